@@ -1,0 +1,61 @@
+PYTHON ?= python3
+BIN := .venv/bin
+VENV := .venv/.installed
+NPM := node_modules/.installed
+WHEELS := build/wheels/.downloaded
+DIST := build/dist/pyodide-lock.json
+SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.toml tools/build_native.py
+RUN := $(BIN)/python -m tools.run
+
+.PHONY: build demo test lint format bench browser clean
+
+build: $(DIST)
+
+demo: build browser
+	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
+	$(RUN) --packages planer examples/resnet/classify.py
+
+test: build browser
+	$(BIN)/python -m pytest $(ARGS)
+
+bench: build browser
+	$(RUN) bench/products.py
+
+lint: $(VENV) $(NPM)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	npx tsc
+	npx biome ci --error-on-warnings
+
+format: $(VENV) $(NPM)
+	$(BIN)/ruff check --fix-only -q .
+	$(BIN)/ruff format -q .
+	npx biome check --write
+
+browser: $(VENV)
+	@$(BIN)/python -m tools.browsers
+
+clean:
+	rm -rf build dist
+
+$(VENV): tools/requirements.txt
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -r $<
+	touch $@
+
+$(NPM): package-lock.json
+	npm ci
+	touch $@
+
+$(WHEELS): tools/requirements-pyodide.txt | $(VENV)
+	rm -rf $(@D)
+	$(BIN)/python -m pip download -q --no-deps --only-binary=:all: --implementation cp \
+		--python-version 3.14 --platform pyemscripten_2026_0_wasm32 -d $(@D) -r $<
+	touch $@
+
+$(DIST): $(SOURCES) tools/assemble.py $(VENV) $(NPM) $(WHEELS)
+	rm -rf dist
+	$(BIN)/python -m hatchling build -t wheel
+	$(BIN)/python -m tools.assemble

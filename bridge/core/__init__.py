@@ -1,0 +1,1 @@
+"""Private: what every other package stands on."""

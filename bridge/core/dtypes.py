@@ -1,0 +1,20 @@
+"""Type names, and facts about dtypes that several packages share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+Shape = tuple[int, ...]
+
+FLOAT16 = np.dtype(np.float16)
+FLOAT32 = np.dtype(np.float32)
+FLOAT64 = np.dtype(np.float64)
+INT32 = np.dtype(np.int32)
+
+
+def accumulator_of(dtype: DType) -> DType:
+    """The dtype in which a product of this dtype is summed."""
+    return FLOAT32 if dtype == FLOAT16 else dtype

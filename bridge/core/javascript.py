@@ -1,0 +1,59 @@
+"""Loads bridge/js from the wheel.
+
+`import()` is asynchronous and cannot read Pyodide's file system, so the modules are linked here.
+They keep to the forms that this understands: `import { a, b } from "./x.js";`, and `export`
+before `function`, `async function`, `class` or `const`.
+"""
+
+import functools
+import os
+import re
+from typing import Any
+
+from bridge.core.errors import PACKAGE_FOLDER, BackendUnavailable
+from bridge.core.waiting import IN_PYODIDE
+
+_IMPORT = r'(?m)^import (\{[^}]*\}) from "\./(\w+)\.js";'
+_EXPORT = r"(?m)^export ((?:async function|function|class|const) (\w+))"
+
+
+def read_packaged(*path: str) -> str:
+    with open(os.path.join(PACKAGE_FOLDER, *path), encoding="utf-8") as file:
+        return file.read()
+
+
+def evaluate(source: str) -> Any:
+    """Evaluate JavaScript in the global scope."""
+    if not IN_PYODIDE:
+        raise BackendUnavailable("This needs JavaScript, but this Python is not Pyodide.")
+    from pyodide.code import run_js
+    from pyodide.ffi import JsException
+
+    try:
+        return run_js(source)
+    except JsException as error:
+        if error.name != "EvalError":
+            raise
+    raise BackendUnavailable(
+        "This needs JavaScript, but the page's Content-Security-Policy lacks 'unsafe-eval'."
+    )
+
+
+@functools.cache
+def module(name: str) -> Any:
+    """The exports of bridge/js/<name>.js."""
+    source = read_packaged("js", f"{name}.js")
+    needs = [match[2] for match in re.finditer(_IMPORT, source)]
+    exports = ", ".join(match[2] for match in re.finditer(_EXPORT, source))
+    body = re.sub(_EXPORT, r"\1", re.sub(_IMPORT, r"const \1 = $\2;", source))
+    parameters = ", ".join(f"${need}" for need in needs)
+    link = evaluate(
+        f'({parameters}) => {{"use strict"; {body}\nreturn {{ {exports} }}; }}\n'
+        f"//# sourceURL=bridge/js/{name}.js"
+    )
+    linked = link(*map(module, needs))
+    if name == "heap":
+        import pyodide_js
+
+        linked.attachHeap(pyodide_js._module)
+    return linked

@@ -1,0 +1,80 @@
+"""The call log that `bridge.profile()` shows."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+from bridge.core import tables
+from bridge.core.dtypes import DType, Shape
+
+
+class Call(NamedTuple):
+    """One product: where it ran and why. `reason` is a stable code, `detail` a sentence."""
+
+    op: str
+    backend: str
+    reason: str
+    detail: str
+    shapes: tuple[Shape, ...]
+    dtype: DType
+    seconds: float
+
+
+active: list["Profile"] = []
+# Told when the first profile starts or the last one ends.
+watchers: list[Callable[[], None]] = []
+
+_HEADER = ("op", "shapes", "dtype", "backend", "reason", "calls", "ms")
+
+
+class Profile:
+    """Lists in `calls` every product made while it is entered. Print or display it."""
+
+    def __init__(self) -> None:
+        self.calls: list[Call] = []
+
+    def __enter__(self) -> Self:
+        active.append(self)
+        _tell_watchers()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        active.remove(self)
+        _tell_watchers()
+
+    def _rows(self) -> list[tuple[str, ...]]:
+        groups: dict[tuple[str, ...], list[float]] = {}
+        for call in self.calls:
+            shapes = ", ".join("×".join(map(str, shape)) or "()" for shape in call.shapes)
+            key = (call.op, shapes, str(call.dtype), call.backend, call.reason)
+            groups.setdefault(key, []).append(call.seconds)
+        slowest_first = sorted(groups.items(), key=lambda group: -sum(group[1]))
+        return [(*key, str(len(times)), f"{sum(times) * 1e3:.1f}") for key, times in slowest_first]
+
+    def _notes(self) -> list[str]:
+        reasons = dict.fromkeys(f"{call.reason}: {call.detail}" for call in self.calls)
+        seconds = sum(call.seconds for call in self.calls)
+        return [f"{len(self.calls)} calls in {seconds * 1e3:.1f} ms", *reasons]
+
+    def __repr__(self) -> str:
+        return "\n".join([tables.as_text(_HEADER, self._rows()), *self._notes()])
+
+    def _repr_html_(self) -> str:
+        summary, *reasons = self._notes()
+        return tables.as_html(_HEADER, self._rows()) + tables.as_html(
+            [summary], [[reason] for reason in reasons]
+        )
+
+
+def _tell_watchers() -> None:
+    for watcher in watchers:
+        watcher()
+
+
+def record(call: Call) -> None:
+    for listener in active:
+        listener.calls.append(call)
+
+
+def profile() -> Profile:
+    """Record every product made inside a `with` block, with its backend and the reason."""
+    return Profile()

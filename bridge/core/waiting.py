@@ -1,0 +1,66 @@
+"""Code that may wait is written once, as a generator of awaitables, and driven either way."""
+
+import sys
+from collections.abc import Awaitable, Callable, Generator
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
+Steps = Generator[Awaitable[Any], Any, T]
+
+IN_PYODIDE = sys.platform == "emscripten"
+
+
+def _find_jspi() -> tuple[Callable[[], bool], Callable[[Awaitable[Any]], Any] | None]:
+    if IN_PYODIDE:
+        from pyodide import ffi
+
+        if hasattr(ffi, "can_run_sync"):
+            return ffi.can_run_sync, ffi.run_sync
+    return bool, None
+
+
+can_block, _run_sync = _find_jspi()
+
+
+def has_jspi() -> bool:
+    if _run_sync is None:
+        return False
+    import pyodide_js
+
+    return bool(getattr(pyodide_js._module, "jspiSupported", False))
+
+
+def why_not_block() -> str:
+    if has_jspi():
+        return "Python was entered synchronously, by runPython or a plain call from JavaScript"
+    return "this runtime has no JSPI"
+
+
+def block_on(steps: Steps[T]) -> T:
+    """Drive `steps` through JSPI. Steps that yield nothing need no JSPI."""
+    try:
+        pending = next(steps)
+        while True:
+            try:
+                value = cast(Callable[[Awaitable[Any]], Any], _run_sync)(pending)
+            except BaseException as error:
+                pending = steps.throw(error)
+            else:
+                pending = steps.send(value)
+    except StopIteration as finished:
+        return cast(T, finished.value)
+
+
+async def wait_for(steps: Steps[T]) -> T:
+    """Drive `steps` with `await`."""
+    try:
+        pending = next(steps)
+        while True:
+            try:
+                value = await pending
+            except BaseException as error:
+                pending = steps.throw(error)
+            else:
+                pending = steps.send(value)
+    except StopIteration as finished:
+        return cast(T, finished.value)

@@ -1,0 +1,1 @@
+"""Private: the WebGPU device and the work sent to it."""

@@ -1,0 +1,118 @@
+"""The one GPUDevice that we use: acquiring it, adopting it and noticing its loss."""
+
+import json
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from bridge.core import counters, javascript
+from bridge.core.backends import Reason
+from bridge.core.errors import BackendUnavailable
+from bridge.core.waiting import IN_PYODIDE
+from bridge.products import costs
+
+if TYPE_CHECKING:
+    import asyncio
+
+_NOT_STARTED = Reason(
+    "gpu-not-started", "The GPU starts once there is enough work, or on `await bridge.ready()`."
+)
+
+
+class Rates(NamedTuple):
+    """Seconds for a round trip, and bytes or flops a second."""
+
+    latency: float = 1e-3
+    upload: float = 1e9
+    compute: float = 1e9
+    download: float = 1e9
+
+    def seconds(self, uploaded: float, flops: float, downloaded: float) -> float:
+        moving = uploaded / self.upload + downloaded / self.download
+        return self.latency + moving + flops / self.compute
+
+
+class Gpu:
+    """A device, with the `Gpu` of bridge/js/device.js as `js`."""
+
+    def __init__(self, js: Any) -> None:
+        self.js = js
+        facts = json.loads(js.describe())
+        self.adapter: dict[str, str] = facts["adapter"]
+        self.software: bool = facts["software"]
+        self.limits: dict[str, int] = facts["limits"]
+        self.max_bytes = min(self.limits["maxStorageBufferBindingSize"], self.limits["maxBufferSize"])
+        self.rates = Rates()
+        # The kernels that `js` has been given.
+        self.kernels: set[str] = set()
+
+
+_gpu: Gpu | None = None
+_absence = _NOT_STARTED if IN_PYODIDE else Reason("no-gpu", "This Python is not Pyodide.")
+_starting: "asyncio.Future[None] | None" = None
+
+
+def current() -> Gpu | None:
+    global _gpu, _absence
+    if _gpu is not None and _gpu.js.lost:
+        _absence = Reason("device-lost", f"The GPU device was lost: {_gpu.js.lost}")
+        _gpu = None
+    return _gpu
+
+
+def absence() -> Reason:
+    """Why `current()` is None."""
+    return _absence
+
+
+def require() -> Gpu:
+    gpu = current()
+    if gpu is None:
+        raise BackendUnavailable(f"There is no GPU. {_absence.detail}")
+    return gpu
+
+
+def needs_start() -> bool:
+    return current() is None and _absence.code != "no-gpu"
+
+
+def start(device: Any = None) -> Awaitable[None]:
+    """Acquire a device, or adopt `device`. Finding no GPU is not an error; see `absence`."""
+    import asyncio
+
+    global _starting
+    if device is not None or _starting is None or _starting.done():
+        _starting = asyncio.ensure_future(_start(device, _starting))
+    # Others may be waiting for the same start, so one caller's cancellation must not end it.
+    return asyncio.shield(_starting)
+
+
+async def _start(device: Any, earlier: "asyncio.Future[None] | None") -> None:
+    import asyncio
+
+    from bridge.gpu.calibration import measure_rates
+
+    global _gpu, _absence
+    if earlier is not None and not earlier.done():
+        await asyncio.wait([earlier])
+    known = current()
+    if known is not None and (device is None or known.js.device == device):
+        return
+    try:
+        devices = javascript.module("device")
+    except BackendUnavailable as error:
+        _absence = Reason("no-gpu", str(error))
+        return
+    if device is not None and not devices.isDevice(device):
+        raise TypeError(f"device must be a GPUDevice, not {device!r}.")
+    found = await devices.open(device)
+    if isinstance(found, str):
+        _absence = Reason("no-gpu", found)
+        return
+    gpu = Gpu(found)
+    if not gpu.software:
+        gpu.rates = await measure_rates(gpu)
+    if known is not None:
+        known.js.trim()
+    costs.forget("webgpu")
+    counters.gauges["gpu_bytes_live"] = lambda: int(devices.liveBytes())
+    _gpu = gpu

@@ -1,0 +1,130 @@
+// A GPUDevice, with everything that we keep for it.
+import { Kernels } from "./kernels.js";
+import { Pool } from "./pool.js";
+import { Downloader, Uploader } from "./transfers.js";
+
+/** @typedef {[code: string, detail: string]} Failure */
+
+const LIMITS = /** @type {const} */ ([
+  "maxBufferSize",
+  "maxStorageBufferBindingSize",
+  "maxStorageBuffersPerShaderStage",
+  "maxComputeWorkgroupStorageSize",
+  "maxComputeWorkgroupsPerDimension",
+  "maxComputeInvocationsPerWorkgroup",
+  "maxComputeWorkgroupSizeX",
+]);
+
+/** @type {Set<Gpu>} */
+const alive = new Set();
+
+/** @param {unknown} error */
+export function messageOf(error) {
+  return String(/** @type {{message?: string}} */ (error)?.message ?? error).trim();
+}
+
+export class Gpu {
+  /**
+   * @param {GPUDevice} device
+   * @param {GPUAdapter} [adapter] kept, since some runtimes drop a device along with its adapter
+   */
+  constructor(device, adapter) {
+    this.device = device;
+    this.adapter = adapter;
+    this.pool = new Pool(device);
+    this.uploader = new Uploader(device);
+    this.downloader = new Downloader(device);
+    this.kernels = new Kernels(device);
+    /** Why the device was lost; empty while it is not. */
+    this.lost = "";
+    this.whenLost = device.lost.then((info) => {
+      this.lost = info.message || info.reason || "no reason was given.";
+      alive.delete(this);
+    });
+    alive.add(this);
+  }
+
+  describe() {
+    const info = this.device.adapterInfo ?? this.adapter?.info ?? {};
+    const { vendor = "", architecture = "", device = "", description = "" } = info;
+    const named = /swiftshader|llvmpipe|lavapipe|software|basic render/i;
+    return JSON.stringify({
+      adapter: { vendor, architecture, device, description },
+      software: Boolean(info.isFallbackAdapter) || named.test(`${architecture} ${device} ${description}`),
+      limits: Object.fromEntries(LIMITS.map((name) => [name, this.device.limits[name]])),
+    });
+  }
+
+  /**
+   * Run `work` inside error scopes: WebGPU throws nothing, and a failed result reads as zeros.
+   * @param {() => void} work
+   * @returns {Promise<Failure | null>}
+   */
+  watch(work) {
+    const { device } = this;
+    /** @type {GPUErrorFilter[]} */
+    const filters = ["out-of-memory", "internal", "validation"];
+    /** @type {unknown} */
+    let thrown = null;
+    for (const filter of filters) device.pushErrorScope(filter);
+    try {
+      work();
+    } catch (error) {
+      thrown = error;
+    }
+    const popped = filters.map(() => device.popErrorScope().catch((error) => error));
+    return Promise.all(popped).then(([validation, internal, memory]) => {
+      if (memory && !this.lost && memory.name !== "OperationError") {
+        return ["gpu-out-of-memory", `The GPU ran out of memory: ${messageOf(memory)}`];
+      }
+      const error = thrown ?? validation ?? internal ?? memory;
+      return error ? this.explain(error) : null;
+    });
+  }
+
+  /**
+   * @param {unknown} error
+   * @returns {Promise<Failure>}
+   */
+  async explain(error) {
+    // A mapping can fail a moment before the loss that caused it is announced.
+    await Promise.race([this.whenLost, new Promise((resolve) => setTimeout(resolve, 50))]);
+    if (this.lost) return ["device-lost", `The GPU device was lost: ${this.lost}`];
+    return ["gpu-error", `The GPU reported an error: ${messageOf(error)}`];
+  }
+
+  /** Free everything that is kept only for reuse. */
+  trim() {
+    this.pool.shrinkTo(0);
+    this.uploader.clear();
+    this.downloader.clear();
+  }
+}
+
+export function liveBytes() {
+  return [...alive].reduce((total, gpu) => total + gpu.pool.liveBytes, 0);
+}
+
+/** @param {any} value */
+export function isDevice(value) {
+  return typeof value?.createComputePipeline === "function" && Boolean(value.queue);
+}
+
+/**
+ * Adopt `device`, or request one with the adapter's highest limits.
+ * @param {GPUDevice} [device]
+ * @returns {Promise<Gpu | string>} a sentence if there is none
+ */
+export async function open(device) {
+  if (device) return [...alive].find((gpu) => gpu.device === device) ?? new Gpu(device);
+  const entry = globalThis.navigator?.gpu;
+  if (!entry) return "This runtime has no navigator.gpu. WebGPU needs HTTPS or localhost.";
+  try {
+    const adapter = await entry.requestAdapter({ powerPreference: "high-performance" });
+    if (!adapter) return "The browser offers no WebGPU adapter.";
+    const requiredLimits = Object.fromEntries(LIMITS.map((name) => [name, adapter.limits[name]]));
+    return new Gpu(await adapter.requestDevice({ requiredLimits }), adapter);
+  } catch (error) {
+    return `The WebGPU device could not be made: ${messageOf(error)}`;
+  }
+}

@@ -1,0 +1,199 @@
+// Matrix-vector and skinny kernels: a few rows of A against a B that is read once, unpacked.
+#pragma once
+#include "scratch.h"
+#include "store.h"
+
+// Both the converted rows of A and their sums lie MAX_BLOCK apart.
+enum { PITCH = MAX_BLOCK };
+
+INLINE void read_line_as(Scalar *out, const char *from, Type type, int32_t step, int32_t count) {
+  int32_t k = 0;
+  if (has_vector_load(type) && step == type_bytes(type))
+    for (; k + LANES <= count; k += LANES) *(Vector *)(out + k) = load_vector(from + k * step, type);
+  for (; k < count; k++) out[k] = load_scalar(from + k * step, type);
+}
+
+HOT void read_line(Scalar *out, const char *from, Type type, int32_t step, int32_t count) {
+  if (component_type(type) == NATIVE) read_line_as(out, from, NATIVE, step, count);
+  else if (component_type(type) == NARROW) read_line_as(out, from, NARROW, step, count);
+  else for (int32_t k = 0; k < count; k++) out[k] = load_scalar(from + k * step, type);
+}
+
+INLINE void clear_sums(Scalar *sums, int32_t rows, int32_t cols) {
+  for (int32_t row = 0; row < rows; row++)
+    for (int32_t col = 0; col < cols; col += LANES) *(Vector *)(sums + row * PITCH + col) = splat(0);
+}
+
+// ---- B's columns are adjacent: add multiples of its rows to the sums. ----
+
+INLINE void add_rows(Scalar *sums, const Scalar *a, int32_t rows, const char *b, Type type,
+                     int32_t b_step, int32_t group, int32_t cols) {
+  int32_t col = 0;
+  for (; col + LANES <= cols; col += LANES) {
+    Vector values[8];
+    UNROLL for (int32_t k = 0; k < group; k++)
+      values[k] = load_vector(b + k * b_step + col * type_bytes(type), type);
+    UNROLL for (int32_t row = 0; row < rows; row++) {
+      Vector *sum = (Vector *)(sums + row * PITCH + col), total = splat(0);
+      UNROLL for (int32_t k = 0; k < group; k++)
+        total = multiply_add(splat(a[row * PITCH + k]), values[k], total);
+      *sum += total;
+    }
+  }
+  for (; col < cols; col++)
+    for (int32_t k = 0; k < group; k++) {
+      Scalar value = load_scalar(b + k * b_step + col * type_bytes(type), type);
+      for (int32_t row = 0; row < rows; row++) sums[row * PITCH + col] += a[row * PITCH + k] * value;
+    }
+}
+
+#define DEFINE_ADD_ROWS(name, rows, group)                                                     \
+  HOT void name(Scalar *restrict sums, const Scalar *restrict a, const char *b, Type type,     \
+                int32_t b_step, int32_t cols) {                                                \
+    if (type == NATIVE) add_rows(sums, a, rows, b, NATIVE, b_step, group, cols);               \
+    else add_rows(sums, a, rows, b, NARROW, b_step, group, cols);                              \
+  }
+DEFINE_ADD_ROWS(add_1_row_to_1, 1, 1)
+DEFINE_ADD_ROWS(add_8_rows_to_1, 1, 8)
+DEFINE_ADD_ROWS(add_4_rows_to_2, 2, 4)
+
+INLINE void add_scaled_rows(Scalar *sums, const Scalar *a, int32_t rows, const char *b, Type type,
+                            int32_t b_step, int32_t depth, int32_t cols) {
+  int32_t k = 0;
+  for (; k + 8 <= depth; k += 8) {
+    int32_t row = 0;
+    for (; row + 2 <= rows; row += 2)
+      for (int32_t at = k; at < k + 8; at += 4)
+        add_4_rows_to_2(sums + row * PITCH, a + row * PITCH + at, b + at * b_step, type, b_step, cols);
+    if (row < rows)
+      add_8_rows_to_1(sums + row * PITCH, a + row * PITCH + k, b + k * b_step, type, b_step, cols);
+  }
+  for (; k < depth; k++)
+    for (int32_t row = 0; row < rows; row++)
+      add_1_row_to_1(sums + row * PITCH, a + row * PITCH + k, b + k * b_step, type, b_step, cols);
+}
+
+HOT void multiply_by_rows(const Product *product, Scratch *scratch, char *const data[3]) {
+  int32_t parts = parts_of(product), rows = product->rows.size, depth = product->depth.size;
+  int32_t a_step = inner_stride(&product->depth, A), b_step = inner_stride(&product->depth, B);
+  select_block(&scratch->a_rows, 0, rows);
+  select_block(&scratch->c_rows, 0, rows);
+  for (int32_t col = 0, cols; col < product->cols.size; col += cols) {
+    cols = min(MAX_BLOCK / parts, product->cols.size - col);
+    clear_sums(scratch->sums, rows * parts, cols * parts);
+    for (int32_t k = 0, span; k < depth; k += span) {
+      span = min(MAX_BLOCK, depth - k);
+      for (int32_t row = 0; row < rows * parts; row++)
+        read_line(scratch->packed_a + row * PITCH, data[A] + scratch->a_rows.at[row] + k * a_step,
+                  product->type[A], a_step, span);
+      add_scaled_rows(scratch->sums, scratch->packed_a, rows * parts,
+                      data[B] + k * b_step + col * type_bytes(product->type[B]),
+                      component_type(product->type[B]), b_step, span, cols * parts);
+    }
+    select_block(&scratch->c_cols, col, cols);
+    Target target = {data[C], product->type[C], scratch->c_rows.at, scratch->c_cols.at, false};
+    store_sums(&target, scratch->sums, PITCH, rows, cols);
+  }
+}
+
+// ---- B's depth is adjacent: take dot products with its columns. ----
+
+INLINE Vector load_tail(const char *at, Type type, int32_t count) {
+  Vector tail = splat(0);
+  UNROLL for (int32_t lane = 0; lane < LANES - 1; lane++)
+    if (lane < count) tail[lane] = load_scalar(at + lane * type_bytes(type), type);
+  return tail;
+}
+
+// rows × cols × chains accumulators: enough of them in flight to hide the latency of an FMA.
+INLINE void add_dots(Scalar *sums, const Scalar *a, int32_t rows, const char *b, Type type,
+                     const int32_t *col_at, int32_t cols, int32_t chains, int32_t depth) {
+  Vector totals[8] = {0};
+  const char *column[8];
+  UNROLL for (int32_t col = 0; col < cols; col++) column[col] = b + col_at[col];
+#define ADD_TERMS(chain, k, load_a, load_b)                                                    \
+  UNROLL for (int32_t col = 0; col < cols; col++) {                                            \
+    const char *at = column[col] + (k) * type_bytes(type);                                     \
+    Vector value = load_b;                                                                     \
+    UNROLL for (int32_t row = 0; row < rows; row++) {                                          \
+      const char *at = (const char *)(a + row * PITCH + (k));                                  \
+      Vector *total = &totals[((chain) * rows + row) * cols + col];                            \
+      *total = multiply_add(load_a, value, *total);                                            \
+    }                                                                                          \
+  }
+  int32_t k = 0;
+  for (; k + chains * LANES <= depth; k += chains * LANES)
+    UNROLL for (int32_t chain = 0; chain < chains; chain++)
+      ADD_TERMS(chain, k + chain * LANES, load_vector(at, NATIVE), load_vector(at, type))
+  for (; chains > 1 && k + LANES <= depth; k += LANES)
+    ADD_TERMS(0, k, load_vector(at, NATIVE), load_vector(at, type))
+  if (k < depth)
+    ADD_TERMS(0, k, load_tail(at, NATIVE, depth - k), load_tail(at, type, depth - k))
+#undef ADD_TERMS
+  UNROLL for (int32_t i = 0; i < rows * cols; i++) {
+    UNROLL for (int32_t chain = 1; chain < chains; chain++) totals[i] += totals[chain * rows * cols + i];
+    sums[i / cols * PITCH + i % cols] += sum_lanes(totals[i]);
+  }
+}
+
+#define DEFINE_ADD_DOTS(name, rows, cols, chains)                                              \
+  HOT void name(Scalar *sums, const Scalar *a, const char *b, Type type, const int32_t *col_at, \
+                int32_t depth) {                                                               \
+    if (type == NATIVE) add_dots(sums, a, rows, b, NATIVE, col_at, cols, chains, depth);       \
+    else add_dots(sums, a, rows, b, NARROW, col_at, cols, chains, depth);                      \
+  }
+DEFINE_ADD_DOTS(add_dots_1x1, 1, 1, 4)
+DEFINE_ADD_DOTS(add_dots_1x4, 1, 4, 2)
+DEFINE_ADD_DOTS(add_dots_2x4, 2, 4, 1)
+
+// With several rows, all use the same kernel, so that a symmetric product stays symmetric.
+INLINE void add_all_dots(Scalar *sums, const Scalar *a, int32_t rows, const char *b, Type type,
+                         const int32_t *col_at, int32_t cols, int32_t depth) {
+  if (rows == 1 && cols == 1) return add_dots_1x1(sums, a, b, type, col_at, depth);
+  for (int32_t col = 0; col < cols; col += 4)
+    if (rows == 1) add_dots_1x4(sums + col, a, b, type, col_at + col, depth);
+    else
+      for (int32_t row = 0; row < rows; row += 2)
+        add_dots_2x4(sums + row * PITCH + col, a + row * PITCH, b, type, col_at + col, depth);
+}
+
+// Against B's interleaved parts, (re, -im) gives the real sum and (im, re) the imaginary one.
+HOT void read_complex_line(Scalar *out, const char *from, Type type, int32_t step, int32_t count) {
+  for (int32_t k = 0; k < count; k++, from += step) {
+    Scalar real = load_scalar(from, type), imaginary = load_imaginary(from, type);
+    out[2 * k] = out[PITCH + 2 * k + 1] = real;
+    out[2 * k + 1] = -imaginary;
+    out[PITCH + 2 * k] = imaginary;
+  }
+}
+
+HOT void multiply_by_dots(const Product *product, Scratch *scratch, char *const data[3]) {
+  int32_t parts = parts_of(product), rows = product->rows.size, depth = product->depth.size;
+  int32_t a_step = inner_stride(&product->depth, A);
+  Type a_type = product->type[A], b_type = product->type[B];
+  bool in_place = rows * parts == 1 && a_type == NATIVE && a_step == sizeof(Scalar);
+  scratch->b_cols.parts = 1;
+  select_block(&scratch->a_rows, 0, rows);
+  select_block(&scratch->c_rows, 0, rows);
+  for (int32_t col = 0, cols; col < product->cols.size; col += cols) {
+    cols = min(MAX_BLOCK, product->cols.size - col);
+    select_block(&scratch->b_cols, col, cols);
+    select_block(&scratch->c_cols, col, cols);
+    clear_sums(scratch->sums, rows * parts, cols);
+    for (int32_t k = 0, span; k < depth; k += span) {
+      span = min(MAX_BLOCK / parts, depth - k);
+      for (int32_t row = 0; row < rows * parts && !in_place; row += parts)
+        (parts == 2 ? read_complex_line : read_line)(
+            scratch->packed_a + row * PITCH, data[A] + scratch->a_rows.at[row] + k * a_step, a_type,
+            a_step, span);
+      const Scalar *a = in_place ? (const Scalar *)(data[A] + k * a_step) : scratch->packed_a;
+      add_all_dots(scratch->sums, a, rows * parts, data[B] + k * type_bytes(b_type),
+                   component_type(b_type), scratch->b_cols.at, cols, span * parts);
+    }
+    for (int32_t part = 0; part < parts; part++) {
+      Target target = {data[C] + part * sizeof(Scalar), component_type(product->type[C]),
+                       scratch->c_rows.at, scratch->c_cols.at, false};
+      store_sums(&target, scratch->sums + part * PITCH, parts * PITCH, rows, cols);
+    }
+  }
+}

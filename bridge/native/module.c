@@ -1,0 +1,100 @@
+// The functions that Python calls. They are built-ins, since a ctypes call goes through JavaScript.
+#include <wasm_simd128.h>
+
+#include "python.h"
+
+extern PyMethodDef hook_functions[];
+
+static char *address_of(PyObject *object, int flags) {
+  Py_buffer view;
+  if (PyObject_GetBuffer(object, &view, flags) != 0) return NULL;
+  PyBuffer_Release(&view);
+  return view.buf;
+}
+
+static PyObject *address(PyObject *self, PyObject *const *args, size_t count) {
+  char *data = address_of(args[0], PyBUF_STRIDES);
+  return PyErr_Occurred() ? NULL : PyLong_FromUnsignedLong((uintptr_t)data);
+}
+
+static PyObject *set_workspace(PyObject *self, PyObject *args) {
+  return PyArg_ParseTuple(args, "k", &workspace) ? PyLong_FromUnsignedLong(WORKSPACE_BYTES) : NULL;
+}
+
+// run(descriptor, a, b, c) -> rounding flags. The descriptor is int32: three types, then for each
+// of batch, rows, cols and depth a rank and that many axes.
+static PyObject *run(PyObject *self, PyObject *const *args, size_t count) {
+  const int32_t *word = (const int32_t *)PyBytes_AsString(args[0]);
+  if (!word) return NULL;
+  Product product;
+  for (Operand x = A; x <= C; x++) {
+    product.type[x] = *word++;
+    product.data[x] = address_of(args[1 + x], PyBUF_STRIDES | (x == C ? PyBUF_WRITABLE : 0));
+    if (!product.data[x]) return NULL;
+  }
+  Group *groups[] = {&product.batch, &product.rows, &product.cols, &product.depth};
+  for (int i = 0; i < 4; i++) {
+    *groups[i] = make_group((const Axis *)(word + 1), *word);
+    word += 1 + *word * sizeof(Axis) / sizeof *word;
+  }
+  return PyLong_FromUnsignedLong(multiply(product));
+}
+
+// Subtracting 1 sends zero to the top, out of the way of the minimum.
+HOT void widen_range(v128_t range[2], const char *at, const char *end) {
+  v128_t least = range[0], most = range[1];
+  for (; at != end; at += 16) {
+    v128_t magnitude = wasm_f32x4_abs(wasm_v128_load(at));
+    least = wasm_u32x4_min(least, wasm_i32x4_sub(magnitude, wasm_i32x4_splat(1)));
+    most = wasm_u32x4_max(most, magnitude);
+  }
+  range[0] = least;
+  range[1] = most;
+}
+
+// float32_range(address, count) -> the bits of the least non-zero and the greatest magnitude
+static PyObject *float32_range(PyObject *self, PyObject *args) {
+  const uint32_t *data;
+  int32_t count;
+  if (!PyArg_ParseTuple(args, "ki", &data, &count)) return NULL;
+  union { v128_t vectors[2]; uint32_t lanes[2][4]; } range = {{wasm_i32x4_splat(-1), wasm_i32x4_splat(0)}};
+  for (int32_t run; count >= 4; data += run, count -= run) {
+    run = min(count & ~3, 1 << 14);
+    widen_range(range.vectors, (const char *)data, (const char *)(data + run));
+  }
+  uint32_t tail[4] = {0};
+  for (int32_t i = 0; i < count; i++) tail[i] = data[i];
+  widen_range(range.vectors, (const char *)tail, (const char *)(tail + 4));
+  uint32_t least = UINT32_MAX, most = 0;
+  for (int lane = 0; lane < 4; lane++) {
+    if (range.lanes[0][lane] < least) least = range.lanes[0][lane];
+    if (range.lanes[1][lane] > most) most = range.lanes[1][lane];
+  }
+  return Py_BuildValue("kk", least + 1, most);
+}
+
+static PyMethodDef kernel_functions[] = {
+    {"address", address, METH_FASTCALL},
+    {"set_workspace", set_workspace, METH_VARARGS},
+    {"run", run, METH_FASTCALL},
+    {"float32_range", float32_range, METH_VARARGS},
+    {NULL},
+};
+
+static bool add_functions(PyObject *table, PyMethodDef *definition) {
+  for (; definition->name; definition++) {
+    PyObject *function = PyCFunction_NewEx(definition, NULL, NULL);
+    bool added = function && PyDict_SetItemString(table, definition->name, function) == 0;
+    Py_DecRef(function);
+    if (!added) return false;
+  }
+  return true;
+}
+
+__attribute__((visibility("default"))) PyObject *bridge_functions(void) {
+  PyObject *table = PyDict_New();
+  if (table && add_functions(table, kernel_functions) && add_functions(table, hook_functions))
+    return table;
+  Py_DecRef(table);
+  return NULL;
+}

@@ -1,0 +1,82 @@
+// The few CPython and NumPy declarations that we need, since the build has no headers for either.
+// bridge/patch/layouts.py checks the structs against live objects before any hook reads them.
+#pragma once
+#include "product.h"
+
+typedef intptr_t Py_ssize_t;
+
+typedef struct PyObject {
+  Py_ssize_t refcount;
+  struct PyObject *type;
+} PyObject;
+
+typedef struct {
+  const char *name;
+  void *function;
+  int flags;
+  const char *doc;
+} PyMethodDef;
+enum { METH_VARARGS = 1, METH_KEYWORDS = 2, METH_FASTCALL = 0x80 };
+
+typedef struct {
+  char *buf;
+  PyObject *obj;
+  Py_ssize_t len, itemsize;
+  int readonly, ndim;
+  char *format;
+  Py_ssize_t *shape, *strides, *suboffsets;
+  void *internal;
+} Py_buffer;
+enum { PyBUF_WRITABLE = 1, PyBUF_STRIDES = 0x18, PyBUF_ANY_CONTIGUOUS = 0x98 };
+
+typedef struct {
+  PyObject head;
+  PyObject *scalar_type;
+  char kind, code, byte_order, unused;
+  int number;
+} Descriptor;
+
+typedef struct {
+  PyObject head;
+  char *data;
+  int ndim;
+  Py_ssize_t *shape, *strides;
+  PyObject *base;
+  Descriptor *descriptor;
+} Array;
+enum { NPY_INT = 5, NPY_LONG = 7, NPY_FLOAT = 11, NPY_DOUBLE = 12, NPY_CFLOAT = 14,
+       NPY_CDOUBLE = 15, NPY_HALF = 23, NPY_MAXDIMS = 64 };
+
+// The top bit of a vectorcall's count is a flag.
+INLINE Py_ssize_t argument_count(size_t flagged) { return flagged & SIZE_MAX >> 1; }
+
+#pragma GCC visibility push(default)
+extern PyObject _Py_NoneStruct, _Py_TrueStruct, PyTuple_Type, PyList_Type, PyUnicode_Type, PyLong_Type;
+void Py_DecRef(PyObject *);
+PyObject *Py_BuildValue(const char *, ...);
+int PyArg_ParseTuple(PyObject *, const char *, ...);
+PyObject *PyCFunction_NewEx(PyMethodDef *, PyObject *, PyObject *);
+PyObject *PyObject_Vectorcall(PyObject *, PyObject *const *, size_t, PyObject *);
+PyObject *PyObject_CallFunction(PyObject *, const char *, ...);
+int PyObject_GetBuffer(PyObject *, Py_buffer *, int);
+void PyBuffer_Release(Py_buffer *);
+int PyType_IsSubtype(PyObject *, PyObject *);
+Py_ssize_t PyTuple_Size(PyObject *);
+PyObject *PyTuple_GetItem(PyObject *, Py_ssize_t);
+Py_ssize_t PyList_Size(PyObject *);
+PyObject *PyList_GetItem(PyObject *, Py_ssize_t);
+PyObject *PyDict_New(void);
+int PyDict_SetItemString(PyObject *, const char *, PyObject *);
+char *PyBytes_AsString(PyObject *);
+const char *PyUnicode_AsUTF8AndSize(PyObject *, Py_ssize_t *);
+long PyLong_AsLongAndOverflow(PyObject *, int *);
+PyObject *PyLong_FromUnsignedLong(unsigned long);
+void *PyCapsule_GetPointer(PyObject *, const char *);
+int PyContextVar_Get(PyObject *, PyObject *, PyObject **);
+PyObject *PyContextVar_Set(PyObject *, PyObject *);
+int PyContextVar_Reset(PyObject *, PyObject *);
+PyObject *PyErr_Occurred(void);
+void PyErr_Clear(void);
+#pragma GCC visibility pop
+
+INLINE PyObject *none(void) { return Py_BuildValue(""); }

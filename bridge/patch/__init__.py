@@ -1,0 +1,1 @@
+"""Private: the hooks into NumPy."""

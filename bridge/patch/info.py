@@ -1,0 +1,63 @@
+"""`info()` and `ready()`."""
+
+from typing import Any
+
+import numpy as np
+
+from bridge.core import backends, native, tables
+from bridge.core.waiting import IN_PYODIDE, has_jspi
+from bridge.gpu import device as gpu_device
+from bridge.patch import hooks, installation
+
+
+class Info:
+    """The state of things at one moment. Print or display it.
+
+    installed: the backend that `install()` was given, or None.
+    backends, hooks: for each name, "ready" or "live", or why not.
+    adapter: the GPU's `vendor`, `architecture`, `device` and `description`, or None.
+    jspi: whether this runtime can suspend Python.
+    """
+
+    def __init__(self) -> None:
+        gpu, policy = gpu_device.current(), installation.policy
+        self.installed = None if policy is None else policy.backend
+        self.backends = {"numpy": f"ready, version {np.__version__}"} | {
+            name: backends.registry[name].status() if name in backends.registry else "not registered"
+            for name in backends.NAMES[2:]
+        }
+        self.adapter = None if gpu is None else dict(gpu.adapter)
+        self.jspi = has_jspi()
+        idle = f"off: {native.why_missing() or 'not installed'}"
+        names = [*(entry.name for entry in hooks.ENTRY_POINTS), hooks.LOOPS]
+        self.hooks = {name: hooks.status.get(name, idle) for name in names}
+
+    def _rows(self) -> list[tuple[str, str]]:
+        adapter = " ".join(filter(None, self.adapter.values())) if self.adapter else "none"
+        return [
+            *((f"backend {name}", status) for name, status in self.backends.items()),
+            ("GPU adapter", adapter or "unnamed"),
+            ("JSPI", "yes" if self.jspi else "no: only awaited calls can wait for the GPU"),
+            *((f"hook {name}", status) for name, status in self.hooks.items()),
+        ]
+
+    def _header(self) -> tuple[str, str]:
+        return "bridge", f"installed, {self.installed}" if self.installed else "not installed"
+
+    def __repr__(self) -> str:
+        return tables.as_text(self._header(), self._rows())
+
+    def _repr_html_(self) -> str:
+        return tables.as_html(self._header(), self._rows())
+
+
+def info() -> Info:
+    """The backends, the GPU adapter, JSPI and the hooks, with the reason for whatever is off."""
+    return Info()
+
+
+async def ready(device: Any = None) -> Info:
+    """Wait for the GPU to start, or adopt the page's own `GPUDevice`. No GPU is no error."""
+    if IN_PYODIDE:
+        await gpu_device.start(device)
+    return Info()

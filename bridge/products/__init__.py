@@ -1,0 +1,1 @@
+"""Private: lowering of products to one normal form, and their routing."""

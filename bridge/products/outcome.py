@@ -1,0 +1,137 @@
+"""What NumPy would return: dtype, memory order, subclass and warnings.
+
+These rules are intricate and vary by release, so NumPy is asked. It runs the same call on the
+operands' first two entries along each axis, which have the real dtypes and strides.
+"""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bridge.core import native
+from bridge.core.backends import OVERFLOWED, UNDERFLOWED
+from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.errors import warn_caller
+from bridge.products.contraction import Contraction, Malformed
+from bridge.products.request import Request, Unusual
+
+
+class Outcome(NamedTuple):
+    dtype: DType
+    # The result's axes from the outermost in memory to the innermost.
+    layout: tuple[int, ...]
+    warnings: tuple[Warning, ...] = ()
+
+
+def call_numpy(request: Request, operands: list[Array], **keywords: Any) -> Any:
+    """The request's own function, on stock NumPy, with other operands and keywords."""
+    function = getattr(np, request.op)
+    if request.op == "einsum":
+        if isinstance(keywords.get("optimize"), tuple):
+            keywords["optimize"] = list(keywords["optimize"])
+        return native.stock(function, request.spec, *operands, **keywords)
+    if request.op == "tensordot":
+        return native.stock(function, *operands, request.spec)
+    return native.stock(function, *operands, **keywords)
+
+
+def _corner(array: Array) -> Array:
+    return array[(slice(2),) * array.ndim + (Ellipsis,)]
+
+
+def _rehearse(request: Request, **keywords: Any) -> Any:
+    try:
+        with np.errstate(all="ignore"):
+            return call_numpy(request, [_corner(x) for x in request.operands], **keywords)
+    except (TypeError, ValueError, IndexError, KeyError):
+        raise Malformed from None
+
+
+def _of_dot(request: Request, shape: Shape) -> Outcome:
+    a, b = request.operands
+    dtype, out = np.result_type(a.dtype, b.dtype), request.out
+    if out is not None and not (out.dtype == dtype and out.shape == shape and out.flags.carray):
+        raise Malformed
+    issued: list[warnings.WarningMessage] = []
+    if request.op == "dot" and a.ndim > 1 and b.ndim > 2:  # deprecated in NumPy 2.6
+        with warnings.catch_warnings(record=True) as issued:
+            warnings.simplefilter("always")
+            _rehearse(request)
+    messages = tuple(w.message for w in issued if isinstance(w.message, Warning))
+    return Outcome(dtype, tuple(range(len(shape))), messages)
+
+
+def find_outcome(request: Request, contraction: Contraction, path: Any) -> Outcome:
+    """`path` replaces `optimize`, so that the rehearsal takes the real call's steps."""
+    shape, out, options = contraction.shape, request.out, dict(request.options)
+    dtypes = [x.dtype for x in (*request.operands, *([] if out is None else [out]))]
+    if any(dtype.kind not in "biufc" or dtype.metadata is not None for dtype in dtypes):
+        raise Unusual("an operand's dtype is not a plain numeric one")
+    if request.op not in ("matmul", "einsum"):
+        return _of_dot(request, shape)
+    asked = np.dtype(str(options["dtype"])) if options.get("dtype") else None
+    if asked is not None and asked.kind != "c" and any(dtype.kind == "c" for dtype in dtypes):
+        raise Unusual("dtype= drops an imaginary part")
+    if path is not None:
+        options["optimize"] = path
+    if str(options.get("order")).upper() == "A":
+        arrays = [x for x in request.operands if request.op == "einsum" or x.ndim]
+        options["order"] = "F" if all(x.flags.f_contiguous for x in arrays) else "C"
+    sample = np.asarray(_rehearse(request, **options))
+    dtype = sample.dtype
+    if out is not None:
+        if out.shape != shape:
+            raise Unusual("out= does not have the product's shape")
+        if request.op == "einsum" and path is None:
+            # einsum sums into `out`, so that takes part in the promotion.
+            dtype = np.result_type(dtype, out.dtype) if asked is None else dtype
+            if dtype != out.dtype.newbyteorder("="):
+                raise Unusual("einsum sums into an out= of another dtype")
+        if dtype.kind == "c" and out.dtype.kind != "c":
+            raise Unusual("out= drops an imaginary part")
+        _rehearse(request, **options, out=np.empty(sample.shape, out.dtype))
+    layout = sorted(range(sample.ndim), key=lambda axis: -abs(sample.strides[axis]))
+    return Outcome(dtype, tuple(layout))
+
+
+def _prototype(request: Request) -> Any:
+    """The operand whose subclass the result takes, or None for a plain array."""
+    a, b = request.given[:2]
+    if type(a) is type(b) is np.ndarray or request.op in ("einsum", "tensordot"):
+        return None
+    if not dict(request.options).get("subok", True):
+        return None
+    arrays = [x if isinstance(x, np.ndarray) else request.operands[0] for x in (a, b)]
+    if request.op == "matmul":
+        # For a ufunc, a subclass wins a tie with a plain array.
+        arrays.sort(key=lambda x: type(x) is np.ndarray)
+    chosen = max(arrays, key=lambda x: x.__array_priority__)
+    return None if type(chosen) is np.ndarray else chosen
+
+
+def present(request: Request, result: Array) -> Any:
+    """`result` as the type that NumPy returns."""
+    if request.out is not None:
+        return request.out[()] if request.op == "dot" and not result.ndim else request.out
+    prototype = _prototype(request)
+    if prototype is None:
+        return result if result.ndim or request.op == "tensordot" else result[()]
+    if request.op == "matmul":
+        return np.ndarray.__array_wrap__(prototype, result, None, not result.ndim)
+    wrapped = np.ndarray.__array_wrap__(prototype, result)
+    return wrapped if wrapped.ndim else result[()]
+
+
+def report_rounding(op: str, flags: int) -> None:
+    """Have NumPy handle a float16 overflow or underflow as `np.errstate` says."""
+    if op == "einsum":
+        return
+    factors = [x for flag, x in ((OVERFLOWED, 1e3), (UNDERFLOWED, 1e-5)) if flags & flag]
+    diagonal = np.diag(np.array(factors, np.float16))
+    with warnings.catch_warnings(record=True) as issued:
+        warnings.simplefilter("always")
+        native.stock(np.matmul if op == "matmul" else np.dot, diagonal, diagonal)
+    for warning in issued:
+        if isinstance(warning.message, Warning):
+            warn_caller(warning.message)

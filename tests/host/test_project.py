@@ -1,0 +1,67 @@
+"""The wheel, the layering of the packages, the runner and the demo."""
+
+import ast
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tools.server import ROOT
+
+LAYERS = ["core", "buffers", "products", "gpu", "array", "adapters", "patch", "benchmark"]
+
+
+def run(*arguments):
+    command = [sys.executable, "-m", *map(str, arguments)]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+
+
+def test_one_pure_wheel_holds_everything():
+    (wheel,) = ROOT.glob("dist/*.whl")
+    assert wheel.name.endswith("-py3-none-any.whl")
+    expected = {"native/plain.wasm", "native/relaxed.wasm", "shaders/gemm.wgsl", "js/job.js"}
+    assert {f"bridge/{name}" for name in expected} <= set(zipfile.ZipFile(wheel).namelist())
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_package_imports_only_those_before_it(layer):
+    allowed = {f"bridge.{name}" for name in LAYERS[: LAYERS.index(layer) + 1]}
+    for path in (ROOT / "bridge" / layer).glob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("bridge"):
+                assert ".".join(node.module.split(".")[:2]) in allowed, path
+
+
+@pytest.mark.parametrize(
+    ("flags", "ending", "status"),
+    [([], "sys.exit(7)", 7), (["--worker"], "1 / 0", 1), (["--timeout", "15"], "while 1: pass", 124)],
+)
+def test_the_runner_streams_output_and_returns_the_status(tmp_path, flags, ending, status):
+    program = tmp_path / "program.py"
+    program.write_text(
+        "import asyncio, sys\nawait asyncio.sleep(0)\nprint(sys.platform, sys.argv[1:], flush=True)\n"
+        f"open('/output/note', 'w').close()\n{ending}\n"
+    )
+    result = run("tools.run", *flags, "--output", tmp_path, program, "--flag")
+    assert (result.returncode, result.stdout) == (status, "emscripten ['--flag']\n")
+    assert ("ZeroDivisionError" in result.stderr) == (status == 1)
+    assert (tmp_path / "note").exists() == (status != 124)
+
+
+def test_the_demo_sees_a_cat():
+    assert run("examples.resnet.prepare", "build/assets/resnet").returncode == 0
+    result = run("tools.run", "--packages", "planer", "examples/resnet/classify.py")
+    assert result.returncode == 0, result.stderr
+    top = next(line for line in result.stdout.splitlines() if line.startswith("  1."))
+    assert "cat" in top
+    assert "simd" in result.stdout
+
+
+def test_the_demo_without_a_model_hub(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
+    assert "seeded" in run("examples.resnet.prepare", tmp_path / "resnet").stdout
+    result = run("tools.run", "--assets", tmp_path, "--packages", "planer", "examples/resnet/classify.py")
+    assert result.returncode == 0, result.stderr
+    assert "seeded" in result.stdout

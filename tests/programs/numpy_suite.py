@@ -1,0 +1,91 @@
+"""Run NumPy's own product tests on stock NumPy, then under each backend named as an argument.
+
+Fails if any test ends differently, or if a backend took no call.
+"""
+
+import contextlib
+import io
+import sys
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bridge
+
+SELECTION = {
+    "_core/tests/test_multiarray.py": "TestDot TestInner TestMatmul TestMethods",
+    "_core/tests/test_einsum.py": "",
+    "_core/tests/test_numeric.py": "TestTensordot",
+    "linalg/tests/test_linalg.py": "TestMultiDot TestMatrixPower",
+    "lib/tests/test_function_base.py": "TestCov",
+    "matrixlib/tests/test_defmatrix.py": "",
+}
+NUMPY = Path(np.__file__).parent
+
+
+def is_selected(item):
+    classes = SELECTION[item.path.relative_to(NUMPY).as_posix()].split()
+    name = item.cls.__name__ if item.cls else ""
+    if name == "TestMethods":
+        return "dot" in item.name or "matmul" in item.name or "arr_mult" in item.name
+    return not classes or name.startswith(tuple(classes))
+
+
+class Passes:
+    """Runs each selected test once for each backend, so that NumPy's files are collected once."""
+
+    def __init__(self, backends):
+        self.outcomes = {backend: {} for backend in ["stock", *backends]}
+        self.calls = {backend: Counter() for backend in backends}
+        self.failures = {}
+        self.backend = "stock"
+
+    def pytest_collection_modifyitems(self, items):
+        items[:] = filter(is_selected, items)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session):
+        for self.backend in self.outcomes:
+            for item, following in zip(session.items, [*session.items[1:], None], strict=True):
+                item._initrequest()
+                item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        return True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self):
+        if self.backend == "stock":
+            return (yield)
+        with bridge.install(self.backend, min_flops=0), bridge.profile() as seen:
+            try:
+                return (yield)
+            finally:
+                self.calls[self.backend].update(call.backend for call in seen.calls)
+
+    def pytest_runtest_logreport(self, report):
+        if report.when == "call" or not report.passed:
+            self.outcomes[self.backend][report.nodeid] = report.outcome
+            self.failures[self.backend, report.nodeid] = report.longreprtext
+
+
+def main(backends):
+    passes = Passes(backends)
+    flags = ["-q", "--tb=short", "-p", "no:faulthandler", "-p", "no:cacheprovider", "--capture=sys"]
+    files = [str(NUMPY / file) for file in SELECTION]
+    with contextlib.redirect_stdout(io.StringIO()) as log:
+        pytest.main([*flags, "--assert=plain", "--rootdir", str(NUMPY), *files], plugins=[passes])
+    stock = passes.outcomes["stock"]
+    print("stock:", dict(Counter(stock.values())))
+    assert list(stock.values()).count("passed") > 300, log.getvalue()
+    for backend in backends:
+        outcomes = passes.outcomes[backend]
+        print(f"{backend}:", dict(Counter(outcomes.values())), "calls:", dict(passes.calls[backend]))
+        differing = [test for test in stock if outcomes.get(test) != stock[test]]
+        for test in differing:
+            print(test, passes.failures.get((backend, test)), sep="\n")
+        assert not differing
+        assert passes.calls[backend][backend] > 100
+
+
+main(sys.argv[1:])

@@ -1,0 +1,59 @@
+"""These tests run inside Pyodide, under `python -m tools.run pytest tests/pyodide`."""
+
+import inspect
+
+import numpy as np
+import pytest
+from pyodide.ffi import run_sync
+
+import bridge
+
+pytest.register_assert_rewrite("support")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if not inspect.iscoroutinefunction(pyfuncitem.obj):
+        return None
+    names = inspect.signature(pyfuncitem.obj).parameters
+    run_sync(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
+    return True
+
+
+@pytest.fixture(autouse=True)
+def _uninstalled():
+    yield
+    bridge.uninstall()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def gpu():
+    """The device in use. A browser without WebGPU fails the test."""
+    from bridge.gpu import device
+
+    run_sync(bridge.ready())
+    return device.require()
+
+
+@pytest.fixture
+def adopt():
+    """Switch to a new device with these limits, and to a fresh one of our own afterwards."""
+    from support import new_device
+
+    devices = []
+
+    def adopt_device(**limits):
+        devices.append(run_sync(new_device(limits)))
+        run_sync(bridge.ready(devices[-1]))
+        return devices[-1]
+
+    yield adopt_device
+    for device in devices:
+        device.destroy()
+        run_sync(device.lost)
+    run_sync(bridge.ready())

@@ -1,0 +1,1 @@
+"""Building, serving and running. Apart from the build, the standard library alone."""

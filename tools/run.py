@@ -1,0 +1,118 @@
+"""Run a Python file, or pytest, inside Pyodide in Chromium.
+
+    python -m tools.run examples/resnet/classify.py
+    python -m tools.run --gpu hardware --browser /path/to/chromium pytest tests/pyodide -x
+
+The output is streamed, and the exit status is the program's. Files may use top-level await.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import quote
+
+from tools import browsers, server
+
+TIMED_OUT, CRASHED = 124, 125
+
+
+def _parse(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="python -m tools.run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    add = parser.add_argument
+    add("--browser", help="Chromium's path (default: $CHROMIUM, or found on PATH)")
+    add("--gpu", choices=list(browsers.GPU_FLAGS), default="software")
+    add("--worker", action="store_true", help="run Pyodide in a module worker")
+    add("--no-jspi", action="store_true", help="remove JSPI before Pyodide loads")
+    add("--packages", default="", help="further packages to load, with commas between")
+    add("--assets", type=Path, default=server.ROOT / "build" / "assets", help="served at /assets")
+    add("--output", type=Path, help="receives the files that the program leaves in /output")
+    add("--timeout", type=float, default=3600, help="seconds")
+    add("program", help="a Python file, or the word pytest")
+    add("arguments", nargs=argparse.REMAINDER)
+    options = parser.parse_args(argv)
+    if options.program != "pytest" and not Path(options.program).is_file():
+        parser.error(f"{options.program} is not a file")
+    return options
+
+
+@contextlib.contextmanager
+def _chromium(path: str, gpu: str, url: str, log: Path) -> Iterator[subprocess.Popen[bytes]]:
+    flags = [*browsers.chromium_flags(gpu), f"--user-data-dir={log.parent / 'profile'}"]
+    # Without a debugging port, the headless shell exits as soon as the page has loaded.
+    command = [path, *flags, "--remote-debugging-port=0", "--enable-logging=stderr", url]
+    with log.open("wb") as sink:
+        process = subprocess.Popen(command, stdout=sink, stderr=sink, start_new_session=True)
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _await_exit(
+    process: subprocess.Popen[bytes], statuses: queue.Queue[int], timeout: float, log: Path
+) -> int:
+    deadline = time.monotonic() + timeout
+    while time.monotonic() < deadline and process.poll() is None:
+        with contextlib.suppress(queue.Empty):
+            return statuses.get(timeout=0.2)
+    ended = process.poll() is not None
+    print(log.read_text(errors="replace")[-3000:], file=sys.stderr)
+    print("The browser exited early." if ended else f"Timed out after {timeout} s.", file=sys.stderr)
+    return CRASHED if ended else TIMED_OUT
+
+
+def main(argv: list[str] | None = None) -> int:
+    options = _parse(argv)
+    statuses: queue.Queue[int] = queue.Queue()
+
+    def hear(topic: str, body: bytes) -> None:
+        if topic in ("stdout", "stderr"):
+            stream = getattr(sys, topic)
+            stream.buffer.write(body)
+            stream.flush()
+        elif topic == "exit":
+            statuses.put(int(body))
+        elif topic.startswith("output/") and options.output:
+            options.output.mkdir(parents=True, exist_ok=True)
+            (options.output / Path(topic).name).write_bytes(body)
+
+    program, extra_files = options.program, {}
+    if program != "pytest":
+        path = Path(program).resolve()
+        inside = path.is_relative_to(server.ROOT)
+        program = path.relative_to(server.ROOT).as_posix() if inside else path.name
+        extra_files[program] = path
+    settings = {
+        "argv": [program, *options.arguments],
+        "packages": [name for name in options.packages.split(",") if name],
+        "jspi": not options.no_jspi,
+        "worker": options.worker,
+    }
+    try:
+        browser = options.browser or browsers.chromium()
+    except browsers.MissingBrowser as missing:
+        raise SystemExit(str(missing)) from None
+    with (
+        server.serve(hear, extra_files, options.assets) as site,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+    ):
+        url, log = f"{site.url}/page/run.html#{quote(json.dumps(settings))}", Path(folder, "log")
+        with _chromium(browser, options.gpu, url, log) as process:
+            return _await_exit(process, statuses, options.timeout, log)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

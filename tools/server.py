@@ -1,0 +1,104 @@
+"""Serves the build and the project's files on loopback, and hears back from the page."""
+
+import contextlib
+import io
+import threading
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, ClassVar
+from urllib.parse import unquote, urlsplit
+
+ROOT = Path(__file__).resolve().parents[1]
+DIST = ROOT / "build" / "dist"
+# What Pyodide finds under /project.
+PROJECT_PARTS = ("tests", "bench", "examples", "docs", "README.md")
+
+Listener = Callable[[str, bytes], None]
+
+
+def _project_archive(extra_files: Mapping[str, Path]) -> bytes:
+    files = dict(extra_files)
+    for part in PROJECT_PARTS:
+        for path in [ROOT / part, *(ROOT / part).rglob("*")]:
+            if path.is_file() and "__pycache__" not in path.parts:
+                files[path.relative_to(ROOT).as_posix()] = path
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", strict_timestamps=False) as archive:
+        for name, path in files.items():
+            archive.write(path, name)
+    return packed.getvalue()
+
+
+class Server(ThreadingHTTPServer):
+    def __init__(
+        self, port: int, listener: Listener | None, extra_files: Mapping[str, Path], assets: Path
+    ) -> None:
+        super().__init__(("127.0.0.1", port), _Handler)
+        self.listener, self.extra_files = listener, extra_files
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.files: dict[str, Path] = {}
+        # By URL prefix; the first match wins.
+        self.folders = {"/page/": ROOT / "tools" / "page", "/assets/": assets, "/": DIST}
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """A browser that is closed in mid-request is no error."""
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    server: Server
+    extensions_map: ClassVar[dict[str, str]] = {
+        ".js": "text/javascript",
+        ".mjs": "text/javascript",
+        ".wasm": "application/wasm",
+    }
+
+    def translate_path(self, path: str) -> str:
+        if path in self.server.files:
+            return str(self.server.files[path])
+        prefix = next((p for p in self.server.folders if path.startswith(p)), "/")
+        self.directory = str(self.server.folders[prefix])
+        return super().translate_path(path[len(prefix) - 1 :])
+
+    def _reply(self, status: int, body: bytes = b"") -> None:
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def do_GET(self) -> None:
+        if self.path == "/project.zip":
+            self._reply(200, _project_archive(self.server.extra_files))
+        else:
+            super().do_GET()
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        # Any site can post to a loopback port; only our own page is heard.
+        if self.server.listener is None or self.headers.get("Origin") not in (None, self.server.url):
+            self._reply(403)
+            return
+        self.server.listener(unquote(urlsplit(self.path).path[1:]), body)
+        self._reply(200)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+@contextlib.contextmanager
+def serve(
+    listener: Listener | None = None,
+    extra_files: Mapping[str, Path] = {},
+    assets: Path = ROOT / "build" / "assets",
+    port: int = 0,
+) -> Iterator[Server]:
+    """`listener` gets the path and body of each POST."""
+    if not (DIST / "pyodide-lock.json").exists():
+        raise SystemExit(f"{DIST} is missing. Run `make build` first.")
+    with Server(port, listener, extra_files, assets) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
