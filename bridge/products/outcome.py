@@ -1,7 +1,7 @@
 """What NumPy would return: dtype, memory order, subclass and warnings.
 
 These rules are intricate and vary by release, so NumPy is asked. It runs the same call on the
-operands' first two entries along each axis, which have the real dtypes and strides.
+operands' first few entries along each axis, which have the real dtypes and strides.
 """
 
 import warnings
@@ -21,6 +21,8 @@ class Outcome(NamedTuple):
     dtype: DType
     # The result's axes from the outermost in memory to the innermost.
     layout: tuple[int, ...]
+    # Whether the result is a NumPy scalar, and not a 0-d array.
+    scalar: bool
     warnings: tuple[Warning, ...] = ()
 
 
@@ -36,14 +38,22 @@ def call_numpy(request: Request, operands: list[Array], **keywords: Any) -> Any:
     return native.stock(function, *operands, **keywords)
 
 
-def _corner(array: Array) -> Array:
-    return array[(slice(2),) * array.ndim + (Ellipsis,)]
+def _corners(request: Request, keep_size_order: bool) -> list[Array]:
+    # Under `optimize`, NumPy lays out its intermediates by which axes are the longer ones.
+    sizes = sorted({size for x in request.operands for size in x.shape if size > 1})
+    clipped = {size: 2 + rank * keep_size_order for rank, size in enumerate(sizes)}
+    corners = []
+    for x in request.operands:
+        corner = x[(*(slice(clipped.get(size)) for size in x.shape), ...)]
+        corners.append(corner.copy("K") if x.flags.forc else corner)
+    return corners
 
 
 def _rehearse(request: Request, **keywords: Any) -> Any:
+    corners = _corners(request, bool(keywords.get("optimize")))
     try:
         with np.errstate(all="ignore"):
-            return call_numpy(request, [_corner(x) for x in request.operands], **keywords)
+            return call_numpy(request, corners, **keywords)
     except (TypeError, ValueError, IndexError, KeyError):
         raise Malformed from None
 
@@ -59,7 +69,7 @@ def _of_dot(request: Request, shape: Shape) -> Outcome:
             warnings.simplefilter("always")
             _rehearse(request)
     messages = tuple(w.message for w in issued if isinstance(w.message, Warning))
-    return Outcome(dtype, tuple(range(len(shape))), messages)
+    return Outcome(dtype, tuple(range(len(shape))), not shape and request.op != "tensordot", messages)
 
 
 def find_outcome(request: Request, contraction: Contraction, path: Any) -> Outcome:
@@ -75,10 +85,8 @@ def find_outcome(request: Request, contraction: Contraction, path: Any) -> Outco
         raise Unusual("dtype= drops an imaginary part")
     if path is not None:
         options["optimize"] = path
-    if str(options.get("order")).upper() == "A":
-        arrays = [x for x in request.operands if request.op == "einsum" or x.ndim]
-        options["order"] = "F" if all(x.flags.f_contiguous for x in arrays) else "C"
-    sample = np.asarray(_rehearse(request, **options))
+    rehearsed = _rehearse(request, **options)
+    sample = np.asarray(rehearsed)
     dtype = sample.dtype
     if out is not None:
         if out.shape != shape:
@@ -92,7 +100,7 @@ def find_outcome(request: Request, contraction: Contraction, path: Any) -> Outco
             raise Unusual("out= drops an imaginary part")
         _rehearse(request, **options, out=np.empty(sample.shape, out.dtype))
     layout = sorted(range(sample.ndim), key=lambda axis: -abs(sample.strides[axis]))
-    return Outcome(dtype, tuple(layout))
+    return Outcome(dtype, tuple(layout), isinstance(rehearsed, np.generic))
 
 
 def _prototype(request: Request) -> Any:
@@ -110,13 +118,13 @@ def _prototype(request: Request) -> Any:
     return None if type(chosen) is np.ndarray else chosen
 
 
-def present(request: Request, result: Array) -> Any:
+def present(request: Request, outcome: Outcome, result: Array) -> Any:
     """`result` as the type that NumPy returns."""
     if request.out is not None:
         return request.out[()] if request.op == "dot" and not result.ndim else request.out
     prototype = _prototype(request)
     if prototype is None:
-        return result if result.ndim or request.op == "tensordot" else result[()]
+        return result[()] if outcome.scalar else result
     if request.op == "matmul":
         return np.ndarray.__array_wrap__(prototype, result, None, not result.ndim)
     wrapped = np.ndarray.__array_wrap__(prototype, result)

@@ -47,6 +47,8 @@ class Kept(NamedTuple):
             backend, reason = "simd", Reason("inner-loop", detail)
         shapes = tuple(tuple(getattr(x, "shape", ())) for x in self.operands)
         dtype = getattr(result, "dtype", np.dtype(object))
+        if dtype.metadata:  # A profile should not keep the user's objects alive.
+            dtype = np.dtype(dtype.str)
         profiling.record(profiling.Call(op, backend, *reason, shapes, dtype, perf_counter() - started))
 
 
@@ -164,4 +166,4 @@ def route(
         profiling.record(profiling.Call(op, ran.backend, *ran.reason, shapes, plan.dtype, seconds))
     if ran.rounding_flags:
         outcome.report_rounding(op, ran.rounding_flags)
-    return outcome.present(request, result)
+    return outcome.present(request, plan.outcome, result)

@@ -256,7 +256,7 @@ BAD_CALLS = [
     "np.einsum('ij,jk', a, a, dtype='i4')",
     "np.einsum('ij,jk', a, a, out=np.empty(4, 'f4'))",
     "np.einsum('ij,jk', a, a, out=np.empty((4, 4), 'i4'))",
-    "np.einsum('ij,jk', a, a, optimize='nonsense')",
+    "np.einsum('ij,jk,kl', a, a, a, optimize='nonsense')",
     "np.tensordot(a, wide, [1, 1])",
     "np.tensordot(a, a, [(0, 0), (0, 1)])",
     "np.tensordot(a, a, 3)",
