@@ -1,4 +1,4 @@
-"""Run a Python file, or pytest, inside Pyodide in Chromium.
+"""Run a Python file, or pytest, inside Pyodide in Chromium or Node.
 
     python -m tools.run examples/resnet/classify.py
     python -m tools.run --gpu hardware --browser /path/to/chromium pytest tests/pyodide -x
@@ -27,10 +27,13 @@ TIMED_OUT, CRASHED = 124, 125
 
 def _parse(argv: list[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog="python -m tools.run", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+        prog="python -m tools.run",
+        description=__doc__,
+        formatter_class=argparse.RawTextHelpFormatter,
     )
     add = parser.add_argument
     add("--browser", help="Chromium's path (default: $CHROMIUM, or found on PATH)")
+    add("--node", action="store_true", help="use Node ($NODE, or found on PATH), not a browser")
     add("--gpu", choices=list(browsers.GPU_FLAGS), default="software")
     add("--worker", action="store_true", help="run Pyodide in a module worker")
     add("--no-jspi", action="store_true", help="remove JSPI before Pyodide loads")
@@ -70,8 +73,20 @@ def _await_exit(
             return statuses.get(timeout=0.2)
     ended = process.poll() is not None
     print(log.read_text(errors="replace")[-3000:], file=sys.stderr)
-    print("The browser exited early." if ended else f"Timed out after {timeout} s.", file=sys.stderr)
+    print(
+        "The browser exited early." if ended else f"Timed out after {timeout} s.", file=sys.stderr
+    )
     return CRASHED if ended else TIMED_OUT
+
+
+def _run_in_node(settings: dict[str, object], timeout: float) -> int:
+    script, runtime = server.ROOT / "tools/page/node.js", (server.DIST / "pyodide.mjs").as_uri()
+    node = [os.environ.get("NODE", "node"), "--expose-gc", str(script)]
+    command = [*node, json.dumps(settings | {"runtime": runtime})]
+    try:
+        return subprocess.run(command, timeout=timeout, check=False).returncode
+    except subprocess.TimeoutExpired:
+        return TIMED_OUT
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -95,12 +110,15 @@ def main(argv: list[str] | None = None) -> int:
         inside = path.is_relative_to(server.ROOT)
         program = path.relative_to(server.ROOT).as_posix() if inside else path.name
         extra_files[program] = path
-    settings = {
+    settings: dict[str, object] = {
         "argv": [program, *options.arguments],
         "packages": [name for name in options.packages.split(",") if name],
         "jspi": not options.no_jspi,
         "worker": options.worker,
     }
+    if options.node:
+        with server.serve(None, extra_files, options.assets) as site:
+            return _run_in_node(settings | {"site": site.url}, options.timeout)
     try:
         browser = options.browser or browsers.chromium()
     except browsers.MissingBrowser as missing:

@@ -7,7 +7,7 @@ import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -48,7 +48,7 @@ class Server(ThreadingHTTPServer):
 
 class _Handler(SimpleHTTPRequestHandler):
     server: Server
-    extensions_map: ClassVar[dict[str, str]] = {
+    extensions_map = {  # noqa: RUF012
         ".js": "text/javascript",
         ".mjs": "text/javascript",
         ".wasm": "application/wasm",
@@ -76,7 +76,10 @@ class _Handler(SimpleHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         # Any site can post to a loopback port; only our own page is heard.
-        if self.server.listener is None or self.headers.get("Origin") not in (None, self.server.url):
+        if self.server.listener is None or self.headers.get("Origin") not in (
+            None,
+            self.server.url,
+        ):
             self._reply(403)
             return
         self.server.listener(unquote(urlsplit(self.path).path[1:]), body)

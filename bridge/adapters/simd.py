@@ -13,7 +13,12 @@ from bridge.core.waiting import Steps
 from bridge.products.normal_form import Geometry, Product
 
 # The order is that of `Type` in bridge/native/product.h.
-ELEMENT_TYPES = tuple(map(np.dtype, "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8 c16".split()))
+ELEMENT_TYPES = tuple(
+    map(
+        np.dtype,
+        ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"],
+    )
+)
 # The cost of a multiply-add, relative to float32's.
 _WORK = {"f2": 1, "f4": 1, "f8": 2, "i4": 2, "c8": 4, "c16": 8}
 

@@ -40,7 +40,9 @@ class Gpu:
         self.adapter: dict[str, str] = facts["adapter"]
         self.software: bool = facts["software"]
         self.limits: dict[str, int] = facts["limits"]
-        self.max_bytes = min(self.limits["maxStorageBufferBindingSize"], self.limits["maxBufferSize"])
+        self.max_bytes = min(
+            self.limits["maxStorageBufferBindingSize"], self.limits["maxBufferSize"]
+        )
         self.rates = Rates()
         # The kernels that `js` has been given.
         self.kernels: set[str] = set()

@@ -21,7 +21,7 @@ class Matrices(NamedTuple):
 
 
 def plan_gemm(a: Matrices, b: Matrices, c: Matrices, accumulate: bool = False) -> Dispatch:
-    """c = a @ b, or c += a @ b. The stacks have the same batch axes, and are bound in this order."""
+    """c = a @ b, or c += a @ b. The stacks share their batch axes, and bind in this order."""
     *batch, m, n = c.shape
     k, count = a.shape[-1], math.prod(batch)
     large = count * -(-m // 128) * -(-n // 128) >= _MIN_LARGE_TILES

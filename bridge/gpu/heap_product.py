@@ -80,17 +80,21 @@ def multiply(product: Product) -> Steps[None]:
     if gpu is None:
         raise Declined(*device.absence())
     if len(product.geometry.batch) > MAX_BATCH_AXES:
-        raise Declined("size", f"The GPU kernel takes {MAX_BATCH_AXES} separate batch axes at most.")
+        raise Declined(
+            "size", f"The GPU kernel takes {MAX_BATCH_AXES} separate batch axes at most."
+        )
     job = Job(gpu)
     try:
         stacks = as_stacks(product)
         a, b = _Buffers(job, stacks.a, False), _Buffers(job, stacks.b, False)
         out = _Buffers(job, stacks.out, True)
         for a_index, b_index, out_index in _tiles(stacks, gpu.max_bytes // FLOAT32.itemsize):
-            numbers, matrices = zip(a.at(a_index), b.at(b_index), out.at(out_index), strict=True)
-            job.dispatch(plan_gemm(*matrices, accumulate=a_index[-1].start > 0), *numbers)
+            (i, left), (j, right), (k, result) = a.at(a_index), b.at(b_index), out.at(out_index)
+            job.dispatch(plan_gemm(left, right, result, a_index[-1].start > 0), i, j, k)
     except MemoryError:
-        raise Declined("out-of-memory", "The heap has no room for the GPU's dense copies.") from None
+        raise Declined(
+            "out-of-memory", "The heap has no room for the GPU's dense copies."
+        ) from None
     require_ordinary(a.dense, b.dense, product.geometry.k)
     yield from job.run()
     for view, dense in zip(out.views, out.dense, strict=True):

@@ -50,7 +50,8 @@ export class Gpu {
     const named = /swiftshader|llvmpipe|lavapipe|software|basic render/i;
     return JSON.stringify({
       adapter: { vendor, architecture, device, description },
-      software: Boolean(info.isFallbackAdapter) || named.test(`${architecture} ${device} ${description}`),
+      software:
+        Boolean(info.isFallbackAdapter) || named.test(`${architecture} ${device} ${description}`),
       limits: Object.fromEntries(LIMITS.map((name) => [name, this.device.limits[name]])),
     });
   }

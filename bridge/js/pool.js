@@ -16,7 +16,10 @@ export class Pool {
   /** @param {GPUDevice} device */
   constructor(device) {
     this.device = device;
-    this.maxBytes = Math.min(device.limits.maxBufferSize, device.limits.maxStorageBufferBindingSize);
+    this.maxBytes = Math.min(
+      device.limits.maxBufferSize,
+      device.limits.maxStorageBufferBindingSize,
+    );
     /** @type {Map<number, GPUBuffer[]>} by size, least recently used size first */
     this.idle = new Map();
     this.idleBytes = 0;

@@ -4,27 +4,31 @@
 #include "pack.h"
 #include "store.h"
 
-INLINE void accumulate(Vector sums[TILE_ROWS][2], const Scalar *a, const Scalar *b) {
-  Vector left = *(const Vector *)b, right = *(const Vector *)(b + LANES);
-  UNROLL for (int32_t row = 0; row < TILE_ROWS; row++) {
-    Vector factor = splat(a[row]);
-    sums[row][0] = multiply_add(factor, left, sums[row][0]);
-    sums[row][1] = multiply_add(factor, right, sums[row][1]);
-  }
-}
+// The rows of A that a tile reads. Packed rows are interleaved; rows left in place are not.
+typedef struct {
+  const char *data;
+  const int32_t *row_at;  // NULL when packed
+} Panel;
 
-// Multiplies one panel of A by `tiles` panels of B, into rows whose columns are adjacent.
-HOT void multiply_tiles(const Scalar *a_panel, const Scalar *b, int32_t depth, int32_t tiles,
-                        char *c, const int32_t *row_at, bool add) {
-  const Scalar *a_end = a_panel + depth * TILE_ROWS;
+// One step of depth per iteration: unrolled further, V8 hoists the loads and spills the sums.
+INLINE void multiply_tiles_as(Panel panel, bool packed, const Scalar *b, int32_t depth,
+                              int32_t tiles, char *c, const int32_t *row_at, bool add) {
   for (; tiles; tiles--, c += TILE_COLS * sizeof(Scalar)) {
     Vector sums[TILE_ROWS][2] = {0};
-    const Scalar *a = a_panel;
+    const Element *a[TILE_ROWS];
+    UNROLL for (int32_t row = 0; row < TILE_ROWS; row++)
+      a[row] = (const Element *)(panel.data + (packed ? 0 : panel.row_at[row]));
+    const Scalar *b_end = b + depth * TILE_COLS;
     _Pragma("clang loop unroll(disable)") do {
-      accumulate(sums, a, b);
-      a += TILE_ROWS;
+      Vector left = *(const Vector *)b, right = *(const Vector *)(b + LANES);
+      UNROLL for (int32_t row = 0; row < TILE_ROWS; row++) {
+        Vector factor = splat(packed ? a[0][row] : *a[row]++);
+        sums[row][0] = multiply_add(factor, left, sums[row][0]);
+        sums[row][1] = multiply_add(factor, right, sums[row][1]);
+      }
+      if (packed) a[0] += TILE_ROWS;
       b += TILE_COLS;
-    } while (a != a_end);
+    } while (b != b_end);
     UNROLL for (int32_t row = 0; row < TILE_ROWS; row++) {
       Vector *line = (Vector *)(c + row_at[row]);
       line[0] = add ? line[0] + sums[row][0] : sums[row][0];
@@ -33,25 +37,38 @@ HOT void multiply_tiles(const Scalar *a_panel, const Scalar *b, int32_t depth, i
   }
 }
 
+// Multiplies one panel of A by `tiles` panels of B, into rows whose columns are adjacent.
+HOT void multiply_tiles(const Panel *a, const Scalar *b, int32_t depth, int32_t tiles, char *c,
+                        const int32_t *row_at, bool add) {
+  if (a->row_at) multiply_tiles_as(*a, false, b, depth, tiles, c, row_at, add);
+  else multiply_tiles_as(*a, true, b, depth, tiles, c, row_at, add);
+}
+
+// `unpacked` is A itself, or NULL if the block has been packed.
+INLINE Panel panel_at(const Scratch *scratch, const char *unpacked, int32_t row) {
+  if (unpacked) return (Panel){unpacked + scratch->a_depth.at[0], scratch->a_rows.at + row};
+  return (Panel){(const char *)(scratch->packed_a + row * scratch->a_depth.count), NULL};
+}
+
 static const int32_t SUMS_ROW_AT[TILE_ROWS] = {
     0, BLOCK_COLS * sizeof(Scalar), 2 * BLOCK_COLS * sizeof(Scalar), 3 * BLOCK_COLS * sizeof(Scalar)};
 
 INLINE int32_t tiles_for(int32_t cols) { return (cols + TILE_COLS - 1) / TILE_COLS; }
 
 // Whole tiles go straight to C where its layout allows; the rest pass through `sums`.
-HOT void multiply_block(Scratch *scratch, char *c, Type type, bool add) {
+HOT void multiply_block(Scratch *scratch, const char *unpacked, char *c, Type type, bool add) {
   int32_t rows = scratch->a_rows.count, cols = scratch->b_cols.count;
   int32_t depth = scratch->a_depth.count, shift = scratch->a_rows.parts - 1;
   int32_t whole_cols = type == NATIVE && scratch->c_cols.dense ? cols - cols % TILE_COLS : 0;
   for (int32_t row = 0; row < rows; row += TILE_ROWS) {
-    const Scalar *a = scratch->packed_a + row * depth;
+    Panel a = panel_at(scratch, unpacked, row);
     const int32_t *row_at = scratch->c_rows.at + (row >> shift);
     int32_t done = row + TILE_ROWS <= rows ? whole_cols : 0;
     if (done)
-      multiply_tiles(a, scratch->packed_b, depth, done / TILE_COLS, c + scratch->c_cols.at[0],
+      multiply_tiles(&a, scratch->packed_b, depth, done / TILE_COLS, c + scratch->c_cols.at[0],
                      row_at, add);
     if (done == cols) continue;
-    multiply_tiles(a, scratch->packed_b + done * depth, depth, tiles_for(cols - done),
+    multiply_tiles(&a, scratch->packed_b + done * depth, depth, tiles_for(cols - done),
                    (char *)scratch->sums, SUMS_ROW_AT, false);
     Target target = {c, type, row_at, scratch->c_cols.at + done, add};
     store_sums(&target, scratch->sums, BLOCK_COLS, min(TILE_ROWS, rows - row) >> shift,
@@ -61,10 +78,11 @@ HOT void multiply_block(Scratch *scratch, char *c, Type type, bool add) {
 
 HOT void multiply_block_into_band(Scratch *scratch, int32_t band_row, bool add) {
   int32_t depth = scratch->a_depth.count;
-  for (int32_t row = 0; row < scratch->a_rows.count; row += TILE_ROWS)
-    multiply_tiles(scratch->packed_a + row * depth, scratch->packed_b, depth,
-                   tiles_for(scratch->b_cols.count),
+  for (int32_t row = 0; row < scratch->a_rows.count; row += TILE_ROWS) {
+    Panel a = panel_at(scratch, NULL, row);
+    multiply_tiles(&a, scratch->packed_b, depth, tiles_for(scratch->b_cols.count),
                    (char *)(scratch->sums + (band_row + row) * BLOCK_COLS), SUMS_ROW_AT, add);
+  }
 }
 
 // Rows [first, last) of the columns that are selected, over the whole depth.
@@ -81,12 +99,14 @@ INLINE void multiply_band(const Product *product, Scratch *scratch, char *const 
     for (int32_t row = first, rows; row < last; row += rows) {
       rows = min(row_step, last - row);
       select_block(&scratch->a_rows, row, rows);
-      pack_a(scratch, data[A], product->type[A]);
+      // Rows that are already runs of the right type are read in place, behind the multiplies.
+      bool in_place = product->type[A] == NATIVE && product->type[C] == NATIVE && scratch->a_depth.dense;
+      if (!in_place) pack_a(scratch, data[A], product->type[A]);
       if (half) {
         multiply_block_into_band(scratch, row - first, k > 0);
       } else {
         select_block(&scratch->c_rows, row, rows);
-        multiply_block(scratch, data[C], product->type[C], k > 0);
+        multiply_block(scratch, in_place ? data[A] : NULL, data[C], product->type[C], k > 0);
       }
     }
   }

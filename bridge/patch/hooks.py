@@ -29,7 +29,9 @@ class EntryPoint(NamedTuple):
 
 # The order is that of `Hook` in bridge/native/trampolines.c.
 ENTRY_POINTS = (
-    EntryPoint("matmul", "matmul", lambda: layouts.vectorcall_slot(_core().matmul), lambda x: x @ x),
+    EntryPoint(
+        "matmul", "matmul", lambda: layouts.vectorcall_slot(_core().matmul), lambda x: x @ x
+    ),
     EntryPoint(
         "dot",
         "dot",

@@ -23,7 +23,9 @@ class Info:
         gpu, policy = gpu_device.current(), installation.policy
         self.installed = None if policy is None else policy.backend
         self.backends = {"numpy": f"ready, version {np.__version__}"} | {
-            name: backends.registry[name].status() if name in backends.registry else "not registered"
+            name: backends.registry[name].status()
+            if name in backends.registry
+            else "not registered"
             for name in backends.NAMES[2:]
         }
         self.adapter = None if gpu is None else dict(gpu.adapter)

@@ -53,14 +53,17 @@ def choose(geometry: Geometry, policy: Policy, awaited: bool) -> Choice:
     if named is not None and geometry.dtype not in named.dtypes:
         reason = Reason("dtype", f"The {named.name} backend has no {geometry.dtype} product.")
     for backend in contenders(geometry, policy):
-        refusal = why_not_wait(policy, awaited) if backend.waits else None
-        refusal = refusal or backend.refusal(geometry, backend is named)
+        refusal = backend.refusal(geometry, backend is named)
+        if backend.waits and (refusal is None or refusal.code != "no-gpu"):
+            refusal = why_not_wait(policy, awaited) or refusal
         if refusal is None:
             able.append(backend)
         elif backend is named or (named is None and reason is None):
             reason = refusal
     if named in able:
-        return Choice([named, *(x for x in able if x is not named and not x.waits)], REQUESTED, False)
+        return Choice(
+            [named, *(x for x in able if x is not named and not x.waits)], REQUESTED, False
+        )
     if not able:
         reason = reason or Reason("dtype", f"No backend has a {geometry.dtype} product.")
     if reason is not None and (named is not None or not able):

@@ -31,7 +31,7 @@ def contract(inputs: Sequence[Labels], output: Labels, shapes: Sequence[Shape]) 
         own: dict[int, int] = {}
         for label, size in zip(labels, shape, strict=True):
             known = sizes.get(label, 1)
-            if own.setdefault(label, size) != size or 1 not in (size, known) and size != known:
+            if own.setdefault(label, size) != size or (1 not in (size, known) and size != known):
                 raise Malformed
             sizes[label] = size if known == 1 else known
     return Contraction(tuple(inputs), output, sizes)

@@ -29,7 +29,7 @@ class Ran(NamedTuple):
 def snapshot(array: Array) -> Array:
     """A copy with the same strides, so that it fits the same plan."""
     low, high = byte_bounds(array)
-    lowest = array[tuple(slice(None, None, -1 if step < 0 else 1) for step in array.strides) + (...,)]
+    lowest = array[(*(slice(None, None, -1 if step < 0 else 1) for step in array.strides), ...)]
     first_bytes = as_strided(lowest, (1,), (array.itemsize,)).view(np.uint8)
     memory = counted(as_strided(first_bytes, (high - low,), (1,)).copy())
     return np.ndarray(array.shape, array.dtype, memory, array.ctypes.data - low, array.strides)
@@ -59,7 +59,11 @@ def _run_product(product: Product, choice: Choice, policy: Policy) -> Steps[Ran]
 
 
 def execute(
-    plan: Plan, operands: tuple[Array, ...], out: Array | None, choices: list[Choice], policy: Policy
+    plan: Plan,
+    operands: tuple[Array, ...],
+    out: Array | None,
+    choices: list[Choice],
+    policy: Policy,
 ) -> Steps[tuple[Array, Ran]]:
     """Compute the result, into `out` if given. Also says how the largest step ran."""
     values = dict(enumerate(operands))

@@ -38,7 +38,9 @@ def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool
         return function(*args, **kwargs)
     policy = _AUTO if backend == "auto" else Policy(backend, 0, 0, strict=True)
     started = perf_counter()
-    verdict = yield from route(op, _READERS[op], tuple(map(_as_array, args)), kwargs, policy, awaited)
+    verdict = yield from route(
+        op, _READERS[op], tuple(map(_as_array, args)), kwargs, policy, awaited
+    )
     if type(verdict) is not Kept:
         return verdict
     if backend not in ("auto", "numpy") and verdict.reason and verdict.reason.code == "unusual":

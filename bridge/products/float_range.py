@@ -30,4 +30,6 @@ def require_ordinary(a: list[Array], b: list[Array], depth: int) -> None:
         )
     # A subnormal read as zero loses under `tiny` times its partner, and the bound allows `tiny`.
     if (a_least < _TINY and b_most > 1) or (b_least < _TINY and a_most > 1):
-        raise Declined("subnormal", "An operand has subnormal values, which a GPU may read as zero.")
+        raise Declined(
+            "subnormal", "An operand has subnormal values, which a GPU may read as zero."
+        )

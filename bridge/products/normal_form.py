@@ -1,4 +1,6 @@
-"""The one form that backends see: C[batch, rows, cols] = Σ A[batch, rows, depth]·B[batch, depth, cols].
+"""The one form that backends see.
+
+    C[batch, rows, cols] = Σ A[batch, rows, depth] · B[batch, depth, cols]
 
 Each of the four indices is a group of strided axes, so no layout needs a copy to be described.
 """

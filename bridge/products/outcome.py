@@ -69,7 +69,9 @@ def _of_dot(request: Request, shape: Shape) -> Outcome:
             warnings.simplefilter("always")
             _rehearse(request)
     messages = tuple(w.message for w in issued if isinstance(w.message, Warning))
-    return Outcome(dtype, tuple(range(len(shape))), not shape and request.op != "tensordot", messages)
+    return Outcome(
+        dtype, tuple(range(len(shape))), not shape and request.op != "tensordot", messages
+    )
 
 
 def find_outcome(request: Request, contraction: Contraction, path: Any) -> Outcome:

@@ -60,7 +60,9 @@ class Planner:
         self._next_number = len(values)
         self.steps: list[Step] = []
 
-    def _emit(self, a: Value, b: Value, labels: Labels, dtype: DType, strides: Shape | None) -> Value:
+    def _emit(
+        self, a: Value, b: Value, labels: Labels, dtype: DType, strides: Shape | None
+    ) -> Value:
         sizes = self._contraction.sizes
         shape = tuple(sizes[label] for label in labels)
         strides = dense_strides(shape, dtype.itemsize) if strides is None else strides
@@ -78,7 +80,9 @@ class Planner:
         kept = tuple(label for label in value.strides if label in needed)
         return self._emit(value, Value(ONE, dtype, {}), kept, dtype, None)
 
-    def _pair(self, a: Value, b: Value, others: list[Value], dtype: DType, final: Shape | None) -> Value:
+    def _pair(
+        self, a: Value, b: Value, others: list[Value], dtype: DType, final: Shape | None
+    ) -> Value:
         output = self._contraction.output
         needed = set(output).union(*(other.strides for other in others))
         a = self._summed_alone(a, needed | b.strides.keys(), accumulator_of(dtype))
@@ -97,7 +101,9 @@ class Planner:
         while rest:
             second = rest.pop(0)
             step_dtype = accumulator_of(dtype) if rest else dtype
-            first = self._pair(first, second, rest + self._live, step_dtype, None if rest else final)
+            first = self._pair(
+                first, second, rest + self._live, step_dtype, None if rest else final
+            )
         self._live.append(first)
 
     def follow(self, path: ordering.Path, dtype: DType, strides: Shape, promote: bool) -> None:
@@ -163,7 +169,9 @@ class Plan:
             values.append(Value(number, dtype, labelled(labels, x.shape, strides)))
         strides = dense_strides(self.contraction.shape, self.dtype.itemsize, self.outcome.layout)
         planner = Planner(self.contraction, values)
-        planner.follow(path, self.dtype, request.out.strides if self.writes_to_out else strides, promote)
+        planner.follow(
+            path, self.dtype, request.out.strides if self.writes_to_out else strides, promote
+        )
         limit = ordering.element_limit(self.contraction)
         if any(math.prod(step.shape) > limit for step in planner.steps):
             raise Unusual("contracting pair by pair would need too much memory")

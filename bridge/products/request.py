@@ -58,7 +58,11 @@ def _plain(value: Any) -> Array:
 
 
 def _request(
-    op: str, given: Sequence[Any], out: Any = None, spec: Any = None, options: Keywords = {}
+    op: str,
+    given: Sequence[Any],
+    out: Any = None,
+    spec: Any = None,
+    options: Keywords | None = None,
 ) -> Request:
     if out is not None and not (isinstance(out, np.ndarray) and out.flags.writeable):
         raise Malformed

@@ -49,7 +49,9 @@ class Kept(NamedTuple):
         dtype = getattr(result, "dtype", np.dtype(object))
         if dtype.metadata:  # A profile should not keep the user's objects alive.
             dtype = np.dtype(dtype.str)
-        profiling.record(profiling.Call(op, backend, *reason, shapes, dtype, perf_counter() - started))
+        profiling.record(
+            profiling.Call(op, backend, *reason, shapes, dtype, perf_counter() - started)
+        )
 
 
 def _min_flops(request: Request, policy: Policy) -> float:
@@ -86,7 +88,9 @@ def _promote_to_loop_dtype(arrays: tuple[Any, ...]) -> bool:
     return 0 < len(numeric) == len(arrays) and np.result_type(*numeric).char in _LOOP_DTYPES
 
 
-def _start_backends(plan: Plan, operands: tuple[Array, ...], policy: Policy, awaited: bool) -> Steps[tuple[Array, ...]]:
+def _start_backends(
+    plan: Plan, operands: tuple[Array, ...], policy: Policy, awaited: bool
+) -> Steps[tuple[Array, ...]]:
     """Wait for backends that have yet to start. Returns operands that cannot have changed."""
     unchanged = None
     for step in plan.steps:

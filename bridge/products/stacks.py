@@ -1,5 +1,6 @@
 """A product as three stacks of matrices, for backends that do not compute on the heap."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ class Stacks(NamedTuple):
 def _is_one_axis(group: Group, operand: int) -> bool:
     return all(
         outer.strides[operand] == inner.size * inner.strides[operand]
-        for outer, inner in zip(group, group[1:], strict=False)
+        for outer, inner in pairwise(group)
     )
 
 

@@ -57,5 +57,5 @@ class Reference:
             index = tuple(int(i) for i in np.argwhere(wrong)[0])
             raise BridgeError(
                 f"verify: {self._op} on {backend} gave {result[index]} at {index}, where NumPy "
-                f"gives {expected[index]}. {wrong.sum()} of {wrong.size} elements are out of bounds."
+                f"gives {expected[index]}. {wrong.sum()} of {wrong.size} elements are off."
             )

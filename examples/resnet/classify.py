@@ -13,20 +13,20 @@ if not weights:
 net = resnet18(weights)
 
 
-def classify(runs: int) -> tuple[np.ndarray, float]:
-    """The scores, and the median time after one run to warm up."""
-    scores, times = net.forward(given["image"])[0], []
-    for _ in range(runs):
-        started = perf_counter()
-        net.forward(given["image"])
-        times.append(perf_counter() - started)
-    return scores, float(np.median(times))
+def classify() -> tuple[np.ndarray, float]:
+    started = perf_counter()
+    return net.forward(given["image"])[0], perf_counter() - started
 
 
-stock_scores, stock_seconds = classify(3)
-bridge.install("simd")
-scores, seconds = classify(9)
-with bridge.profile() as profile:
+# In turns, so that a slow moment hits both. The first round warms them up.
+stock_runs, runs = [], []
+for _ in range(6):
+    stock_runs.append(classify())
+    with bridge.install("simd"):
+        runs += [classify() for _ in range(3)]
+stock_scores, stock_seconds = stock_runs[0][0], np.median([time for _, time in stock_runs[1:]])
+scores, seconds = runs[0][0], np.median([time for _, time in runs[3:]])
+with bridge.install("simd"), bridge.profile() as profile:
     net.forward(given["image"])
 
 np.testing.assert_allclose(scores, stock_scores, atol=1e-4 * abs(stock_scores).max())

@@ -1,6 +1,7 @@
 """ResNet-18 as a planer network. Nothing here knows about bridge."""
 
 import io
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -39,7 +40,7 @@ class Builder:
             return self._weights[name]
         if len(shape) == 1:
             return np.full(shape, name.endswith(("weight", "var")), np.float32)
-        return self._rng.standard_normal(shape, np.float32) / float(np.prod(shape[1:])) ** 0.5
+        return self._rng.standard_normal(shape, np.float32) / math.sqrt(math.prod(shape[1:]))
 
     def add(self, kind: str, *inputs: str | np.ndarray, **options: Any) -> str:
         name = f"{kind}{len(self.layers)}"
@@ -51,7 +52,9 @@ class Builder:
         self.flow.append((sources, [name], name))
         return name
 
-    def convolve(self, x: str, conv: str, norm: str, sizes: tuple[int, int, int], stride: int) -> str:
+    def convolve(
+        self, x: str, conv: str, norm: str, sizes: tuple[int, int, int], stride: int
+    ) -> str:
         """A convolution with its batch norm folded in, as ONNX exporters write it."""
         before, after, side = sizes
         kernel = self.weight(f"{conv}.weight", after, before, side, side)

@@ -36,7 +36,9 @@ def photograph() -> np.ndarray:
     image = Image.open(io.BytesIO(png)).convert("RGB")
     span = min(image.size) * CROP
     left, top = (image.width - span) / 2, (image.height - span) / 2
-    square = image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, (left, top, left + span, top + span))
+    square = image.resize(
+        (SIDE, SIDE), Image.Resampling.BICUBIC, (left, top, left + span, top + span)
+    )
     pixels = (np.asarray(square) / 255 - MEAN) / DEVIATION
     return np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32)
 

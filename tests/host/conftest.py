@@ -67,7 +67,9 @@ class Worker(Launcher, BrowserWorkerChromeRunner):
 def site():
     with server.serve() as running:
         worker_script = f"/{Worker.WORKER_FILE}"
-        running.files[worker_script] = Path(pytest_pyodide.__file__).parent / f"_templates{worker_script}"
+        running.files[worker_script] = (
+            Path(pytest_pyodide.__file__).parent / f"_templates{worker_script}"
+        )
         yield running
 
 

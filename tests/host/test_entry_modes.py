@@ -36,7 +36,7 @@ def test_without_jspi(chromium, worker):
     assert browser.run("bridge.info().jspi") is False
     assert browser.run_async("run('webgpu')") == ["simd", "cannot-wait"]
     assert browser.run_async(AWAITED) == "webgpu"
-    with pytest.raises(browser.JavascriptException, match="BackendUnavailable.*no JSPI"):
+    with pytest.raises(browser.JavascriptException, match=r"BackendUnavailable.*no JSPI"):
         browser.run_async("bridge.matmul(a, a, backend='webgpu')")
 
 

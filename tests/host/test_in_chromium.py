@@ -19,6 +19,20 @@ def test_worker(chromium, suite, summarise):
     summarise(output.splitlines()[-1])
 
 
+def test_the_plain_simd_build(chromium, summarise):
+    """A damaged relaxed build fails to compile, as the real one does without relaxed SIMD."""
+    browser = chromium()
+    status = browser.run("""
+        import bridge
+        with open(bridge.__path__[0] + "/native/relaxed.wasm", "r+b") as module:
+            module.truncate(50_000)
+        bridge.info().backends["simd"]
+    """)
+    assert status == "ready, with plain SIMD"
+    output = browser.launch("pytest", "-q", "tests/pyodide/test_backend_table.py", "-k", "simd")
+    summarise(output.splitlines()[-1])
+
+
 def test_numpys_own_tests(chromium, summarise):
     browser = chromium(packages=["pytest", "hypothesis"])
     summarise(*browser.launch("tests/programs/numpy_suite.py", "simd", "webgpu").splitlines())

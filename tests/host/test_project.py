@@ -35,12 +35,17 @@ def test_a_package_imports_only_those_before_it(layer):
 
 @pytest.mark.parametrize(
     ("flags", "ending", "status"),
-    [([], "sys.exit(7)", 7), (["--worker"], "1 / 0", 1), (["--timeout", "15"], "while 1: pass", 124)],
+    [
+        ([], "sys.exit(7)", 7),
+        (["--worker"], "1 / 0", 1),
+        (["--timeout", "15"], "while 1: pass", 124),
+    ],
 )
 def test_the_runner_streams_output_and_returns_the_status(tmp_path, flags, ending, status):
     program = tmp_path / "program.py"
     program.write_text(
-        "import asyncio, sys\nawait asyncio.sleep(0)\nprint(sys.platform, sys.argv[1:], flush=True)\n"
+        "import asyncio, sys\nawait asyncio.sleep(0)\n"
+        "print(sys.platform, sys.argv[1:], flush=True)\n"
         f"open('/output/note', 'w').close()\n{ending}\n"
     )
     result = run("tools.run", *flags, "--output", tmp_path, program, "--flag")
@@ -62,6 +67,8 @@ def test_the_demo_without_a_model_hub(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))
     assert "seeded" in run("examples.resnet.prepare", tmp_path / "resnet").stdout
-    result = run("tools.run", "--assets", tmp_path, "--packages", "planer", "examples/resnet/classify.py")
+    result = run(
+        "tools.run", "--assets", tmp_path, "--packages", "planer", "examples/resnet/classify.py"
+    )
     assert result.returncode == 0, result.stderr
     assert "seeded" in result.stdout

@@ -47,7 +47,8 @@ class Passes:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session):
-        for self.backend in self.outcomes:
+        for backend in self.outcomes:
+            self.backend = backend
             for item, following in zip(session.items, [*session.items[1:], None], strict=True):
                 item._initrequest()
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -80,7 +81,9 @@ def main(backends):
     assert list(stock.values()).count("passed") > 300, log.getvalue()
     for backend in backends:
         outcomes = passes.outcomes[backend]
-        print(f"{backend}:", dict(Counter(outcomes.values())), "calls:", dict(passes.calls[backend]))
+        print(
+            f"{backend}:", dict(Counter(outcomes.values())), "calls:", dict(passes.calls[backend])
+        )
         differing = [test for test in stock if outcomes.get(test) != stock[test]]
         for test in differing:
             print(test, passes.failures.get((backend, test)), sep="\n")

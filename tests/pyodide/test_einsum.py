@@ -145,7 +145,9 @@ def test_auto_leaves_elementwise_work_to_numpy():
 @given(st.randoms(use_true_random=True))
 def test_random_contractions(chance):
     sizes = {label: chance.choice([1, 2, 3, 5, 17]) for label in "abcd"}
-    terms = ["".join(chance.choices("abcd", k=chance.randint(0, 3))) for _ in range(chance.randint(2, 4))]
+    terms = [
+        "".join(chance.choices("abcd", k=chance.randint(0, 3))) for _ in range(chance.randint(2, 4))
+    ]
     used = sorted(set("".join(terms)))
     subscripts = ",".join(terms) + "->" + "".join(chance.sample(used, chance.randint(0, len(used))))
     rng, operands = np.random.default_rng(chance.getrandbits(32)), []

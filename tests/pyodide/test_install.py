@@ -76,7 +76,9 @@ def test_numpy_and_small_calls_are_stock_bit_for_bit(rng):
             assert routes(seen) == [("numpy", "small" if "min_flops" in options else "requested")]
     expected = np.einsum("ij,kj", a, a, optimize=True)
     with bridge.install("simd"):
-        assert np.array_equal(bridge.einsum("ij,kj", a, a, optimize=True, backend="numpy"), expected)
+        assert np.array_equal(
+            bridge.einsum("ij,kj", a, a, optimize=True, backend="numpy"), expected
+        )
 
 
 @pytest.mark.parametrize("name", PRODUCTS)
@@ -212,4 +214,9 @@ def test_reports_print_and_display():
     assert "90×90, 90×3" in str(outer)
     assert "90×90, 90×3" in outer._repr_html_()
     assert all(word in text for word in ("installed, auto", "relaxed SIMD", "JSPI", "hook einsum"))
-    assert set(bridge.stats()) >= {"live_shares", "gpu_bytes_live", "bytes_uploaded", "bytes_copied"}
+    assert set(bridge.stats()) >= {
+        "live_shares",
+        "gpu_bytes_live",
+        "bytes_uploaded",
+        "bytes_copied",
+    }

@@ -139,7 +139,12 @@ async def test_products_see_their_operands_as_they_were(gpu, started):
 
 @pytest.mark.parametrize(
     ("x", "y", "reason"),
-    [(np.nan, 1, "non-finite"), (np.inf, 0, "non-finite"), (1e30, 1e30, "non-finite"), (1e-40, 1e30, "subnormal")],
+    [
+        (np.nan, 1, "non-finite"),
+        (np.inf, 0, "non-finite"),
+        (1e30, 1e30, "non-finite"),
+        (1e-40, 1e30, "subnormal"),
+    ],
 )
 def test_values_that_a_gpu_may_mangle_stay_on_the_cpu(gpu, x, y, reason):
     a, b = np.zeros((9, 9), "f4"), np.zeros((9, 9), "f4")

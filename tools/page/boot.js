@@ -2,15 +2,31 @@
 
 /**
  * @typedef {import("pyodide").PyodideAPI} Pyodide
- * @param {{packages?: string[], jspi?: boolean}} settings
+ * @typedef {object} Settings
+ * @property {string[]} [packages] to load besides the wheel
+ * @property {boolean} [jspi]
+ * @property {string} [site] the server, if this module did not come from it
+ * @property {string} [runtime] the URL of pyodide.mjs
+ */
+
+let origin = import.meta.url;
+
+/**
+ * @param {Settings} settings
  * @returns {Promise<Pyodide>}
  */
-export async function boot({ packages = [], jspi = true }) {
+export async function boot({
+  packages = [],
+  jspi = true,
+  site = origin,
+  runtime = "/pyodide.mjs",
+}) {
+  origin = site;
   if (!jspi) {
     Reflect.deleteProperty(WebAssembly, "Suspending");
     Reflect.deleteProperty(WebAssembly, "promising");
   }
-  const { loadPyodide } = await import(new URL("/pyodide.mjs", import.meta.url).href);
+  const { loadPyodide } = await import(new URL(runtime, origin).href);
   const pyodide = await loadPyodide();
   await pyodide.loadPackage(["pyodide-tensor-bridge", ...packages], {
     messageCallback() {},
@@ -19,12 +35,12 @@ export async function boot({ packages = [], jspi = true }) {
       throw new Error(message);
     },
   });
-  const project = await fetch(new URL("/project.zip", import.meta.url));
+  const project = await fetch(new URL("/project.zip", origin));
   pyodide.unpackArchive(await project.arrayBuffer(), "zip", { extractDir: "/project" });
   pyodide.FS.mkdir("/output");
   pyodide.FS.chdir("/project");
   pyodide.runPython("import sys; sys.path.insert(0, '/project')");
-  Object.assign(globalThis, { pyodide });
+  Object.assign(globalThis, { pyodide, site: new URL(origin).origin });
   return pyodide;
 }
 
@@ -38,7 +54,10 @@ export async function launch(pyodide, argv) {
   if (argv[0] === "pytest") {
     await pyodide.loadPackage(["pytest", "hypothesis"], { messageCallback() {} });
   }
-  const source = await (await fetch(new URL("launch.py", import.meta.url))).text();
+  const source = await (await fetch(new URL("/page/launch.py", origin))).text();
   const globals = pyodide.toPy({ argv });
-  return pyodide.runPythonAsync(`${source}\nawait launch(argv)`, { globals, filename: "launch.py" });
+  return pyodide.runPythonAsync(`${source}\nawait launch(argv)`, {
+    globals,
+    filename: "launch.py",
+  });
 }

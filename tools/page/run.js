@@ -38,7 +38,8 @@ async function run(settings) {
   Reflect.get(pyodide, "_api").on_fatal = fail;
   const status = await launch(pyodide, settings.argv);
   for (const name of pyodide.FS.readdir("/output")) {
-    if (!name.startsWith(".")) post(`output/${name}`, pyodide.FS.readFile(`/output/${name}`).slice());
+    if (!name.startsWith("."))
+      post(`output/${name}`, pyodide.FS.readFile(`/output/${name}`).slice());
   }
   post("exit", String(status));
 }

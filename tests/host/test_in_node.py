@@ -1,0 +1,10 @@
+"""Runs suites of tests/pyodide in Node."""
+
+from tools import run
+
+
+def test_the_simd_table():
+    assert (
+        run.main(["--node", "pytest", "-q", "tests/pyodide/test_backend_table.py", "-k", "simd"])
+        == 0
+    )
