@@ -29,7 +29,7 @@ class Ran(NamedTuple):
 def snapshot(array: Array) -> Array:
     """A copy with the same strides, so that it fits the same plan."""
     low, high = byte_bounds(array)
-    lowest = array[(*(slice(None, None, -1 if step < 0 else 1) for step in array.strides), ...)]
+    lowest = np.flip(array, tuple(axis for axis, step in enumerate(array.strides) if step < 0))
     first_bytes = as_strided(lowest, (1,), (array.itemsize,)).view(np.uint8)
     memory = counted(as_strided(first_bytes, (high - low,), (1,)).copy())
     return np.ndarray(array.shape, array.dtype, memory, array.ctypes.data - low, array.strides)
