@@ -20,6 +20,7 @@ test: build browser
 
 bench: build browser
 	$(RUN) bench/products.py
+	$(RUN) bench/sharing.py
 
 lint: $(VENV) $(NPM)
 	$(BIN)/ruff check .
@@ -46,7 +47,7 @@ $(VENV): tools/requirements.txt
 	touch $@
 
 $(NPM): package-lock.json
-	npm ci
+	npm ci --ignore-scripts
 	touch $@
 
 $(WHEELS): tools/requirements-pyodide.txt | $(VENV)

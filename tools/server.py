@@ -40,7 +40,12 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files: dict[str, Path] = {}
         # By URL prefix; the first match wins.
-        self.folders = {"/page/": ROOT / "tools" / "page", "/assets/": assets, "/": DIST}
+        self.folders = {
+            "/page/": ROOT / "tools" / "page",
+            "/assets/": assets,
+            "/npm/": ROOT / "node_modules",
+            "/": DIST,
+        }
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         """A browser that is closed in mid-request is no error."""

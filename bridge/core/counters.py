@@ -11,7 +11,7 @@ totals = {
     "bytes_downloaded": 0,
     "bytes_copied": 0,
 }
-# Figures that are kept elsewhere, such as in JavaScript, and read on demand.
+# Figures that are kept elsewhere, such as in JavaScript, and added on demand.
 gauges: dict[str, Callable[[], int]] = {}
 
 
@@ -27,4 +27,4 @@ def stats() -> dict[str, int]:
     The keys are `live_shares`, `gpu_bytes_live`, `bytes_uploaded`, `bytes_downloaded` and
     `bytes_copied`, which counts copies from CPU memory to CPU memory.
     """
-    return totals | {name: read() for name, read in gauges.items()}
+    return totals | {name: totals[name] + read() for name, read in gauges.items()}

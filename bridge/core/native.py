@@ -6,8 +6,6 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import numpy as np
-
 from bridge.core.errors import PACKAGE_FOLDER, BackendUnavailable
 from bridge.core.waiting import IN_PYODIDE
 
@@ -33,7 +31,7 @@ class Native:
         entry = ctypes.PyDLL(os.path.join(PACKAGE_FOLDER, "native", f"{build}.wasm"))
         entry.bridge_functions.restype = ctypes.py_object
         vars(self).update(entry.bridge_functions())
-        self._workspace = np.zeros(self.set_workspace(0) + 64, np.uint8)
+        self._workspace = bytearray(self.set_workspace(0) + 64)
         self.set_workspace((self.address(self._workspace) + 63) & ~63)
 
 

@@ -21,3 +21,8 @@ export function heapBuffer() {
 export function heapBytes(address, length) {
   return new Uint8Array(heapBuffer(), address, length);
 }
+
+export function heapMemory() {
+  if (emscripten.memory) return emscripten.memory;
+  throw new Error("This Pyodide does not expose its WebAssembly.Memory. Release 314 does.");
+}

@@ -22,7 +22,7 @@ class Launcher:
 
     def __init__(self, site, gpu, settings):
         self.gpu, self.settings = gpu, settings
-        super().__init__(site.server_port)
+        super().__init__(site.server_port, load_pyodide=not settings.get("bare"))
 
     def get_driver(self, jspi=False):
         options = ChromeOptions()

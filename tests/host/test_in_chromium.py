@@ -13,7 +13,7 @@ def test_page(chromium, suite, summarise):
     summarise(output.splitlines()[-1])
 
 
-@pytest.mark.parametrize("suite", ["test_install.py"])
+@pytest.mark.parametrize("suite", ["test_install.py", "test_sharing.py", "test_js_kernel.py"])
 def test_worker(chromium, suite, summarise):
     output = chromium(worker=True).launch("pytest", "-q", f"tests/pyodide/{suite}")
     summarise(output.splitlines()[-1])

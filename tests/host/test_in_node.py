@@ -8,3 +8,7 @@ def test_the_simd_table():
         run.main(["--node", "pytest", "-q", "tests/pyodide/test_backend_table.py", "-k", "simd"])
         == 0
     )
+
+
+def test_sharing():
+    assert run.main(["--node", "pytest", "-q", "tests/pyodide/test_sharing.py"]) == 0

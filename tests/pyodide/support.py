@@ -98,3 +98,13 @@ async def new_device(limits=None):
         return adapter.requestDevice({requiredLimits: JSON.parse(limits)});
     }""")
     return await request(json.dumps(limits or {}))
+
+
+heap_size = run_js("() => pyodide._module.HEAPU8.length")
+
+
+def grow_heap():
+    """Detach every view of the heap, by the smallest growth that there is."""
+    before, ballast = heap_size(), []
+    while heap_size() == before:
+        ballast.append(np.empty(2**22, "u1"))

@@ -7,8 +7,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from numpy import dot, einsum, inner, matmul
-from pyodide.code import run_js
-from support import assert_accurate, assert_like_stock, random, routes
+from support import assert_accurate, assert_like_stock, heap_size, random, routes
 
 import bridge
 from bridge.core import backends, native
@@ -114,7 +113,6 @@ def test_small_and_middling_calls_never_enter_python(dtype, rng):
 
 
 def test_repeated_products_leak_nothing():
-    heap_size = run_js("() => pyodide._module.HEAPU8.length")
     a, b = np.ones((16, 9), "f4"), np.ones((9, 49), "f4")
     for options in ({}, {"min_flops": 0, "backend": "simd", "verify": True}):
         with bridge.install(**options):

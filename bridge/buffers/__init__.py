@@ -1,0 +1,1 @@
+"""Private: memory shared with JavaScript."""

@@ -1,0 +1,172 @@
+"""`from_js`: JavaScript's memory as an ndarray."""
+
+import json
+import math
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bridge.buffers import layout
+from bridge.buffers.share import Loan, Share, loans
+from bridge.core import javascript, native
+from bridge.core.counters import counted
+from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.errors import CopyRequired
+
+_ACCEPTED = (
+    "from_js takes a TypedArray, ArrayBuffer, SharedArrayBuffer, DataView, ImageData, a share's "
+    "view, or an object with `data` and `dims` or `shape`"
+)
+_PROBLEMS = {
+    "type": (TypeError, _ACCEPTED + ", not {found}."),
+    "data": (TypeError, "The object's `data` must be a TypedArray or a buffer, not {found}."),
+    "unreadable": (ValueError, "The object's `data` cannot be read: {found}"),
+    "detached": (
+        ValueError,
+        "The buffer is detached: it was transferred or shrunk, or it viewed the heap before that "
+        "grew. Read a share's `data` again at each use.",
+    ),
+}
+# The dtypes that travel in another dtype's TypedArray.
+_CARRIED_IN = {
+    "bool": "uint8",
+    "float16": "uint16",
+    "complex64": "float32",
+    "complex128": "float64",
+}
+_NAMES = {np.dtype(code).name for code in "?bBhHiIqQefdFD"}
+
+
+class _Window:
+    """Bytes within a loan. An array made from this keeps the loan's memory alive."""
+
+    def __init__(self, loan: Loan, address: int, length: int) -> None:
+        self.owner = loan.array
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": (length,),
+            "typestr": "|u1",
+            "data": (address, not loan.array.flags.writeable),
+        }
+
+
+def _view_of_loan(address: int | None, length: int) -> Array | None:
+    if address is None:
+        return None
+    # A copy, since a collected share leaves `loans` at any moment.
+    holders = [x for x in tuple(loans.values()) if x.start <= address <= x.end - length]
+    if not holders:
+        return None
+    # One array may be on loan twice; if either loan is read-only, JavaScript cannot say which.
+    loan = min(holders, key=lambda holder: holder.array.flags.writeable)
+    return np.asarray(_Window(loan, address, length))
+
+
+def _stored_dtype(facts: dict[str, Any], wanted: DType | None) -> DType:
+    """How to read the bytes: by the first of these names that their TypedArray can carry."""
+    carrier, tag = facts["carrier"], facts.get("tag")
+    if tag in ("int4", "uint4", "bfloat16"):
+        raise TypeError(f"NumPy has no dtype for the tensor's type {tag}.")
+    for dtype in (np.dtype(tag) if tag in _NAMES else None, wanted):
+        if dtype is not None and carrier in ("", dtype.name, _CARRIED_IN.get(dtype.name)):
+            return dtype if not carrier else dtype.newbyteorder("=")
+    return np.dtype(carrier or "uint8")
+
+
+def _as_shape(shape: Any) -> Shape:
+    sizes = shape if np.iterable(shape) else [shape]
+    try:
+        return tuple(map(operator.index, sizes))
+    except TypeError:
+        raise TypeError(f"A shape must be made of integers, not {shape!r}.") from None
+
+
+def _arrange(memory: Array, dtype: DType, facts: dict[str, Any]) -> Array:
+    """The array that the object's own shape, strides and offset describe."""
+    count, spare = divmod(memory.size, dtype.itemsize)
+    if spare:
+        raise ValueError(f"{memory.size} bytes are not a whole number of {dtype} elements.")
+    if facts.get("shape") is None:
+        return memory.view(dtype)
+    shape, (offset,) = _as_shape(facts["shape"]), _as_shape(facts["offset"])
+    strides = None if facts["strides"] is None else _as_shape(facts["strides"])
+    if min((*shape, offset)) >= 0 and (strides is not None or offset + math.prod(shape) == count):
+        steps = strides and tuple(stride * dtype.itemsize for stride in strides)
+        try:
+            if count or 0 in shape:
+                return np.ndarray(shape, dtype, memory.data, offset * dtype.itemsize, steps or None)
+        except (TypeError, ValueError):
+            pass
+    stepping = f" with strides {strides} and offset {offset}" if strides or offset else ""
+    raise ValueError(f"The shape {shape}{stepping} does not fit {count} {dtype} elements.")
+
+
+def _reshape(array: Array, shape: Shape, may_copy: bool) -> Array:
+    try:
+        reshaped = array.reshape(shape)
+    except ValueError:
+        raise ValueError(
+            f"The shape {shape} does not fit {array.size} {array.dtype} elements."
+        ) from None
+    if not array.size or np.may_share_memory(reshaped, array):
+        return reshaped
+    if not may_copy:
+        raise CopyRequired(f"The strided data must be copied to take the shape {shape}.")
+    return counted(reshaped)
+
+
+def from_source(
+    source: Any, shape: Shape | None = None, dtype: DType | None = None, copy: bool | None = None
+) -> Array:
+    """`from_js` for a `Source` of bridge/js/source.js."""
+    facts = json.loads(source.facts)
+    if "problem" in facts:
+        error, message = _PROBLEMS[facts["problem"]]
+        raise error(message.format(**facts))
+    stored, may_copy = _stored_dtype(facts, dtype), copy is None or bool(copy)
+    memory = None if copy else _view_of_loan(facts["address"], facts["bytes"])
+    if memory is None:
+        if not may_copy and facts["bytes"]:
+            raise CopyRequired("The memory is not within a live share, but copy=False was given.")
+        memory = np.empty(facts["bytes"], np.uint8)
+        source.copyTo(native.load().address(counted(memory)))
+    array = _arrange(memory, stored, facts)
+    if stored.kind == "b" and array.size and array.view(np.uint8).max() > 1:
+        # NumPy's bool must be 0 or 1.
+        array, dtype = array.view(np.uint8), dtype or stored
+    if dtype is not None and dtype != array.dtype:
+        if not may_copy:
+            raise CopyRequired(f"{array.dtype} must be copied to become {dtype}.")
+        array = counted(array.astype(dtype))
+    return array if shape is None else _reshape(array, shape, may_copy)
+
+
+def from_js(
+    value: Any,
+    *,
+    shape: int | Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    copy: bool | None = None,
+) -> Array:
+    """An ndarray from JavaScript: a view if the memory is within a live share, else one copy.
+
+    shape: reshapes the result.
+    dtype: says what raw bytes hold, or that a TypedArray carries bool, float16 or complex values.
+        Any other dtype converts the values.
+    copy: True always copies, and False raises `CopyRequired` rather than copy.
+    """
+    sources = javascript.module("source")
+    from pyodide.ffi import JsProxy
+
+    if isinstance(value, Share):
+        value = value.js
+    if not isinstance(value, JsProxy):
+        raise TypeError(f"{_ACCEPTED}, not a Python {type(value).__name__}.")
+    source = sources.examine(value)
+    wanted = None if dtype is None else np.dtype(dtype)
+    if wanted is not None:
+        layout.check_dtype(wanted)
+    return from_source(source, None if shape is None else _as_shape(shape), wanted, copy)

@@ -1,0 +1,181 @@
+"""`js_kernel`: a JavaScript or WebAssembly function as a Python function on arrays."""
+
+import array as stdlib_array
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from bridge.buffers import layout
+from bridge.buffers.from_js import from_source
+from bridge.buffers.share import Share, share
+from bridge.core import javascript
+from bridge.core.counters import counted
+from bridge.core.dtypes import Array
+from bridge.core.errors import BridgeError
+
+Outputs = Callable[..., Sequence[tuple[int | Sequence[int], DTypeLike]]]
+
+_EXPORTERS = (np.ndarray, memoryview, bytes, bytearray, stdlib_array.array)
+
+
+def _to_python(captured: Any) -> Any:
+    """Undo `capture` of bridge/js/kernel.js."""
+    kind = captured.kind
+    if kind == "tensor":
+        return from_source(captured.value)
+    if kind == "list":
+        return [_to_python(item) for item in captured.value]
+    if kind == "record":
+        return {item.key: _to_python(item) for item in captured.value}
+    return captured.value
+
+
+class _Call:
+    """The shares of one call."""
+
+    def __init__(self, kind: str, copy: bool | None) -> None:
+        self._by_pointer, self._copy = kind == "wasm", copy
+        self.off_heap = kind == "async" and copy is not False
+        self._shares: list[Share] = []
+        self._outputs: list[tuple[Array, Array, Share]] = []
+
+    def _lend(self, exporter: Any, copy: bool | None, writable: bool) -> Any:
+        lent = share(exporter, copy=copy, writable=writable)
+        self._shares.append(lent)
+        if self._by_pointer:
+            return lent._address
+        if self.off_heap:
+            javascript.module("view").View.moveOffHeap(lent.js)
+        return lent.js
+
+    def argument(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, Share):
+            value = value._address if self._by_pointer else value.js
+        elif isinstance(value, _EXPORTERS):
+            return self._lend(value, None if self.off_heap else self._copy, False)
+        if self._by_pointer and not isinstance(value, int | float):
+            raise TypeError(f"WebAssembly takes arrays and numbers, not a {type(value).__name__}.")
+        if isinstance(value, list | tuple):
+            return javascript.module("kernel").list(*map(self.argument, value))
+        if isinstance(value, dict):
+            pairs = ((str(key), self.argument(item)) for key, item in value.items())
+            return javascript.module("kernel").record(*(x for pair in pairs for x in pair))
+        return value
+
+    def output(self, target: Any) -> Any:
+        array = stand_in = layout.as_array(target)
+        if not array.flags.writeable:
+            raise ValueError("An output is read-only, so JavaScript may not write to it.")
+        if self._copy is not False and layout.why_not_viewable(array, strided=False):
+            stand_in = counted(array.astype(array.dtype.newbyteorder("="), order="C"))
+        lent = self._lend(stand_in, False, True)
+        self._outputs.append((array, stand_in, self._shares[-1]))
+        return lent
+
+    def deliver_outputs(self) -> None:
+        for array, stand_in, lent in self._outputs:
+            if self.off_heap:
+                javascript.module("view").View.copyBack(lent.js)
+            if stand_in is not array:
+                array[...] = counted(stand_in)
+
+    def release(self) -> None:
+        for lent in self._shares:
+            lent.release()
+
+
+class JsKernel:
+    """What `js_kernel` returns. Call it as `f(*args, out=None)`; await it if it is async."""
+
+    def __init__(
+        self, function: Any, kind: str, outputs: Outputs | None, copy: bool | None
+    ) -> None:
+        self._function, self._kind, self._outputs, self._copy = function, kind, outputs, copy
+
+    def _targets(self, args: tuple[Any, ...], out: Any) -> list[Any]:
+        given = [] if out is None else list(out) if isinstance(out, tuple | list) else [out]
+        if self._outputs is None:
+            return given
+        declared = self._outputs(*args)
+        try:
+            specs = [(np.broadcast_shapes(shape), np.dtype(dtype)) for shape, dtype in declared]
+        except (TypeError, ValueError) as error:
+            raise TypeError(
+                f"outputs must return a list of (shape, dtype), but gave {declared!r}."
+            ) from error
+        if out is None:
+            return [np.zeros(shape, dtype) for shape, dtype in specs]
+        found = [(x.shape, x.dtype) for x in map(layout.as_array, given)]
+        if found != specs:
+            raise ValueError(f"The kernel declares the outputs {specs}, but out= has {found}.")
+        return given
+
+    def __call__(self, *args: Any, out: Any = None) -> Any:
+        targets, call = self._targets(args, out), _Call(self._kind, self._copy)
+        pending = False
+        try:
+            lent = [*map(call.argument, args), *map(call.output, targets)]
+            if self._kind == "wasm" and len(lent) != self._function.length:
+                raise TypeError(
+                    f"The WebAssembly function takes {self._function.length} arguments, outputs "
+                    f"included, but would get {len(lent)}."
+                )
+            captured = javascript.module("kernel").invoke(self._function, not targets, *lent)
+            if captured.kind != "promise":
+                return self._finish(call, targets, captured)
+            import asyncio
+
+            self._kind, pending = "async", True
+            # The kernel runs on after a cancellation, so its arrays must stay until it ends.
+            return asyncio.shield(self._finish_later(call, targets, captured.value))
+        finally:
+            if not pending:
+                call.release()
+
+    async def _finish_later(self, call: _Call, targets: list[Any], promise: Any) -> Any:
+        try:
+            captured = await promise
+            if captured.grew and not call.off_heap and self._copy is not False:
+                raise BridgeError(
+                    "The heap grew while the kernel waited, which may have cut it off from its "
+                    "arrays. It had views, not being declared `async`; from now on it gets copies."
+                )
+            return self._finish(call, targets, captured)
+        finally:
+            call.release()
+
+    @staticmethod
+    def _finish(call: _Call, targets: list[Any], captured: Any) -> Any:
+        if not targets:
+            return _to_python(captured)
+        call.deliver_outputs()
+        return targets[0] if len(targets) == 1 else tuple(targets)
+
+
+def js_kernel(
+    function_or_source: Any, *, outputs: Outputs | None = None, copy: bool | None = None
+) -> JsKernel:
+    """Wrap a JavaScript function, its source, or a WebAssembly export on Pyodide's memory.
+
+    Arrays go in as views (pointers, for WebAssembly), and are released when the call ends.
+    outputs: `outputs(*args)` lists a `(shape, dtype)` for each array to allocate. Those are passed
+        after the arguments, and returned. Without it, the function's own result is returned, with
+        its TypedArrays as ndarrays.
+    copy: as for `share`. An async function gets copies, which outlast `await`, unless False.
+    """
+    kernels = javascript.module("kernel")
+    function = function_or_source
+    if isinstance(function, str):
+        function = javascript.evaluate(f"({function.strip().rstrip(';')}\n)")
+    from pyodide.ffi import JsProxy
+
+    kind = kernels.kindOf(function) if isinstance(function, JsProxy) else "none"
+    if kind == "none":
+        raise TypeError(f"js_kernel needs a JavaScript function or its source, not {function!r}.")
+    if outputs is not None and not callable(outputs):
+        raise TypeError("outputs must be a function that returns a list of (shape, dtype).")
+    return JsKernel(function, kind, outputs, copy)

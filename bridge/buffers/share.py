@@ -1,0 +1,129 @@
+"""`share`: lends an array's memory to JavaScript."""
+
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+from bridge.buffers import layout
+from bridge.core import counters, javascript, native
+from bridge.core.dtypes import Array
+from bridge.core.errors import CopyRequired
+
+
+class Loan(NamedTuple):
+    """What a live share keeps alive, and where its bytes are."""
+
+    array: Array
+    start: int
+    end: int
+
+
+loans: dict[int, Loan] = {}
+counters.gauges["live_shares"] = loans.__len__
+_numbers = itertools.count(1)
+
+
+class _ViewLayer(NamedTuple):
+    address: Callable[[object], int]
+    make_view: Callable[[int, int, str], Any]
+    invalidate: Callable[[Any], object]
+
+
+def _forget(number: int) -> None:
+    loans.pop(number, None)
+
+
+@functools.cache
+def _view_layer() -> _ViewLayer:
+    views = javascript.module("view")
+    from pyodide.ffi import create_proxy
+
+    views.onRelease(create_proxy(_forget))
+    counters.gauges["bytes_copied"] = views.copiedBytes
+    return _ViewLayer(native.load().address, views.makeView, views.invalidate)
+
+
+class Share:
+    """An array on loan to JavaScript, until it is released or both sides have dropped it.
+
+    copied: whether JavaScript sees a copy rather than the array's own memory.
+    """
+
+    __slots__ = ("_layout", "_number", "_start", "_view", "copied")
+
+    def __init__(self, array: Array, copied: bool, readonly: bool) -> None:
+        self._view: Any = None
+        self._number = next(_numbers)
+        self.copied = copied
+        strides = None if array.flags.c_contiguous else array.strides
+        lead, span, self._layout = layout.describe(array.dtype, array.shape, strides, readonly)
+        self._start = _view_layer().address(array) - lead
+        loans[self._number] = Loan(array, self._start, self._start + span)
+
+    @property
+    def js(self) -> Any:
+        """The `TensorView` of bridge.d.ts, to pass to JavaScript."""
+        if self._view is None:
+            self._view = _view_layer().make_view(self._number, self._start, self._layout)
+            if self._number not in loans:
+                _view_layer().invalidate(self._view)
+        return self._view
+
+    @property
+    def _address(self) -> int:
+        if self._number not in loans:
+            raise ValueError("This share was released, so its array may be gone.")
+        return self._start
+
+    def release(self) -> None:
+        """End the loan; from now on `js.data` throws. Releasing twice is harmless."""
+        if self._number in loans:
+            if self._view is not None:
+                _view_layer().invalidate(self._view)
+            del loans[self._number]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+    def __del__(self) -> None:
+        # Once JavaScript has the view, only its collector knows when that side lets go.
+        if self._view is None:
+            _forget(self._number)
+
+    def __reduce__(self) -> str:
+        raise TypeError("A share cannot be copied or pickled. Share the array again instead.")
+
+    def __repr__(self) -> str:
+        loan = loans.get(self._number)
+        state = "released" if loan is None else f"{loan.array.dtype} {loan.array.shape}"
+        return f"<Share {state}{', copied' if self.copied else ''}>"
+
+
+def share(
+    obj: Any, *, copy: bool | None = None, strided: bool = False, writable: bool = False
+) -> Share:
+    """Give JavaScript a view of any buffer's memory, as `.js`.
+
+    copy: None copies only if a view is impossible, True always does, False raises `CopyRequired`.
+    strided: give the memory as it lies, with `strides` and `offset`, instead of in C order.
+    writable: raise rather than let JavaScript's writes be lost or break a read-only array.
+    """
+    array = layout.as_array(obj)
+    layout.check_dtype(array.dtype)
+    readonly = not array.flags.writeable
+    if writable and readonly:
+        raise ValueError("The array is read-only, so JavaScript may not write to it.")
+    obstacle = "copy=True was given" if copy else layout.why_not_viewable(array, strided)
+    if obstacle is None:
+        # A view of our own, so that setting the user's `shape` or `dtype` changes nothing.
+        return Share(array[...], False, readonly)
+    if writable:
+        raise CopyRequired(f"The array must be copied since {obstacle}, so writes would be lost.")
+    if copy is not None and not copy:
+        raise CopyRequired(f"The array must be copied since {obstacle}, but copy=False was given.")
+    copied = array.astype(array.dtype.newbyteorder("="), order="C")
+    return Share(counters.counted(copied), True, readonly)

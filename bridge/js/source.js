@@ -1,0 +1,92 @@
+// Works out where a JavaScript value's bytes are, for `bridge.from_js`.
+import { classOf, dtypeOf } from "./dtypes.js";
+import { heapBuffer, heapBytes } from "./heap.js";
+
+const BUFFERS = ["ArrayBuffer", "SharedArrayBuffer"];
+
+/** @param {any} value */
+function isMemory(value) {
+  return ArrayBuffer.isView(value) || BUFFERS.includes(classOf(value));
+}
+
+/** @param {any} value */
+export function isTensor(value) {
+  if (typeof value !== "object" || value === null || classOf(value) === "PyProxy") return false;
+  if (isMemory(value) || classOf(value) === "ImageData") return true;
+  return "data" in value && ("dims" in value || "shape" in value);
+}
+
+/** @param {any} sizes */
+function numbers(sizes) {
+  return sizes?.[Symbol.iterator] ? Array.from(sizes, Number) : null;
+}
+
+/**
+ * @param {ArrayBufferView | ArrayBuffer} memory
+ * @returns {Uint8Array | null} null if it is detached
+ */
+function bytesOf(memory) {
+  try {
+    if (!ArrayBuffer.isView(memory)) return new Uint8Array(memory);
+    // A TypedArray beyond the end of a shrunken buffer looks empty, but `at` throws.
+    /** @type {any} */ (memory).at?.(0);
+    return new Uint8Array(memory.buffer, memory.byteOffset, memory.byteLength);
+  } catch {
+    return null;
+  }
+}
+
+/** A value's memory. Heap memory is kept as an address, since Python may grow the heap next. */
+export class Source {
+  /** @type {Uint8Array | null} */
+  #bytes = null;
+  #address = 0;
+  #length = 0;
+
+  /** @param {any} value */
+  constructor(value) {
+    /** What bridge/buffers/from_js.py reads, as JSON. */
+    this.facts = JSON.stringify(this.#examine(value));
+  }
+
+  /** @param {any} value */
+  #examine(value) {
+    if (!isTensor(value)) return { problem: "type", found: classOf(value) };
+    let memory = value;
+    let layout = {};
+    if (!isMemory(value)) {
+      try {
+        memory = value.data;
+      } catch (error) {
+        return { problem: "unreadable", found: /** @type {Error} */ (error).message };
+      }
+      if (!isMemory(memory)) return { problem: "data", found: classOf(memory) };
+      const isImage = classOf(value) === "ImageData";
+      layout = {
+        shape: isImage ? [value.height, value.width, 4] : numbers(value.dims ?? value.shape),
+        strides: numbers(value.strides ?? value.stride),
+        offset: Number(value.offset ?? 0),
+        tag: String(value.dtype ?? value.type ?? ""),
+      };
+    }
+    const bytes = bytesOf(memory);
+    if (!bytes) return { problem: "detached" };
+    const inHeap = bytes.buffer === heapBuffer();
+    this.#bytes = inHeap ? null : bytes;
+    this.#address = bytes.byteOffset;
+    this.#length = bytes.length;
+    const carrier = ArrayBuffer.isView(memory) ? dtypeOf(memory) : "";
+    return { ...layout, carrier, bytes: bytes.length, address: inHeap ? bytes.byteOffset : null };
+  }
+
+  /** @param {number} address */
+  copyTo(address) {
+    const bytes = this.#bytes ?? heapBytes(this.#address, this.#length);
+    heapBytes(address, this.#length).set(bytes);
+  }
+}
+
+/** @param {unknown} value */
+export function examine(value) {
+  return new Source(value);
+}

@@ -1,0 +1,215 @@
+"""js_kernel, and the sharing that needs a browser or an event loop."""
+
+import asyncio
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from pyodide.code import run_js
+from pyodide.ffi import JsException
+from support import grow_heap, heap_size, moved
+
+import bridge
+
+DOUBLE = "(x, out) => { x.data.forEach((value, i) => { out.data[i] = 2 * value; }); }"
+
+
+def like_first(x, *rest):
+    return [(x.shape, x.dtype)]
+
+
+@pytest.fixture(autouse=True)
+def _everything_is_released():
+    with moved() as change:
+        yield
+    assert change["live_shares"] == 0
+
+
+@pytest.mark.parametrize("function", [DOUBLE, DOUBLE + ";\n", run_js(DOUBLE)])
+def test_declared_outputs_take_no_copy(function):
+    x = np.arange(6, dtype="f4").reshape(2, 3)
+    with moved() as change:
+        assert np.array_equal(bridge.js_kernel(function, outputs=like_first)(x), 2 * x)
+    assert change["bytes_copied"] == 0
+
+
+def test_strided_inputs_and_given_outputs():
+    double = bridge.js_kernel(DOUBLE, outputs=like_first)
+    x, frame = np.arange(6.0).reshape(2, 3).T, np.zeros((3, 4))
+    out = frame[:, ::2]
+    assert double(x, out=out) is out
+    assert np.array_equal(out, 2 * x)
+    assert not frame[:, 1::2].any()
+    strict = bridge.js_kernel(DOUBLE, outputs=like_first, copy=False)
+    for call in (lambda: strict(x), lambda: strict(x.copy(), out=out)):
+        with pytest.raises(bridge.CopyRequired):
+            call()
+    with pytest.raises(ValueError, match="read-only"):
+        double(x, out=np.broadcast_to(0.0, (3, 2)))
+    with pytest.raises(ValueError, match="declares"):
+        double(x, out=np.zeros(6))
+
+
+def test_arguments_and_results():
+    kernel = bridge.js_kernel("""(x, scale, {extra: [bytes, word]}) => [
+        x.data.map((value) => value * scale), x, {size: bytes.data.length, bytes}, word,
+    ]""")
+    x = np.ones((2, 2), "i2")
+    scaled, same, record, word = kernel(x, np.float32(3), {"extra": (b"ab", "hello")})
+    assert (scaled.dtype, scaled.tolist(), word) == ("i2", [3] * 4, "hello")
+    assert (same.shape, same.ctypes.data) == (x.shape, x.ctypes.data)
+    assert (record["size"], record["bytes"].tolist()) == (2, [97, 98])
+    assert bridge.js_kernel("(x) => x.data.length")(x) == 4
+    two = bridge.js_kernel(
+        "(a, b) => { b.data[0] = 1n; }", outputs=lambda: [(2, "?"), ((), "i8")]
+    )()
+    assert [x.tolist() for x in two] == [[False, False], 1]
+
+
+def test_a_kernel_that_throws_leaves_nothing_shared():
+    kernel = bridge.js_kernel("(x) => { globalThis.kept = x; throw new RangeError('no good'); }")
+    with pytest.raises(JsException, match="no good"):
+        kernel(np.ones(3))
+    with pytest.raises(JsException, match="released"):
+        run_js("kept.data")
+    with pytest.raises(TypeError, match="object"):
+        kernel(np.ones(3), np.ones(3, object))
+
+
+def test_bad_definitions():
+    for bad in ("1 + 1", len, None):
+        with pytest.raises(TypeError, match="JavaScript function"):
+            bridge.js_kernel(bad)
+    with pytest.raises(JsException, match="SyntaxError"):
+        bridge.js_kernel("(x => ")
+    with pytest.raises(TypeError, match=r"list of \(shape, dtype\)"):
+        bridge.js_kernel(DOUBLE, outputs=lambda x: (x.shape, x.dtype))(np.ones(3))
+
+
+def test_the_heap_stays_flat():
+    kernel = bridge.js_kernel("(x, out) => out.data.set(x.data)", outputs=like_first)
+    sizes = set()
+    for value in range(100):
+        assert kernel(np.full(2**20, value, "f4"))[-1] == value
+        sizes.add(heap_size())
+    assert len(sizes) == 1
+
+
+# Holds its TypedArrays across the wait, as most async code does.
+SLOW_BODY = """({data: x}, {data: out}) => new Promise((wake) => setTimeout(wake, 5))
+    .then(() => { for (let i = 0; i < x.length; i++) out[i] = 2 * x[i]; })"""
+
+
+async def test_an_async_kernel_gets_copies_that_outlast_growth():
+    x = np.arange(4.0)
+    with moved() as change:
+        pending = bridge.js_kernel("async " + SLOW_BODY, outputs=like_first)(x)
+        x[...] = 0
+        grow_heap()
+        assert (await pending).tolist() == [0, 2, 4, 6]
+    assert change["bytes_copied"] == 3 * x.nbytes
+    assert (await bridge.js_kernel("async (x) => x")(x + 1)).tolist() == [1] * 4
+
+
+async def test_an_async_kernel_can_opt_for_views():
+    source = f"async (x, out) => {{ await 0; ({DOUBLE})(x, out); }}"
+    with moved() as change:
+        pending = bridge.js_kernel(source, outputs=like_first, copy=False)(np.arange(3.0))
+        grow_heap()
+        assert (await pending).tolist() == [0, 2, 4]
+    assert change["bytes_copied"] == 0
+
+
+async def test_a_promise_from_a_plain_function_is_never_silently_cut_off():
+    kernel = bridge.js_kernel(SLOW_BODY, outputs=like_first)
+    pending = kernel(np.ones(2))
+    grow_heap()
+    with pytest.raises(bridge.BridgeError, match="heap grew"):
+        await pending
+    pending = kernel(np.ones(2))
+    grow_heap()
+    assert (await pending).tolist() == [2, 2]
+
+
+async def test_rejection_and_cancellation_release():
+    with pytest.raises(JsException, match="no good"):
+        await bridge.js_kernel("async (x) => { throw new Error('no good'); }")(np.ones(2))
+    before = bridge.stats()["live_shares"]
+    bridge.js_kernel("async " + SLOW_BODY, outputs=like_first, copy=False)(np.ones(2)).cancel()
+    assert bridge.stats()["live_shares"] == before + 2
+    while bridge.stats()["live_shares"] > before:
+        await asyncio.sleep(0.01)
+
+
+def test_a_webassembly_export_gets_pointers():
+    # (import "env" "memory" (memory 1))
+    # (func (export "second") (param $x i32) (param $scale f32) (param $out i32)
+    #   (f32.store (local.get $out)
+    #     (f32.mul (f32.load offset=4 (local.get $x)) (local.get $scale))))
+    module = bytes.fromhex(
+        "0061736d01000000 01070160037f7d7f00 020f0103656e76066d656d6f7279020001 03020100"
+        "070a01067365636f6e640000 0a11010f00200220002a0204200194380200 0b"
+    )
+    export = run_js("""(bytes, {memory}) => new WebAssembly.Instance(
+        new WebAssembly.Module(Uint8Array.from(bytes)), {env: {memory}}).exports.second""")(
+        list(module), bridge.js_api()
+    )
+    kernel = bridge.js_kernel(export, outputs=lambda *args: [((), "f4")])
+    with moved() as change:
+        assert kernel(np.array([1, 5], "f4"), 3) == 15
+    assert change["bytes_copied"] == 0
+    with pytest.raises(TypeError, match="takes 3 arguments"):
+        kernel(np.ones(2, "f4"))
+    with pytest.raises(TypeError, match="not a str"):
+        kernel(np.ones(2, "f4"), "3")
+
+
+async def test_a_share_frees_itself_once_both_sides_drop_it():
+    async def collect():
+        gc.collect()
+        await run_js("gc({type: 'major', execution: 'async'})")
+        await asyncio.sleep(0.02)
+
+    original = np.arange(3.0)
+    alive = weakref.ref(original)
+    run_js("(view) => { globalThis.kept = view; }")(bridge.share(original).js)
+    del original
+    await collect()
+    assert run_js("kept.data[2]") == 2
+    run_js("delete globalThis.kept")
+    for _ in range(100):
+        if alive() is not None:
+            await collect()
+    assert alive() is None
+
+
+def test_an_array_as_an_image_and_back():
+    pixels = np.full((2, 3, 4), 255, "u1")
+    with moved() as change, bridge.share(pixels) as lent:
+        image = lent.js.toImageData()
+        assert (image.height, image.width, image.data.byteOffset) == (2, 3, pixels.ctypes.data)
+        pixels[1, 2, 0] = 9
+        drawn = run_js("""(view) => {
+            const context = new OffscreenCanvas(3, 2).getContext("2d");
+            context.putImageData(view.toImageData(), 0, 0);
+            return context.getImageData(0, 0, 3, 2);
+        }""")(lent.js)
+    assert change["bytes_copied"] == 0
+    assert np.array_equal(bridge.from_js(drawn), pixels)
+
+
+async def test_only_an_arrays_own_bytes_travel_to_a_worker_and_back():
+    echo = run_js("""(view) => new Promise((resolve) => {
+        const source = `onmessage = ({data}) =>
+            postMessage({...data, arrived: data.data.buffer.byteLength})`;
+        const worker = new Worker(URL.createObjectURL(new Blob([source])));
+        worker.onmessage = ({data}) => { worker.terminate(); resolve(data); };
+        view.postTo(worker);
+    })""")
+    original = np.arange(4, dtype="f4").reshape(2, 2)
+    with bridge.share(original) as lent:
+        assert not hasattr(run_js("structuredClone")(lent.js), "data")
+        reply = await echo(lent.js)
+    assert reply.arrived == 16
+    assert np.array_equal(bridge.from_js(reply), original)

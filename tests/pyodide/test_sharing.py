@@ -1,0 +1,384 @@
+"""share, from_js and js_api. These need no JSPI, so that they run in Node too."""
+
+import array
+import gc
+import weakref
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from pyodide.code import run_js
+from pyodide.ffi import JsException
+from support import grow_heap, moved
+
+import bridge
+
+CARRIERS = {
+    "bool": "Uint8Array",
+    "int64": "BigInt64Array",
+    "uint64": "BigUint64Array",
+    "float16": run_js("globalThis.Float16Array?.name ?? 'Uint16Array'"),
+    "complex64": "Float32Array",
+    "complex128": "Float64Array",
+} | {
+    name: f"{name.title()}Array"
+    for name in ["int8", "uint8", "int16", "uint16", "int32", "uint32", "float32", "float64"]
+}
+values = run_js("(view) => JSON.stringify(Array.from(view.data, Number))")
+carrier = run_js("(view) => view.data.constructor.name")
+# Walks the view as a JavaScript author would, and gives each element's bytes in C order.
+walk = run_js("""({data, shape, strides, offset}, size) => {
+    const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+    const visit = (axis, at) => axis === shape.length
+        ? [...bytes.subarray(at * size, (at + 1) * size)]
+        : Array.from({length: shape[axis]}, (_, i) =>
+            visit(axis + 1, at + i * strides[axis])).flat();
+    return visit(0, offset).join();
+}""")
+
+
+@pytest.fixture(autouse=True)
+def _no_share_is_left():
+    with moved() as change:
+        yield
+    assert change["live_shares"] <= 0
+
+
+@st.composite
+def strided_arrays(draw):
+    shape = draw(arrays.array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=4))
+    base = draw(arrays.arrays(draw(st.sampled_from(list(CARRIERS))), shape))
+    view = base.transpose(draw(st.permutations(range(base.ndim))))
+    view = view[(*(draw(st.slices(size) | st.just(slice(None))) for size in view.shape), ...)]
+    return np.broadcast_to(view, (2, *view.shape)) if draw(st.integers(0, 5)) == 0 else view
+
+
+@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@given(strided_arrays(), st.booleans())
+def test_dtypes_shapes_and_strides(original, strided):
+    with moved() as change:
+        lent = bridge.share(original, strided=strided)
+    with lent:
+        view = lent.js
+        assert lent.copied == (not strided and not original.flags.c_contiguous)
+        assert change["bytes_copied"] == lent.copied * original.nbytes
+        assert (view.dtype, tuple(view.shape)) == (original.dtype.name, original.shape)
+        assert carrier(view) == CARRIERS[view.dtype]
+        assert view.readonly == (not original.flags.writeable)
+        assert walk(view, original.itemsize) == ",".join(map(str, original.tobytes()))
+        back, posted = bridge.from_js(view, copy=False), bridge.from_js(view.toMessage())
+    for result in (back, posted):
+        assert (result.dtype, result.shape) == (original.dtype, original.shape)
+        assert result.tobytes() == original.tobytes()
+    if original.size and not lent.copied:
+        assert back.ctypes.data == original.ctypes.data
+        assert back.flags.writeable == original.flags.writeable
+
+
+@pytest.mark.parametrize(
+    "exporter",
+    [
+        np.arange(4, dtype="f4"),
+        bytearray(range(4)),
+        array.array("d", range(4)),
+        memoryview(array.array("h", range(4))),
+        np.ma.arange(4),
+    ],
+    ids=type,
+)
+def test_same_address_and_writes_seen_on_both_sides(exporter):
+    with moved() as change, bridge.share(exporter, writable=True) as lent:
+        assert lent.js.data.byteOffset == np.frombuffer(exporter, "u1").ctypes.data
+        run_js("(view) => { view.data[1] = 7; }")(lent.js)
+        exporter[2] = 9
+        assert exporter[1] == 7
+        assert values(lent.js) == "[0,7,9,3]"
+    assert change["bytes_copied"] == 0
+
+
+def test_read_only_is_marked_and_refused_for_writing():
+    for exporter in (b"\1", np.broadcast_to(np.uint8(1), (1,)), np.uint8(1)):
+        with bridge.share(exporter) as lent:
+            assert (lent.js.readonly, lent.copied, values(lent.js)) == (True, False, "[1]")
+            assert not bridge.from_js(lent.js.data).flags.writeable
+        with pytest.raises(ValueError, match="read-only"):
+            bridge.share(exporter, writable=True)
+
+
+def test_a_shared_exporter_cannot_be_resized():
+    growable, owning = bytearray(4), np.zeros(4)
+    with bridge.share(growable), bridge.share(owning):
+        with pytest.raises(BufferError):
+            growable.extend(bytes(1000))
+        with pytest.raises(ValueError, match="resize"):
+            owning.resize(1000)
+    growable.extend(bytes(1000))
+
+
+SIX = np.arange(6, dtype="f4")
+
+
+@pytest.mark.parametrize(
+    ("original", "expected", "cause"),
+    [
+        (SIX.reshape(2, 3).T, "[0,3,1,4,2,5]", "C-contiguous"),
+        (SIX[::2], "[0,2,4]", "C-contiguous"),
+        (SIX[::-1], "[5,4,3,2,1,0]", "C-contiguous"),
+        (np.broadcast_to(SIX[:2], (2, 2)), "[0,1,0,1]", "C-contiguous"),
+        (SIX.astype(">f4"), "[0,1,2,3,4,5]", "big-endian"),
+        (
+            np.frombuffer(bytearray(b"\0" + SIX.tobytes()), "f4", offset=1),
+            "[0,1,2,3,4,5]",
+            "misaligned",
+        ),
+    ],
+)
+def test_what_cannot_be_viewed_takes_one_counted_copy(original, expected, cause):
+    with moved() as change, bridge.share(original) as lent:
+        assert (values(lent.js), lent.copied) == (expected, True)
+    assert change["bytes_copied"] == original.nbytes
+    with pytest.raises(bridge.CopyRequired, match=cause):
+        bridge.share(original, copy=False)
+    if original.flags.writeable:
+        with pytest.raises(bridge.CopyRequired, match="writes would be lost"):
+            bridge.share(original, writable=True)
+
+
+def test_a_field_whose_stride_is_not_whole_elements():
+    records = np.zeros(3, [("z", "c8"), ("pad", "f4")])
+    records["z"] = [1j, 2, 3 + 4j]
+    with bridge.share(records["z"], strided=True) as lent:
+        assert (values(lent.js), lent.copied) == ("[0,1,2,0,3,4]", True)
+
+
+def test_copy_true_isolates():
+    original = np.zeros(2)
+    with bridge.share(original, copy=True) as lent:
+        original[0] = 1
+        assert values(lent.js) == "[0,0]"
+        assert not np.shares_memory(bridge.from_js(lent.js, copy=True), bridge.from_js(lent))
+
+
+@pytest.mark.parametrize("dtype", ["O", "U3", "S2", "M8[s]", "m8[s]", "g", [("x", "f4")]])
+def test_other_dtypes_are_named(dtype):
+    with pytest.raises(TypeError) as error:
+        bridge.share(np.zeros(2, dtype))
+    assert f"dtype {np.dtype(dtype)}" in str(error.value)
+
+
+def test_what_has_no_buffer_is_named():
+    with pytest.raises(TypeError, match="list has no buffer"):
+        bridge.share([1, 2])
+    with pytest.raises(TypeError, match="datetime64"):
+        bridge.share(np.datetime64("2020"))
+
+
+def test_float16_and_int64_are_exact():
+    with (
+        bridge.share(np.array([1.5], "f2")) as half,
+        bridge.share(np.array([2**53 + 1], "i8")) as long,
+    ):
+        assert values(half.js) == ("[1.5]" if carrier(half.js) == "Float16Array" else "[15872]")
+        assert run_js("(view) => view.data[0] === 2n ** 53n + 1n")(long.js)
+    assert bridge.from_js(run_js("new BigInt64Array([2n ** 53n + 1n])"))[0] == 2**53 + 1
+    assert bridge.from_js(run_js("new Uint16Array([0x3e00])"), dtype="f2")[0] == 1.5
+
+
+def test_a_share_survives_growth_and_keeps_its_array():
+    original = np.arange(4, dtype="f4")
+    alive, lent = weakref.ref(original), bridge.share(original)
+    stale = lent.js.data
+    del original
+    grow_heap()
+    litter = [np.ones(4, "f4") for _ in range(100)]
+    assert (stale.length, values(lent.js), len(litter)) == (0, "[0,1,2,3]", 100)
+    with pytest.raises(ValueError, match="detached"):
+        bridge.from_js(stale)
+    lent.release()
+    assert alive() is None
+
+
+RELEASES = {
+    "python": lambda lent: lent.release(),
+    "javascript": lambda lent: lent.js.release(),
+    "dispose": lambda lent: run_js("(view) => view[Symbol.dispose]()")(lent.js),
+}
+if run_js("try { eval('{ using x = null; }'); true } catch { false }"):
+    RELEASES["using"] = lambda lent: run_js("(view) => { using held = view; }")(lent.js)
+
+
+@pytest.mark.parametrize("how", RELEASES)
+def test_release_is_prompt_and_harmless_twice(how):
+    with moved() as change:
+        lent = bridge.share(np.ones(3))
+        RELEASES[how](lent)
+    assert change["live_shares"] == 0
+    for release in RELEASES.values():
+        release(lent)
+    with pytest.raises(JsException, match="released"):
+        values(lent.js)
+    with pytest.raises(ValueError, match="released"):
+        bridge.from_js(lent.js)
+
+
+def test_a_share_that_javascript_never_saw_goes_with_its_last_reference():
+    with moved() as change:
+        bridge.share(np.ones(3))
+        gc.collect()
+    assert change["live_shares"] == 0
+
+
+def test_an_image_is_one_flat_view():
+    with bridge.share(np.zeros((540, 960, 3), "u1"), copy=False) as lent:
+        assert (lent.js.data.length, list(lent.js.strides)) == (540 * 960 * 3, [2880, 3, 1])
+        with pytest.raises(JsException, match="3 channels"):
+            lent.js.toImageData()
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "expected"),
+    [
+        ("new Float32Array([1, 2, 3])", {}, np.array([1, 2, 3], "f4")),
+        ("new Uint8ClampedArray([1, 2])", {}, np.array([1, 2], "u1")),
+        (
+            "new Int16Array([9, 1, 2, 9]).subarray(1, 3)",
+            {"shape": (-1, 1)},
+            np.array([[1], [2]], "i2"),
+        ),
+        ("new Float64Array(0)", {}, np.empty(0)),
+        ("new Float32Array([1, 2]).buffer", {"dtype": "f4"}, np.array([1, 2], "f4")),
+        ("new Uint8Array([0, 1]).buffer", {"dtype": ">i2"}, np.array([1], ">i2")),
+        ("new DataView(new Uint8Array([1, 2, 3]).buffer, 1)", {}, np.array([2, 3], "u1")),
+        ("new Float32Array([1, 2])", {"dtype": "c8"}, np.array([1 + 2j], "c8")),
+        ("new Uint8Array([0, 2])", {"dtype": bool}, np.array([False, True])),
+        ("new Uint8Array([1, 2, 3, 4])", {"dtype": "f4"}, np.array([1, 2, 3, 4], "f4")),
+        (
+            "({data: new BigInt64Array([1n, 2n]), dims: [1, 2], type: 'int64'})",
+            {},
+            np.array([[1, 2]], "i8"),
+        ),
+        ("({data: new Uint16Array([0x3e00]), dims: [], type: 'float16'})", {}, np.array(1.5, "f2")),
+        (
+            "({data: new Uint8Array([1, 0]), shape: [2], dtype: 'bool'})",
+            {},
+            np.array([True, False]),
+        ),
+        (
+            "new (class { get data() { return Int8Array.of(5) } get dims() { return [1] } })",
+            {},
+            np.array([5], "i1"),
+        ),
+        (
+            "({data: Int8Array.of(1, 2, 3, 4), shape: [2, 2], stride: [1, -2], offset: 2})",
+            {},
+            np.array([[3, 1], [4, 2]], "i1"),
+        ),
+    ],
+)
+def test_from_js(source, options, expected):
+    result = bridge.from_js(run_js(source), **options)
+    assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
+    assert result.tobytes() == expected.tobytes()
+    assert result.flags.writeable
+
+
+def test_foreign_memory_costs_one_copy():
+    # Without isolation headers, a SharedArrayBuffer can be had only from a shared Memory.
+    shared = run_js("new WebAssembly.Memory({initial: 1, maximum: 1, shared: true}).buffer")
+    run_js("(buffer) => new Uint8Array(buffer).fill(3)")(shared)
+    with moved() as change:
+        assert (bridge.from_js(shared) == 3).all()
+    assert change["bytes_copied"] == 65536
+    with pytest.raises(bridge.CopyRequired, match="live share"):
+        bridge.from_js(shared, copy=False)
+
+
+def test_heap_memory_is_a_view_only_within_a_live_share():
+    original = np.arange(8.0)
+    alive = weakref.ref(original)
+    with bridge.share(original) as lent:
+        part = lent.js.data.subarray(2, 5)
+        view = bridge.from_js(part)
+    assert view.ctypes.data == original.ctypes.data + 16
+    ownerless = bridge.from_js(part)
+    assert not np.shares_memory(ownerless, original)
+    del original
+    assert alive() is not None
+    assert view.tolist() == ownerless.tolist() == [2, 3, 4]
+    del view
+    assert alive() is None
+
+
+def test_a_bare_heap_array_is_copied_even_if_that_grows_the_heap():
+    size = run_js("pyodide._module.HEAPU8.length")
+    original = np.full(size, 7, "u1")
+    with bridge.share(original) as lent:
+        bare = lent.js.data
+    copied = bridge.from_js(bare)
+    assert bare.length == 0
+    assert (copied.size, copied.min()) == (size, 7)
+
+
+DETACHED = "((a) => (structuredClone(a, {transfer: [a.buffer]}), a))(new Float32Array(4))"
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "error", "message"),
+    [
+        (DETACHED, {}, ValueError, "detached"),
+        (DETACHED + ".buffer", {}, ValueError, "detached"),
+        ("new Float32Array(6)", {"shape": (4, 2)}, ValueError, r"\(4, 2\) does not fit 6 float32"),
+        ("({data: new Int8Array(6), dims: [2, 2]})", {}, ValueError, r"\(2, 2\) does not fit 6"),
+        ("({data: new Int8Array(6), dims: [-1]})", {}, ValueError, "does not fit"),
+        ("({data: new Int8Array(6), dims: [1.5, 4]})", {}, TypeError, "integers"),
+        ("({data: new Int8Array(4), shape: [4], strides: [2]})", {}, ValueError, "strides"),
+        ("({data: new Int8Array(0), shape: [4], strides: [0]})", {}, ValueError, "strides"),
+        ("new ArrayBuffer(6)", {"dtype": "f4"}, ValueError, "6 bytes"),
+        ("new ArrayBuffer(8)", {"dtype": object}, TypeError, "object"),
+        ("[1, 2]", {}, TypeError, "not Array"),
+        ("({data: ['a'], dims: [1]})", {}, TypeError, "`data` must be"),
+        ("({data: new Uint8Array(1), dims: [1], type: 'int4'})", {}, TypeError, "int4"),
+        ("7", {}, TypeError, "Python int"),
+    ],
+)
+def test_from_js_names_the_cause(source, options, error, message):
+    with pytest.raises(error, match=message):
+        bridge.from_js(run_js(source), **options)
+
+
+def test_javascript_callers():
+    original = np.arange(6.0).reshape(2, 3)
+    with moved() as change:
+        filled = run_js("""(api, array) => {
+            const out = api.empty([3, 2], "float64");
+            const given = api.view(array, {strided: true, writable: true});
+            given.data[0] = 10;
+            out.data.set(given.data.map((x) => 2 * x));
+            given.release();
+            return out;
+        }""")(bridge.js_api(), original.T)
+        result = bridge.from_js(filled)
+        assert result.ctypes.data == filled.data.byteOffset
+        filled.release()
+    assert (change["bytes_copied"], change["live_shares"]) == (0, 0)
+    assert (original[0, 0], result.ravel().tolist()) == (10, [20, 2, 4, 6, 8, 10])
+    with pytest.raises(bridge.CopyRequired):
+        run_js("(api, array) => api.view(array, {copy: false})")(bridge.js_api(), original.T)
+
+
+def test_above_two_gibibytes():
+    ballast = []
+    while (high := np.empty((4096, 4096), "f4")).ctypes.data < 2**31:
+        ballast.append(high)
+    high = high[:2]
+    high[...] = np.arange(4096) % 3
+    with bridge.share(high) as lent:
+        assert lent.js.data.byteOffset == high.ctypes.data > 2**31
+        assert values(lent.js).startswith("[0,1,2,0,")
+        assert np.array_equal(bridge.from_js(lent.js.toMessage()), high)
+        assert bridge.from_js(lent.js.data).ctypes.data == high.ctypes.data
+    backends = ["simd", "webgpu"] if bridge.info().jspi else ["simd"]
+    for backend in backends:
+        assert (bridge.matmul(high, high.T, backend=backend) == 6825).all()
