@@ -1,17 +1,22 @@
 """The one GPUDevice that we use: acquiring it, adopting it and noticing its loss."""
 
+import functools
 import json
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakSet
 
 from bridge.core import counters, javascript
 from bridge.core.backends import Reason
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import IN_PYODIDE
+from bridge.gpu.kernels import Kernel
 from bridge.products import costs
 
 if TYPE_CHECKING:
     import asyncio
+
+    from bridge.gpu.queue import Queue
 
 _NOT_STARTED = Reason(
     "gpu-not-started", "The GPU starts once there is enough work, or on `await bridge.ready()`."
@@ -44,10 +49,27 @@ class Gpu:
             self.limits["maxStorageBufferBindingSize"], self.limits["maxBufferSize"]
         )
         self.rates = Rates()
-        # The kernels that `js` has been given.
-        self.kernels: set[str] = set()
+        self._kernels: dict[Kernel, int] = {}
+        _known.add(self)
+
+    @functools.cached_property
+    def resident(self) -> "Queue":
+        """The queue of this device's GPUArrays."""
+        from bridge.gpu.queue import Queue
+
+        return Queue(self)
+
+    def number_of(self, kernel: Kernel) -> int:
+        """The kernel's number in JavaScript. Asking for it starts the compiler."""
+        if kernel not in self._kernels:
+            self._kernels[kernel] = self.js.kernels.define(kernel.source)
+            for companion in kernel.companions:
+                self.number_of(companion)
+        return self._kernels[kernel]
 
 
+# Arrays stay usable on an earlier device after another has been adopted.
+_known: WeakSet[Gpu] = WeakSet()
 _gpu: Gpu | None = None
 _absence = _NOT_STARTED if IN_PYODIDE else Reason("no-gpu", "This Python is not Pyodide.")
 _starting: "asyncio.Future[None] | None" = None
@@ -59,6 +81,14 @@ def current() -> Gpu | None:
         _absence = Reason("device-lost", f"The GPU device was lost: {_gpu.js.lost}")
         _gpu = None
     return _gpu
+
+
+def flushed() -> list[Gpu]:
+    """Every working device, with the buffers of dropped arrays back in its pool."""
+    working = [gpu for gpu in _known if not gpu.js.lost]
+    for gpu in working:
+        gpu.resident.flush(now=True)
+    return working
 
 
 def absence() -> Reason:
@@ -110,11 +140,13 @@ async def _start(device: Any, earlier: "asyncio.Future[None] | None") -> None:
     if isinstance(found, str):
         _absence = Reason("no-gpu", found)
         return
-    gpu = Gpu(found)
-    if not gpu.software:
-        gpu.rates = await measure_rates(gpu)
+    gpu = next((earlier for earlier in _known if earlier.js == found), None)
+    if gpu is None:
+        gpu = Gpu(found)
+        if not gpu.software:
+            gpu.rates = await measure_rates(gpu)
     if known is not None:
         known.js.trim()
     costs.forget("webgpu")
-    counters.gauges["gpu_bytes_live"] = lambda: int(devices.liveBytes())
+    counters.gauges["gpu_bytes_live"] = lambda: sum(int(x.js.pool.liveBytes) for x in flushed())
     _gpu = gpu

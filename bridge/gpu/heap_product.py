@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Hashable, Iterator
+from contextlib import closing
 
 import numpy as np
 
@@ -10,11 +11,11 @@ from bridge.core.backends import Declined
 from bridge.core.counters import counted
 from bridge.core.dtypes import FLOAT32, Array, Shape
 from bridge.core.waiting import Steps
-from bridge.gpu import device
-from bridge.gpu.gemm import MAX_BATCH_AXES, Matrices, plan_gemm
-from bridge.gpu.job import Job
+from bridge.gpu import device, gemm
+from bridge.gpu.queue import Queue
+from bridge.gpu.view import View, allocate, upload
 from bridge.products.float_range import require_ordinary
-from bridge.products.normal_form import Product
+from bridge.products.normal_form import A, C, Product
 from bridge.products.stacks import Stacks, as_stacks, densified, is_dense
 
 Index = tuple[slice, ...]
@@ -49,55 +50,68 @@ def _tiles(stacks: Stacks, max_elements: int) -> Iterator[list[Index]]:
         yield [tuple(tile[axis] for axis in axes) for axes in _axes_of_each(len(whole))]
 
 
-class _Buffers:
-    """The tiles of one stack, each in one buffer however many dispatches use it."""
+class _Tile:
+    """Part of a stack, and the same values in one block of the heap."""
 
-    def __init__(self, job: Job, stack: Array, is_output: bool) -> None:
-        self._job, self._stack, self._is_output = job, stack, is_output
-        self._known: dict[Hashable, tuple[int, Matrices]] = {}
-        self.dense: list[Array] = []
-        self.views: list[Array] = []
+    def __init__(self, part: Array, is_output: bool) -> None:
+        self.part = part
+        if is_output:
+            self.dense = part if is_dense(part) else np.empty_like(part)
+        else:
+            self.dense = densified(part, FLOAT32)
+        self._is_output = is_output
+        self._view: View | None = None
 
-    def at(self, index: Index) -> tuple[int, Matrices]:
-        key = tuple(part.start for part in index)
-        if key not in self._known:
-            view = self._stack[index]
+    def on(self, queue: Queue) -> View:
+        """One buffer, however many dispatches use it."""
+        if self._view is None:
+            dense = self.dense
             if self._is_output:
-                dense = view if is_dense(view) else np.empty_like(view)
-                number = self._job.buffer(dense.nbytes, target=dense)
+                strides = tuple(stride // dense.itemsize for stride in dense.strides)
+                self._view = allocate(queue, dense.dtype, dense.shape)._replace(strides=strides)
             else:
-                dense = densified(view, FLOAT32)
-                number = self._job.buffer(dense.nbytes, source=dense)
-            self.dense.append(dense)
-            self.views.append(view)
-            strides = tuple(stride // FLOAT32.itemsize for stride in dense.strides)
-            self._known[key] = number, Matrices(dense.shape, strides)
-        return self._known[key]
+                self._view = upload(queue, dense)
+        return self._view
+
+
+class _Tiling:
+    """`steps` lists the tiles of a, b and out for each dispatch, and whether it accumulates."""
+
+    def __init__(self, stacks: Stacks, max_elements: int) -> None:
+        known: list[dict[Hashable, _Tile]] = [{}, {}, {}]
+        self.steps: list[tuple[list[_Tile], bool]] = []
+        for indices in _tiles(stacks, max_elements):
+            keys = [tuple(part.start for part in index) for index in indices]
+            for operand, stack in enumerate((stacks.a, stacks.b, stacks.out)):
+                if keys[operand] not in known[operand]:
+                    known[operand][keys[operand]] = _Tile(stack[indices[operand]], operand == C)
+            tiles = [among[key] for among, key in zip(known, keys, strict=True)]
+            self.steps.append((tiles, keys[A][-1] > 0))
+        self.a, self.b, self.out = (list(tiles.values()) for tiles in known)
 
 
 def multiply(product: Product) -> Steps[None]:
     gpu = device.current()
     if gpu is None:
         raise Declined(*device.absence())
-    if len(product.geometry.batch) > MAX_BATCH_AXES:
+    if len(product.geometry.batch) > gemm.MAX_BATCH_AXES:
         raise Declined(
-            "size", f"The GPU kernel takes {MAX_BATCH_AXES} separate batch axes at most."
+            "size", f"The GPU kernel takes {gemm.MAX_BATCH_AXES} separate batch axes at most."
         )
-    job = Job(gpu)
     try:
         stacks = as_stacks(product)
-        a, b = _Buffers(job, stacks.a, False), _Buffers(job, stacks.b, False)
-        out = _Buffers(job, stacks.out, True)
-        for a_index, b_index, out_index in _tiles(stacks, gpu.max_bytes // FLOAT32.itemsize):
-            (i, left), (j, right), (k, result) = a.at(a_index), b.at(b_index), out.at(out_index)
-            job.dispatch(plan_gemm(left, right, result, a_index[-1].start > 0), i, j, k)
+        tiling = _Tiling(stacks, min(gpu.max_bytes // FLOAT32.itemsize, 2**29))
     except MemoryError:
         raise Declined(
             "out-of-memory", "The heap has no room for the GPU's dense copies."
         ) from None
-    require_ordinary(a.dense, b.dense, product.geometry.k)
-    yield from job.run()
-    for view, dense in zip(out.views, out.dense, strict=True):
-        if dense is not view:
-            view[...] = counted(dense)
+    require_ordinary([x.dense for x in tiling.a], [x.dense for x in tiling.b], product.geometry.k)
+    # A queue of its own keeps this product's failures apart from those of GPUArrays.
+    with closing(Queue(gpu)) as queue:
+        for (a, b, out), accumulate in tiling.steps:
+            gemm.multiply(a.on(queue), b.on(queue), out.on(queue), accumulate)
+        yield from queue.read([(tile.on(queue).storage, 0, tile.dense) for tile in tiling.out])
+    for tile in tiling.out:
+        if tile.dense is not tile.part:
+            tile.part[...] = counted(tile.dense)
     stacks.deliver()

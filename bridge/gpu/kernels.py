@@ -4,31 +4,30 @@ import functools
 from typing import NamedTuple
 
 from bridge.core.javascript import read_packaged
-from bridge.gpu.device import Gpu
 
 
-class Kernel(NamedTuple):
-    """WGSL whose binding 0 is a uniform of parameters, and whose others are storage buffers."""
+class Kernel:
+    """WGSL whose binding 0 is a uniform of parameters, and whose others are storage buffers.
 
-    name: str
-    source: str
+    `companions` do the same work at other sizes. They are compiled along with this one, so that
+    a new size compiles nothing.
+    """
 
-    def define_on(self, gpu: Gpu) -> str:
-        if self.name not in gpu.kernels:
-            gpu.js.kernels.define(self.name, self.source)
-            gpu.kernels.add(self.name)
-        return self.name
+    def __init__(self, source: str, companions: tuple["Kernel", ...] = ()) -> None:
+        self.source, self.companions = source, companions
 
 
 class Dispatch(NamedTuple):
     kernel: Kernel
     # The uniform's contents, as 32-bit words.
     parameters: list[int]
-    workgroups: int
+    workgroups: int | tuple[int, ...]
 
-    def grid(self, gpu: Gpu) -> tuple[int, int]:
-        """Workgroups in two dimensions, since one has a limit. Shaders skip the surplus."""
-        layers = -(-self.workgroups // gpu.limits["maxComputeWorkgroupsPerDimension"])
+    def grid(self, limit: int) -> tuple[int, ...]:
+        """A count spreads over two dimensions, since one has a limit. Shaders skip the surplus."""
+        if isinstance(self.workgroups, tuple):
+            return self.workgroups
+        layers = -(-self.workgroups // limit)
         return -(-self.workgroups // layers), layers
 
 
@@ -37,11 +36,14 @@ def shader(name: str) -> str:
     return read_packaged("shaders", f"{name}.wgsl")
 
 
+def constants(**values: int | bool) -> str:
+    """WGSL that declares what a shader leaves open."""
+    return "".join(f"const {key} = {_literal(value)};\n" for key, value in values.items())
+
+
 @functools.cache
-def specialised(name: str, **constants: int | bool) -> Kernel:
-    """shaders/<name>.wgsl, with the constants that it leaves open."""
-    declared = "".join(f"const {key} = {_literal(value)};\n" for key, value in constants.items())
-    return Kernel(f"{name}{list(constants.values())}", declared + shader(name))
+def specialised(name: str, **values: int | bool) -> Kernel:
+    return Kernel(constants(**values) + shader(name))
 
 
 def _literal(value: int | bool) -> str:

@@ -1,6 +1,7 @@
 // A GPUDevice, with everything that we keep for it.
 import { Kernels } from "./kernels.js";
 import { Pool } from "./pool.js";
+import { Stream } from "./stream.js";
 import { Downloader, Uploader } from "./transfers.js";
 
 /** @typedef {[code: string, detail: string]} Failure */
@@ -34,7 +35,7 @@ export class Gpu {
     this.pool = new Pool(device);
     this.uploader = new Uploader(device);
     this.downloader = new Downloader(device);
-    this.kernels = new Kernels(device);
+    this.kernels = new Kernels(this);
     /** Why the device was lost; empty while it is not. */
     this.lost = "";
     this.whenLost = device.lost.then((info) => {
@@ -42,6 +43,10 @@ export class Gpu {
       alive.delete(this);
     });
     alive.add(this);
+  }
+
+  openStream() {
+    return new Stream(this);
   }
 
   describe() {
@@ -100,10 +105,6 @@ export class Gpu {
     this.uploader.clear();
     this.downloader.clear();
   }
-}
-
-export function liveBytes() {
-  return [...alive].reduce((total, gpu) => total + gpu.pool.liveBytes, 0);
 }
 
 /** @param {any} value */

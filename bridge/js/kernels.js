@@ -2,9 +2,11 @@
 import { Usage } from "./flags.js";
 
 /**
+ * @typedef {import("./device.js").Gpu} Gpu
+ * @typedef {import("./device.js").Failure} Failure
  * @typedef {object} Dispatch
  * @property {GPUComputePipeline} pipeline
- * @property {GPUBuffer[]} buffers bound from 1 up
+ * @property {GPUBufferBinding[]} buffers bound from 1 up
  * @property {number[]} parameters the words of the uniform at binding 0
  * @property {number[]} grid
  */
@@ -13,55 +15,68 @@ import { Usage } from "./flags.js";
 const SLOT_BYTES = 2048;
 const SLOTS = 256;
 
+export class Kernel {
+  /**
+   * Starts compiling off the GPU's main thread, so that the page keeps drawing.
+   * @param {Gpu} gpu
+   * @param {string} code
+   */
+  constructor(gpu, code) {
+    this.gpu = gpu;
+    this.code = code;
+    /** @type {GPUComputePipeline | null} */
+    this.pipeline = null;
+    this.settled = false;
+    // The messages are read from the module, so the error itself is of no use.
+    gpu.device.pushErrorScope("validation");
+    this.module = gpu.device.createShaderModule({ code });
+    gpu.device.popErrorScope().catch(() => {});
+    /** @type {GPUComputePipelineDescriptor} */
+    this.descriptor = { layout: "auto", compute: { module: this.module, entryPoint: "main" } };
+    this.failure = this.compile();
+  }
+
+  /** @returns {Promise<Failure | null>} */
+  async compile() {
+    try {
+      this.pipeline = await this.gpu.device.createComputePipelineAsync(this.descriptor);
+      return null;
+    } catch (error) {
+      this.pipeline = null;
+      const info = await this.module.getCompilationInfo().catch(() => ({ messages: [] }));
+      const first = info.messages.find((message) => message.type === "error");
+      if (!first) return await this.gpu.explain(error);
+      return ["shader", JSON.stringify([this.code, first.message, first.lineNum, first.linePos])];
+    } finally {
+      this.settled = true;
+    }
+  }
+
+  /** For a caller that cannot wait. Until `settled`, the pipeline may be an invalid one. */
+  compileNow() {
+    this.gpu.watch(() => {
+      this.pipeline ??= this.gpu.device.createComputePipeline(this.descriptor);
+    });
+  }
+}
+
 export class Kernels {
-  /** @param {GPUDevice} device */
-  constructor(device) {
-    this.device = device;
-    /** @type {Map<string, string>} */
-    this.sources = new Map();
-    /** @type {Map<string, Promise<GPUComputePipeline>>} */
-    this.compiling = new Map();
-    /** @type {Map<string, GPUComputePipeline>} */
-    this.compiled = new Map();
+  /** @param {Gpu} gpu */
+  constructor(gpu) {
+    this.gpu = gpu;
+    /** @type {Kernel[]} */
+    this.defined = [];
     const usage = Usage.UNIFORM | Usage.COPY_DST;
-    this.uniforms = device.createBuffer({ size: SLOT_BYTES * SLOTS, usage });
+    this.uniforms = gpu.device.createBuffer({ size: SLOT_BYTES * SLOTS, usage });
     this.words = new Uint32Array((SLOT_BYTES / 4) * SLOTS);
   }
 
   /**
-   * @param {string} name
-   * @param {string} source
+   * @param {string} code
+   * @returns {number} its index in `defined`
    */
-  define(name, source) {
-    this.sources.set(name, source);
-  }
-
-  /**
-   * @param {string} name
-   * @returns {GPUComputePipelineDescriptor}
-   */
-  describe(name) {
-    const module = this.device.createShaderModule({ code: this.sources.get(name) ?? "" });
-    return { label: name, layout: "auto", compute: { module, entryPoint: "main" } };
-  }
-
-  /**
-   * Compiles off the GPU's main thread, so that the page keeps drawing.
-   * @param {string} name
-   */
-  async compile(name) {
-    const known = this.compiled.get(name);
-    if (known) return known;
-    const pending =
-      this.compiling.get(name) ?? this.device.createComputePipelineAsync(this.describe(name));
-    this.compiling.set(name, pending);
-    try {
-      const pipeline = await pending;
-      this.compiled.set(name, pipeline);
-      return pipeline;
-    } finally {
-      this.compiling.delete(name);
-    }
+  define(code) {
+    return this.defined.push(new Kernel(this.gpu, code)) - 1;
   }
 
   /** @param {Dispatch[]} dispatches */
@@ -73,16 +88,14 @@ export class Kernels {
 
   /** @param {Dispatch[]} dispatches */
   submitBatch(dispatches) {
-    const { device, uniforms, words } = this;
+    const { uniforms, words } = this;
+    const { device } = this.gpu;
     const encoder = device.createCommandEncoder();
     const pass = encoder.beginComputePass();
     let offset = 0;
     for (const { pipeline, buffers, parameters, grid } of dispatches) {
       words.set(parameters, offset / 4);
-      const resources = [
-        { buffer: uniforms, offset, size: SLOT_BYTES },
-        ...buffers.map((buffer) => ({ buffer })),
-      ];
+      const resources = [{ buffer: uniforms, offset, size: SLOT_BYTES }, ...buffers];
       const entries = resources.map((resource, binding) => ({ binding, resource }));
       const layout = pipeline.getBindGroupLayout(0);
       pass.setPipeline(pipeline);

@@ -40,7 +40,7 @@ export class Pool {
   }
 
   /**
-   * Take back a buffer whose last use has been submitted.
+   * Take back a buffer. Its last use must be submitted before the pool next shrinks.
    * @param {GPUBuffer} buffer
    */
   give(buffer) {
@@ -50,6 +50,9 @@ export class Pool {
     this.idle.set(buffer.size, peers);
     this.liveBytes -= buffer.size;
     this.idleBytes += buffer.size;
+  }
+
+  shrinkToLimit() {
     this.shrinkTo(poolSettings.limit);
   }
 

@@ -1,6 +1,5 @@
 // Copies between the heap and GPU buffers, in chunks, so that the GPU moves one while we copy the next.
 import { MapMode, Usage } from "./flags.js";
-import { heapBytes } from "./heap.js";
 
 const CHUNK = 2 ** 20;
 // Staging buffers kept for each direction.
@@ -9,7 +8,7 @@ const MAX_STAGING = 64;
 const SMALL = 2 ** 16;
 
 /** @param {number} bytes */
-function padded(bytes) {
+export function padded(bytes) {
   return Math.ceil(bytes / 4) * 4;
 }
 
@@ -116,8 +115,8 @@ export class Downloader {
    * @param {GPUBuffer} buffer
    * @param {number} start a multiple of 4
    * @param {number} bytes
-   * @returns {(address: number, wanted: () => boolean) => Promise<void>} copies the bytes to the
-   *   heap for as long as they are wanted, and must be called to free the staging buffers
+   * @returns {(sink: (offset: number, bytes: Uint8Array) => unknown) => Promise<void>} passes on
+   *   each chunk as it arrives, and must be called to free the staging buffers
    */
   begin(buffer, start, bytes) {
     const size = bytes <= SMALL ? SMALL : CHUNK;
@@ -134,14 +133,13 @@ export class Downloader {
       );
       return { offset, length, staging, failure };
     });
-    return async (address, wanted) => {
+    return async (sink) => {
       let firstFailure = null;
       for (const { offset, length, staging, failure } of chunks) {
         firstFailure ??= await failure;
-        if (!firstFailure && wanted()) {
+        if (!firstFailure) {
           try {
-            const mapped = new Uint8Array(staging.getMappedRange(0, padded(length)), 0, length);
-            heapBytes(address + offset, length).set(mapped);
+            sink(offset, new Uint8Array(staging.getMappedRange(0, padded(length)), 0, length));
           } catch (error) {
             firstFailure = error;
           }

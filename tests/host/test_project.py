@@ -20,7 +20,7 @@ def run(*arguments):
 def test_one_pure_wheel_holds_everything():
     (wheel,) = ROOT.glob("dist/*.whl")
     assert wheel.name.endswith("-py3-none-any.whl")
-    expected = {"native/plain.wasm", "native/relaxed.wasm", "shaders/gemm.wgsl", "js/job.js"}
+    expected = {"native/plain.wasm", "native/relaxed.wasm", "shaders/gemm.wgsl", "js/stream.js"}
     assert {f"bridge/{name}" for name in expected} <= set(zipfile.ZipFile(wheel).namelist())
 
 

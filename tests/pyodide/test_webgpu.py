@@ -1,6 +1,7 @@
 """The webgpu backend: waiting, limits, transfers and `auto`."""
 
 import asyncio
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from support import assert_accurate, layouts, moved, random, routed, routes
 
 import bridge
 from bridge.core.waiting import block_on
-from bridge.gpu.job import Job
+from bridge.gpu.queue import Queue
 
 
 @pytest.mark.parametrize("size", [1, 3, 4, 2**16 + 1, 2**20, 2**20 + 1, 5 * 2**20 + 3])
@@ -18,10 +19,8 @@ def test_bytes_come_back_exactly(gpu, size, rng):
     # The second round finds the staging buffers that the first one asked for.
     for _ in range(3):
         source, frame = random(rng, size + 1, "u1")[1:], np.full(size + 8, 7, "u1")
-        job = Job(gpu)
-        job.buffer(size, source=source, target=frame[3:-5])
-        with moved() as change:
-            block_on(job.run())
+        with closing(Queue(gpu)) as queue, moved() as change:
+            block_on(queue.read([(queue.upload(source), 0, frame[3:-5])]))
         assert np.array_equal(frame, [7] * 3 + source.tolist() + [7] * 5)
         assert (change["bytes_uploaded"], change["bytes_downloaded"]) == (size, size)
 

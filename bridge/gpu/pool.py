@@ -1,0 +1,36 @@
+"""`gpu_pool`: the buffers that are kept for reuse."""
+
+import operator
+
+from bridge.core import javascript
+from bridge.gpu import device
+
+
+class GpuPool:
+    """Buffers that no array uses any more, kept so that new arrays need no allocation."""
+
+    @property
+    def limit(self) -> int:
+        """The most bytes that are kept. Lowering it frees the surplus at once."""
+        return int(javascript.module("pool").poolSettings.limit)
+
+    @limit.setter
+    def limit(self, nbytes: int) -> None:
+        if operator.index(nbytes) < 0:
+            raise ValueError(f"The pool's limit must be 0 bytes or more, not {nbytes}.")
+        javascript.module("pool").poolSettings.limit = float(nbytes)
+        for gpu in device.flushed():
+            gpu.js.pool.shrinkToLimit()
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes that are kept now."""
+        return sum(int(gpu.js.pool.idleBytes) for gpu in device.flushed())
+
+    def clear(self) -> None:
+        """Free all that is kept, the staging buffers of transfers included."""
+        for gpu in device.flushed():
+            gpu.js.trim()
+
+
+gpu_pool = GpuPool()

@@ -1,0 +1,150 @@
+"""Collects GPU work in Python, and hands it to bridge/js/stream.js in batches."""
+
+import asyncio
+import itertools
+import json
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+from weakref import WeakSet, WeakValueDictionary
+
+from bridge.core import native
+from bridge.core.backends import Declined, Reason
+from bridge.core.counters import totals
+from bridge.core.dtypes import Array
+from bridge.core.waiting import Steps
+from bridge.gpu.kernels import Dispatch
+
+if TYPE_CHECKING:
+    from bridge.gpu.device import Gpu
+
+# Enough commands to make a submit cheap, and few enough that the GPU works while Python plans.
+_BATCH = 192
+# An upload first returns freed buffers to the pool once they hold this much.
+_WORTH_REUSING = 8 * 2**20
+
+_numbers = itertools.count(1)
+
+
+class Storage:
+    """One GPUBuffer. It is allocated when it is first written, and freed with this object."""
+
+    __slots__ = ("__weakref__", "_readers", "exposed", "nbytes", "number", "queue")
+
+    def __init__(self, queue: "Queue", nbytes: int) -> None:
+        self.queue, self.nbytes, self.number = queue, nbytes, next(_numbers)
+        # Whether JavaScript holds the buffer too, and so may use it at any moment.
+        self.exposed = False
+        self._readers: WeakSet[Any] | None = None
+
+    @property
+    def readers(self) -> WeakSet[Any]:
+        """Postponed work that needs the contents as they are now."""
+        if self._readers is None:
+            self._readers = WeakSet()
+        return self._readers
+
+    def __del__(self) -> None:
+        self.queue.free(self)
+
+
+class Queue:
+    """Commands in order. Failures surface in `read`, as `Declined`."""
+
+    def __init__(self, gpu: "Gpu", counted: bool = True) -> None:
+        self.gpu = gpu
+        self._totals = totals if counted else dict(totals)
+        self.js = gpu.js.openStream()
+        self._commands: list[Any] = []
+        self._freed_bytes = 0
+        self._flush_is_due = self._closed = False
+        self._exposed: WeakValueDictionary[int, Storage] = WeakValueDictionary()
+
+    def _add(self, command: Any) -> None:
+        self._commands.append(command)
+        if not self._flush_is_due:
+            self._flush_is_due = True
+            asyncio.get_event_loop().call_soon(self._flush_when_idle)
+
+    def _flush_when_idle(self) -> None:
+        self._flush_is_due = False
+        self.flush()
+
+    def flush(self, now: bool = False) -> None:
+        """With `now`, all is submitted on return, even if shaders must be compiled on the spot."""
+        if self._commands or now:
+            commands, self._commands, self._freed_bytes = self._commands, [], 0
+            self.js.push(json.dumps(commands), now)
+
+    def free(self, storage: Storage) -> None:
+        if not self._closed:
+            self._freed_bytes += storage.nbytes
+            self._add(storage.number)
+
+    def close(self) -> None:
+        self._closed, self._commands = True, []
+        self.js.close()
+
+    def upload(self, dense: Array) -> Storage:
+        """The array's bytes as they lie. They have been read on return."""
+        if self._freed_bytes >= _WORTH_REUSING:
+            self.flush()
+        storage = Storage(self, dense.nbytes)
+        self.js.upload(storage.number, native.load().address(dense), dense.nbytes)
+        self._totals["bytes_uploaded"] += dense.nbytes
+        return storage
+
+    def run(self, dispatch: Dispatch, reads: Sequence[Storage], writes: Sequence[Storage]) -> None:
+        """The storages are bound in this order."""
+        exposed = bool(self._exposed) and any(x.exposed for x in (*reads, *writes))
+        if exposed:
+            # Someone else's buffer may be unusable, which would void the rest of its submit.
+            self.flush(now=True)
+        self._add(
+            {
+                "kernel": self.gpu.number_of(dispatch.kernel),
+                "reads": [storage.number for storage in reads],
+                "writes": [(storage.number, storage.nbytes) for storage in writes],
+                "parameters": dispatch.parameters,
+                "grid": dispatch.grid(self.gpu.limits["maxComputeWorkgroupsPerDimension"]),
+            }
+        )
+        if exposed or len(self._commands) >= _BATCH:
+            self.flush(now=exposed)
+
+    def guard(self, storage: Storage, flag: Storage, failure: Reason) -> None:
+        """Make `storage` unreadable if the first word of `flag` turns out to be set."""
+        self._add({"flag": flag.number, "slot": storage.number, "failure": failure})
+
+    def read(self, parts: Sequence[tuple[Storage, int, Array]]) -> Steps[None]:
+        """Fill each dense array from its storage, from a byte offset that is a multiple of 4."""
+        self.flush()
+        address = native.load().address
+        spec = [(x.number, start, target.nbytes, address(target)) for x, start, target in parts]
+        reading = self.js.read(json.dumps(spec))
+        try:
+            failure = yield reading.finished
+        finally:
+            # After a cancellation the targets may be freed, so nothing more may be written.
+            reading.abandon()
+        if failure:
+            raise Declined(*json.loads(failure))
+        self._totals["bytes_downloaded"] += sum(target.nbytes for _, _, target in parts)
+
+    def _expose(self, storage: Storage) -> Storage:
+        storage.exposed = True
+        self._exposed[storage.number] = storage
+        return storage
+
+    def lend(self, storage: Storage) -> Any:
+        self.flush(now=True)
+        return self.js.lend(self._expose(storage).number)
+
+    def borrow(self, buffer: Any) -> Storage:
+        """A buffer has one storage, so that overlap is seen and a lent one is kept alive."""
+        self.flush(now=True)
+        known = self._exposed.get(self.js.exposed.get(buffer) or 0)
+        if known is not None:
+            return known
+        storage = Storage(self, min(buffer.size, self.gpu.max_bytes) // 4 * 4)
+        self.js.borrow(storage.number, buffer, storage.nbytes)
+        return self._expose(storage)

@@ -1,0 +1,263 @@
+// Carries out, in order, the commands that bridge/gpu/queue.py sends.
+import { heapBytes } from "./heap.js";
+import { checkDevice, firstFailure, Slot, SOUND } from "./slots.js";
+
+/**
+ * @typedef {import("./device.js").Gpu} Gpu
+ * @typedef {import("./device.js").Failure} Failure
+ * @typedef {import("./slots.js").Verdict} Verdict
+ * @typedef {object} Run
+ * @property {number} kernel
+ * @property {number[]} reads slots, bound first
+ * @property {[slot: number, bytes: number][]} writes allocated at their first write
+ * @property {number[]} parameters
+ * @property {number[]} grid
+ * @typedef {{flag: number, slot: number, failure: Failure}} Guard fails `slot` if `flag` is set
+ * @typedef {Run | Guard | number | (() => void)} Command a number frees that slot
+ * @typedef {[slot: number, start: number, bytes: number, address: number]} Part
+ */
+
+export class Stream {
+  /** @param {Gpu} gpu */
+  constructor(gpu) {
+    this.gpu = gpu;
+    /** @type {Map<number, Slot>} */
+    this.slots = new Map();
+    /** @type {WeakMap<GPUBuffer, number>} the slots whose buffers others hold */
+    this.exposed = new WeakMap();
+    /** @type {Command[]} held up by a shader that is still compiling */
+    this.waiting = [];
+    this.paused = false;
+    /** What went wrong since the last read. */
+    this.unreported = SOUND;
+  }
+
+  /** @param {number} number */
+  slot(number) {
+    const slot = this.slots.get(number);
+    if (!slot) throw new Error(`GPU buffer ${number} was never written.`);
+    return slot;
+  }
+
+  /**
+   * @param {number} number
+   * @param {number} bytes
+   * @param {GPUBuffer} [borrowed]
+   */
+  open(number, bytes, borrowed) {
+    const slot = new Slot(this.gpu, bytes, borrowed);
+    this.slots.set(number, slot);
+    return slot;
+  }
+
+  /**
+   * @param {Slot[]} slots
+   * @param {Verdict} verdict
+   */
+  judge(slots, verdict) {
+    for (const slot of slots) slot.dependOn(verdict);
+    this.unreported = firstFailure([this.unreported, verdict]);
+  }
+
+  /**
+   * The heap has been read when this returns. No waiting command can use a buffer that is in the
+   * pool, so this need not wait its turn.
+   * @param {number} number
+   * @param {number} address
+   * @param {number} bytes
+   */
+  upload(number, address, bytes) {
+    const verdict = this.gpu.watch(() => {
+      this.gpu.uploader.upload(this.open(number, bytes).buffer, heapBytes(address, bytes));
+    });
+    this.judge([this.slot(number)], verdict);
+  }
+
+  /**
+   * @param {number} number
+   * @param {GPUBuffer} buffer
+   * @param {number} bytes
+   */
+  borrow(number, buffer, bytes) {
+    this.exposed.set(buffer, number);
+    this.judge([this.open(number, bytes, buffer)], checkDevice(this.gpu, buffer));
+  }
+
+  /** @param {number} number */
+  lend(number) {
+    const slot = this.slot(number);
+    if (slot.tenure === "pooled") slot.tenure = "lent";
+    this.exposed.set(slot.buffer, number);
+    return slot.buffer;
+  }
+
+  /**
+   * @param {string} commands as JSON
+   * @param {boolean} now submit everything before returning, even if that stalls the page
+   */
+  push(commands, now) {
+    this.waiting = this.waiting.concat(JSON.parse(commands));
+    if (now || !this.paused) this.advance(now);
+  }
+
+  /** @param {boolean} now */
+  advance(now) {
+    /** @type {(Run | number)[]} */
+    const batch = [];
+    const submit = () => batch.length && this.submit(batch.splice(0));
+    let taken = 0;
+    for (const command of this.waiting) {
+      if (typeof command === "number") {
+        batch.push(command);
+      } else if (typeof command === "function" || "flag" in command) {
+        submit();
+        if (typeof command === "function") command();
+        else this.guard(command);
+      } else {
+        const kernel = this.gpu.kernels.defined[command.kernel];
+        if (!kernel.settled && !now) {
+          this.pauseFor(kernel.failure);
+          break;
+        }
+        // One invalid pipeline voids its whole submit, so an unproven one goes alone.
+        if (!kernel.settled) {
+          submit();
+          kernel.compileNow();
+        }
+        batch.push(command);
+        if (!kernel.settled) submit();
+      }
+      taken++;
+    }
+    submit();
+    this.waiting = this.waiting.slice(taken);
+  }
+
+  /** @param {Promise<unknown>} event */
+  async pauseFor(event) {
+    this.paused = true;
+    await Promise.race([event, this.gpu.whenLost]);
+    this.paused = false;
+    this.advance(Boolean(this.gpu.lost));
+  }
+
+  /** @param {(Run | number)[]} commands */
+  submit(commands) {
+    const { gpu } = this;
+    /** @type {{used: Slot[], written: Slot[], compiled: Verdict}[]} */
+    const steps = [];
+    /** @type {GPUBuffer[]} */
+    const spent = [];
+    const submitted = gpu.watch(() => {
+      const dispatches = [];
+      for (const command of commands) {
+        if (typeof command === "number") {
+          this.free(command, spent);
+          continue;
+        }
+        const { pipeline, failure } = gpu.kernels.defined[command.kernel];
+        const written = command.writes.map(
+          ([n, bytes]) => this.slots.get(n) ?? this.open(n, bytes),
+        );
+        const used = [...command.reads.map((number) => this.slot(number)), ...written];
+        steps.push({ used, written, compiled: failure });
+        if (!pipeline || used.some((slot) => slot.failed)) continue;
+        const buffers = used.map(({ buffer, size }) => ({ buffer, size }));
+        dispatches.push({ pipeline, buffers, parameters: command.parameters, grid: command.grid });
+      }
+      gpu.kernels.submit(dispatches);
+    });
+    for (const { used, written, compiled } of steps) {
+      const verdict = firstFailure([...used.map((slot) => slot.verdict), compiled, submitted]);
+      this.judge(written, verdict);
+    }
+    for (const buffer of spent) gpu.pool.discard(buffer);
+    gpu.pool.shrinkToLimit();
+  }
+
+  /**
+   * @param {number} number
+   * @param {GPUBuffer[]} spent receives a buffer that is to be destroyed after the submit
+   */
+  free(number, spent) {
+    const slot = this.slots.get(number);
+    if (!slot) return;
+    this.slots.delete(number);
+    if (this.exposed.get(slot.buffer) === number) this.exposed.delete(slot.buffer);
+    if (slot.reusable) this.gpu.pool.give(slot.buffer);
+    else if (slot.tenure !== "borrowed") spent.push(slot.buffer);
+  }
+
+  /** @param {Guard} guard */
+  guard({ flag, slot, failure }) {
+    const guarded = this.slot(slot);
+    let set = false;
+    const fetched = this.fetch([[flag, 0, 4, 0]], SOUND, (_, bytes) => {
+      set = bytes.some(Boolean);
+    });
+    const verdict = fetched.then((earlier) => earlier ?? (set ? failure : null));
+    this.judge([guarded], firstFailure([guarded.verdict, verdict]));
+  }
+
+  /**
+   * @param {Part[]} parts
+   * @param {Verdict} also
+   * @param {(address: number, bytes: Uint8Array) => void} sink
+   * @returns {Verdict}
+   */
+  async fetch(parts, also, sink) {
+    const { gpu } = this;
+    const slots = parts.map(([number]) => this.slot(number));
+    /** @type {ReturnType<typeof gpu.downloader.begin>[]} */
+    const downloads = [];
+    const copying = gpu.watch(() => {
+      for (const [index, [, start, bytes]] of parts.entries()) {
+        downloads.push(gpu.downloader.begin(slots[index].buffer, start, bytes));
+      }
+    });
+    let failure = await firstFailure([...slots.map((slot) => slot.verdict), also, copying]);
+    for (const [index, finish] of downloads.entries()) {
+      try {
+        await finish((offset, bytes) => failure || sink(parts[index][3] + offset, bytes));
+      } catch (error) {
+        failure ??= await gpu.explain(error);
+      }
+    }
+    if (failure) gpu.trim();
+    else gpu.watch(() => gpu.uploader.restock());
+    return failure;
+  }
+
+  /**
+   * Copy parts to the heap, as they are after the commands so far.
+   * @param {string} parts as JSON
+   * @returns {{finished: Promise<string>, abandon(): void}} `finished` gives a Failure as JSON, or
+   *   "" for success. Nothing is written to the heap after `abandon`.
+   */
+  read(parts) {
+    let wanted = true;
+    /** @type {(address: number, bytes: Uint8Array) => void} */
+    const sink = (address, bytes) => {
+      if (wanted) heapBytes(address, bytes.length).set(bytes);
+    };
+    const finished = new Promise((resolve) => {
+      this.waiting.push(() => {
+        resolve(this.fetch(JSON.parse(parts), this.unreported, sink));
+        this.unreported = SOUND;
+      });
+    });
+    if (!this.paused) this.advance(false);
+    return {
+      finished: finished.then((failure) => (failure ? JSON.stringify(failure) : "")),
+      abandon() {
+        wanted = false;
+      },
+    };
+  }
+
+  /** Free every slot, and drop the work that has not been submitted. */
+  close() {
+    this.waiting = [];
+    this.submit([...this.slots.keys()]);
+  }
+}
