@@ -1,4 +1,5 @@
 PYTHON ?= python3
+GPU ?= software
 BIN := .venv/bin
 VENV := .venv/.installed
 NPM := node_modules/.installed
@@ -7,7 +8,7 @@ DIST := build/dist/pyodide-lock.json
 SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.toml tools/build_native.py
 RUN := $(BIN)/python -m tools.run
 
-.PHONY: build demo test lint format bench browser clean
+.PHONY: build demo models test lint format bench browser clean
 
 build: $(DIST)
 
@@ -15,12 +16,15 @@ demo: build browser
 	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
 	$(RUN) --packages planer examples/resnet/classify.py
 
-test: build browser
+models: $(VENV)
+	$(BIN)/python -m examples.transformers.prepare build/assets/transformers
+
+test: build browser models
 	$(BIN)/python -m pytest $(ARGS)
 
-bench: build browser
-	$(RUN) bench/products.py
-	$(RUN) bench/sharing.py
+bench: build browser models
+	$(RUN) --gpu $(GPU) --packages pytest-benchmark --output build/bench pytest bench -q \
+		--benchmark-json=/output/results.json $(ARGS)
 
 lint: $(VENV) $(NPM)
 	$(BIN)/ruff check .

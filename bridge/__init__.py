@@ -1,38 +1,85 @@
 """The tensor bridge for Pyodide: NumPy's products on WASM SIMD and WebGPU."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from bridge import aio
 from bridge.buffers.from_js import from_js
 from bridge.buffers.js_api import js_api
 from bridge.buffers.js_kernel import js_kernel
 from bridge.buffers.share import share
 from bridge.core.counters import stats
-from bridge.core.errors import BackendUnavailable, BridgeError, CopyRequired, DeviceLost
+from bridge.core.errors import (
+    BackendUnavailable,
+    BridgeError,
+    CopyRequired,
+    DeviceLost,
+    FallbackWarning,
+)
 from bridge.core.profiling import profile
 from bridge.patch.info import info, ready
 from bridge.patch.installation import install, is_installed, uninstall
 from bridge.products.explicit import dot, einsum, matmul, tensordot
 
+if TYPE_CHECKING:
+    from bridge.array.exchange import from_gpu_buffer, to_gpu
+    from bridge.array.gpu_array import GPUArray
+    from bridge.array.operands import keep_float32
+    from bridge.array.user_elementwise import wgsl_elementwise
+    from bridge.array.user_kernel import wgsl_kernel
+    from bridge.gpu.pool import gpu_pool
+
 __version__ = "0.1.0"
+
+# Imported at first use, so that `install()` does not pay for them.
+_DEFERRED = {
+    "GPUArray": "array.gpu_array",
+    "from_gpu_buffer": "array.exchange",
+    "gpu_pool": "gpu.pool",
+    "keep_float32": "array.operands",
+    "to_gpu": "array.exchange",
+    "wgsl_elementwise": "array.user_elementwise",
+    "wgsl_kernel": "array.user_kernel",
+}
 
 __all__ = [
     "BackendUnavailable",
     "BridgeError",
     "CopyRequired",
     "DeviceLost",
+    "FallbackWarning",
+    "GPUArray",
     "aio",
     "dot",
     "einsum",
+    "from_gpu_buffer",
     "from_js",
+    "gpu_pool",
     "info",
     "install",
     "is_installed",
     "js_api",
     "js_kernel",
+    "keep_float32",
     "matmul",
     "profile",
     "ready",
     "share",
     "stats",
     "tensordot",
+    "to_gpu",
     "uninstall",
+    "wgsl_elementwise",
+    "wgsl_kernel",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _DEFERRED:
+        raise AttributeError(f"module 'bridge' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"bridge.{_DEFERRED[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -6,6 +6,11 @@ import warnings
 from types import FrameType
 
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
+# GPUArray's operators come from NumPy's mixin.
+_NOT_THE_USER = (
+    PACKAGE_FOLDER + os.sep,
+    os.path.join(os.path.dirname(PACKAGE_FOLDER), "numpy", "lib", "mixins.py"),
+)
 
 
 class BridgeError(Exception):
@@ -24,10 +29,18 @@ class DeviceLost(BridgeError):
     """The GPU device is gone, and with it the data that it held."""
 
 
-def warn_caller(warning: Warning) -> None:
-    """Issue `warning` from the nearest frame outside this package."""
+class FallbackWarning(RuntimeWarning):
+    """A function of GPUArrays ran on the CPU. It is issued once for each function."""
+
+
+def caller_frame() -> tuple[FrameType | None, int]:
+    """The nearest frame outside this package, and its `stacklevel` for our own caller."""
     level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename.startswith(PACKAGE_FOLDER + os.sep):
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code.co_filename.startswith(_NOT_THE_USER):
         frame, level = frame.f_back, level + 1
-    warnings.warn(warning, stacklevel=level)
+    return frame, level
+
+
+def warn_caller(warning: Warning) -> None:
+    warnings.warn(warning, stacklevel=caller_frame()[1])

@@ -52,6 +52,11 @@ class Gpu:
         self._kernels: dict[Kernel, int] = {}
         _known.add(self)
 
+    @property
+    def lost(self) -> str:
+        """Why the device was lost, or "" while it works."""
+        return str(self.js.lost)
+
     @functools.cached_property
     def resident(self) -> "Queue":
         """The queue of this device's GPUArrays."""
@@ -77,15 +82,15 @@ _starting: "asyncio.Future[None] | None" = None
 
 def current() -> Gpu | None:
     global _gpu, _absence
-    if _gpu is not None and _gpu.js.lost:
-        _absence = Reason("device-lost", f"The GPU device was lost: {_gpu.js.lost}")
+    if _gpu is not None and _gpu.lost:
+        _absence = Reason("device-lost", f"The GPU device was lost: {_gpu.lost}")
         _gpu = None
     return _gpu
 
 
 def flushed() -> list[Gpu]:
     """Every working device, with the buffers of dropped arrays back in its pool."""
-    working = [gpu for gpu in _known if not gpu.js.lost]
+    working = [gpu for gpu in _known if not gpu.lost]
     for gpu in working:
         gpu.resident.flush(now=True)
     return working

@@ -22,6 +22,10 @@ class View(NamedTuple):
     strides: Shape
     offset: int = 0
 
+    @classmethod
+    def dense(cls, storage: Storage, dtype: DType, shape: Shape) -> Self:
+        return cls(storage, dtype, shape, dense_strides(shape, 1))
+
     @property
     def size(self) -> int:
         return math.prod(self.shape)
@@ -51,6 +55,14 @@ class View(NamedTuple):
     def along(self, axis: int, start: int, stop: int) -> Self:
         shape = (*self.shape[:axis], stop - start, *self.shape[axis + 1 :])
         return self.arranged(shape, self.strides, start * self.strides[axis])
+
+    def broadcast_to(self, shape: Shape) -> Self:
+        if shape == self.shape:
+            return self
+        own = [
+            step if size != 1 else 0 for size, step in zip(self.shape, self.strides, strict=True)
+        ]
+        return self.arranged(shape, (*[0] * (len(shape) - len(own)), *own))
 
     def unbroadcast(self) -> Self:
         sizes = zip(self.shape, self.strides, strict=True)
@@ -98,8 +110,7 @@ def check_fits(queue: Queue, dtype: DType, shape: Shape) -> int:
 
 def allocate(queue: Queue, dtype: DType, shape: Shape) -> View:
     """A C-ordered array, which must be written before it is read."""
-    storage = Storage(queue, check_fits(queue, dtype, shape))
-    return View(storage, dtype, shape, dense_strides(shape, 1))
+    return View.dense(Storage(queue, check_fits(queue, dtype, shape)), dtype, shape)
 
 
 def upload(queue: Queue, dense: Array) -> View:

@@ -124,7 +124,11 @@ def _unless_scaling(request: Request) -> Request:
 
 def read_tensordot(args: Arguments, kwargs: Keywords) -> Request:
     bound = _bind(("a", "b", "axes"), args, kwargs)
-    axes = bound.get("axes", 2)
+    return _request("tensordot", (bound["a"], bound["b"]), spec=read_axes(bound.get("axes", 2)))
+
+
+def read_axes(axes: Any) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """tensordot's summed axes, for each operand."""
     try:
         if np.iterable(axes):
             left, right = (_as_axes(side) for side in axes)
@@ -132,7 +136,7 @@ def read_tensordot(args: Arguments, kwargs: Keywords) -> Request:
             left, right = tuple(range(-axes, 0)), tuple(range(axes))
     except (TypeError, ValueError):
         raise Malformed from None
-    return _request("tensordot", (bound["a"], bound["b"]), spec=(left, right))
+    return left, right
 
 
 def _as_axes(side: Any) -> tuple[int, ...]:

@@ -40,6 +40,19 @@ def test_without_jspi(chromium, worker):
         browser.run_async("bridge.matmul(a, a, backend='webgpu')")
 
 
+def test_gpu_arrays_without_jspi(chromium):
+    browser = chromium(jspi=False)
+    browser.run(SETUP)
+    with pytest.raises(browser.JavascriptException, match=r"await bridge\.ready\(\)"):
+        browser.run_async("bridge.to_gpu([1, 2])")
+    browser.run_async("await bridge.ready(); None")
+    browser.run("g = bridge.to_gpu(np.eye(3, dtype='f4')); g[0] += 1; total = (g @ g)[[0]].sum()")
+    assert browser.run_async("repr(total)") == "GPUArray(shape=(), dtype=float32)"
+    with pytest.raises(browser.JavascriptException, match=r"no JSPI.*await x\.read\(\)"):
+        browser.run_async("float(total)")
+    assert browser.run_async("float(await total.read())") == 10
+
+
 def test_without_an_adapter(chromium):
     browser = chromium(gpu="none")
     browser.run(SETUP)

@@ -5,6 +5,7 @@ import json
 
 import numpy as np
 from pyodide.code import run_js
+from pyodide.ffi import create_once_callable
 
 import bridge
 
@@ -90,6 +91,88 @@ def moved():
     before, change = bridge.stats(), {}
     yield change
     change.update({name: value - before[name] for name, value in bridge.stats().items()})
+
+
+@contextlib.contextmanager
+def spied():
+    """A dict that holds, afterwards, what WebGPU's own prototypes saw."""
+    stop, seen = _spy(), {}
+    try:
+        yield seen
+    finally:
+        seen.update(stop().to_py())
+
+
+_spy = run_js("""() => {
+    const seen = {dispatches: 0, submits: 0, pipelines: 0, buffers: 0, uploads: 0, downloads: 0};
+    const restorers = [];
+    const spy = (kind, method, note) => {
+        const original = kind.prototype[method];
+        kind.prototype[method] = function (...args) {
+            note.apply(this, args);
+            return original.apply(this, args);
+        };
+        restorers.push(() => { kind.prototype[method] = original; });
+    };
+    const {UNIFORM, MAP_READ} = GPUBufferUsage;
+    spy(GPUComputePassEncoder, "dispatchWorkgroups", () => seen.dispatches++);
+    spy(GPUQueue, "submit", () => seen.submits++);
+    spy(GPUDevice, "createComputePipeline", () => seen.pipelines++);
+    spy(GPUDevice, "createComputePipelineAsync", () => seen.pipelines++);
+    spy(GPUDevice, "createBuffer", () => seen.buffers++);
+    spy(GPUQueue, "writeBuffer", (buffer) => { seen.uploads += !(buffer.usage & UNIFORM); });
+    spy(GPUBuffer, "getMappedRange", function () {
+        seen[this.usage & MAP_READ ? "downloads" : "uploads"]++;
+    });
+    return () => { restorers.forEach((restore) => restore()); return seen; };
+}""")
+
+
+@contextlib.contextmanager
+def resident():
+    """Nothing within may fall back to the CPU, or download anything."""
+    with bridge.profile() as seen, moved() as change:
+        yield seen
+    assert [call.detail for call in seen.calls if call.backend != "webgpu"] == []
+    assert change["bytes_downloaded"] == 0
+
+
+def assert_matches(result, expected, rtol=0, atol=0):
+    """A GPUArray has NumPy's shape, dtype and values."""
+    assert type(result) is bridge.GPUArray
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    if expected.dtype.kind in "fc":
+        np.testing.assert_allclose(result.numpy(), expected, rtol, atol)
+    else:
+        np.testing.assert_array_equal(result.numpy(), expected)
+
+
+def check_resident(function, *arrays, rtol=0, atol=0):
+    """`function` gives the same for GPUArrays as for ndarrays, all on the GPU."""
+    with np.errstate(all="ignore"):
+        expected = function(*[array.copy() for array in arrays])
+    with resident():
+        result = function(*map(bridge.to_gpu, arrays))
+    if not isinstance(expected, list | tuple):
+        result, expected = [result], [expected]
+    for ours, theirs in zip(result, expected, strict=True):
+        assert_matches(ours, theirs, rtol, atol)
+
+
+def called_from_javascript(function):
+    """Python → JavaScript → Python, where nothing can be suspended."""
+    outcome = []
+
+    def call():
+        try:
+            outcome.append(function())
+        except Exception as error:
+            outcome.append(error)
+
+    run_js("(f) => f()")(create_once_callable(call))
+    if isinstance(outcome[0], Exception):
+        raise outcome[0]
+    return outcome[0]
 
 
 async def new_device(limits=None):

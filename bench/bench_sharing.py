@@ -1,0 +1,52 @@
+"""`share` against Pyodide's bare `getBuffer`, and `from_js` against a plain `TypedArray.set`."""
+
+from functools import partial
+
+import numpy as np
+from pyodide.code import run_js
+
+import bridge
+
+# Each contender is handed to a JavaScript function that reads its data.
+get_buffer = run_js("(array) => { const b = array.getBuffer(); b.data; b.release(); }")
+read_view = run_js("(view) => { view.data; }")
+plain_set = run_js("(source) => { new Float32Array(source.length).set(source); }")
+heap_set = run_js("""(source, at) => {
+    new Float32Array(pyodide._module.HEAPU8.buffer, at, source.length).set(source);
+}""")
+
+
+def lend(array):
+    with bridge.share(array) as lent:
+        read_view(lent.js)
+
+
+def test_share(race, target):
+    small, large = np.ones(2**8, np.float32), np.ones(2**26, np.float32)
+    bare, shared_small, shared_large = race(
+        {
+            "getBuffer, 1 KiB": partial(get_buffer, small),
+            "share, 1 KiB": partial(lend, small),
+            "share, 256 MiB": partial(lend, large),
+        }
+    ).values()
+    target("256 MiB over 1 KiB", shared_large / shared_small, most=1.2)
+    target("time over getBuffer's", shared_small / bare, most=3)
+
+
+def test_from_js(race, target):
+    source = run_js("new Float32Array(2 ** 24).fill(1)")
+    assert bridge.from_js(source).sum(dtype=float) == 2**24
+
+    def set_into_ndarray():
+        fresh = np.empty(source.length, np.float32)
+        heap_set(source, fresh.ctypes.data)
+
+    *plain, ours = race(
+        {
+            "set into a fresh TypedArray": partial(plain_set, source),
+            "set into a fresh ndarray": set_into_ndarray,
+            "from_js": partial(bridge.from_js, source),
+        }
+    ).values()
+    target("time over the faster set's, 64 MiB", ours / min(plain), most=1.2)

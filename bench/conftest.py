@@ -1,0 +1,88 @@
+"""The benchmarks run inside Pyodide, under `python -m tools.run pytest bench`.
+
+pytest-benchmark calibrates, keeps the statistics and reports. Contenders are timed in turns, so
+that a slow moment on the machine hits them all.
+"""
+
+import js
+import pytest
+from pyodide.ffi import run_sync
+from racing import Contender
+
+import bridge
+
+# Browsers coarsen their clocks, so a sample repeats its call for at least this long.
+SAMPLE_SECONDS = 0.03
+verdicts = []
+
+
+@pytest.fixture
+def race(benchmark, request):
+    """`race({name: contender})` gives each one's median seconds."""
+
+    def run(contenders, case="", rounds=15, seconds=SAMPLE_SECONDS):
+        benchmark.group = f"{request.node.name.removeprefix('test_')} {case}".strip()
+        benchmark._mode, benchmark._min_time = "race", seconds
+        lanes = {}
+        for name, given in contenders.items():
+            contender = given if isinstance(given, Contender) else Contender(given)
+            runner = benchmark._make_runner(contender.call, (), {})
+            with contender.within():
+                # V8 optimises a function only between calls.
+                for _ in range(3):
+                    (contender.warm or contender.call)()
+                loops = 1 if contender.warm else benchmark._calibrate_timer(runner)[1]
+            benchmark.name, benchmark.fullname = name, f"{benchmark.group}: {name}"
+            lanes[name] = contender, runner, loops, benchmark._make_stats(loops * contender.repeats)
+        for turn in range(rounds):
+            for contender, runner, loops, stats in lanes.values():
+                if turn < contender.rounds:
+                    with contender.within():
+                        stats.update(runner(range(loops)))
+        return {name: stats.stats.median for name, (*_, stats) in lanes.items()}
+
+    return run
+
+
+@pytest.fixture
+def target(request):
+    """`target(what, value, least=…, most=…)` reports a figure. A miss fails the run at its end."""
+
+    def report(what, value, least=None, most=None):
+        met = (least is None or value >= least) and (most is None or value <= most)
+        goal = f"≥ {least:g}" if least is not None else f"≤ {most:g}" if most is not None else ""
+        verdicts.append((f"{request.node.name.removeprefix('test_')}: {what}", value, goal, met))
+
+    return report
+
+
+@pytest.fixture
+def gpu():
+    from bridge.gpu import device
+
+    run_sync(bridge.ready())
+    if device.current() is None or device.require().software:
+        pytest.skip("only a hardware GPU's times mean anything")
+    return device.require()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_benchmark_generate_machine_info():
+    return {"browser": js.navigator.userAgent, "adapter": bridge.info().adapter}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_benchmark_generate_commit_info():
+    return {}
+
+
+def pytest_sessionfinish(session):
+    if not all(met for *_, met in verdicts):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter):
+    terminalreporter.section(f"figures and targets; GPU adapter: {bridge.info().adapter}")
+    for what, value, goal, met in verdicts:
+        terminalreporter.write_line(f"{what:84} {value:9.2f}  {goal:8}{'' if met else 'MISSED'}")

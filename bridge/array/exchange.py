@@ -1,0 +1,82 @@
+"""The two ways to make a GPUArray: from the heap, and from a GPUBuffer."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from bridge.array import evaluation, operands
+from bridge.array.gpu_array import GPUArray
+from bridge.core import javascript
+from bridge.core.counters import counted
+from bridge.core.dtypes import DType
+from bridge.core.errors import BackendUnavailable
+from bridge.core.waiting import Steps, block_on, can_block, why_not_block
+from bridge.gpu import device
+from bridge.gpu.queue import Queue
+from bridge.gpu.view import View, check_fits
+
+
+def _storable(dtype: Any) -> DType:
+    kind: DType = np.dtype(dtype)
+    if kind.kind not in "biufc":
+        raise TypeError(f"A GPUArray holds numbers and bools, not the dtype {kind}.")
+    return kind.newbyteorder("=")
+
+
+def _starting() -> Steps[None]:
+    yield device.start()
+
+
+def current_queue() -> Queue:
+    """That of the GPU in use, which is started here if need be."""
+    if device.needs_start():
+        if not can_block():
+            raise BackendUnavailable(
+                f"The GPU must start first, but {why_not_block()}. Run `await bridge.ready()`."
+            )
+        block_on(_starting())
+    return device.require().resident
+
+
+def to_gpu(array: Any, *, dtype: Any = None) -> GPUArray:
+    """Copy an array to the GPU, converted to `dtype` if that is given. Nothing is narrowed unasked.
+
+    A GPUArray that is on the device in use, and has the dtype, is returned as it is.
+    """
+    if isinstance(array, GPUArray):
+        if array._queue is current_queue():
+            return array if dtype is None else array.astype(dtype, copy=False)
+        array = array.numpy()
+    if isinstance(array, np.ma.MaskedArray):
+        raise TypeError("A GPUArray has no mask. Send array.filled() instead.")
+    host = np.asarray(array) if hasattr(array, "dtype") else np.asarray(array, dtype)
+    _storable(host.dtype)
+    kind = _storable(host.dtype if dtype is None else dtype)
+    if device.needs_start() and can_block():
+        # Other tasks run while the GPU starts.
+        host = counted(host.copy("K"))
+    queue = current_queue()
+    check_fits(queue, kind, host.shape)
+    return GPUArray._of_view(evaluation.contiguous(operands.send(queue, host, kind)))
+
+
+def from_gpu_buffer(buffer: Any, shape: Any, dtype: Any) -> GPUArray:
+    """An array on a GPUBuffer's own memory, in C order from its start.
+
+    The buffer is borrowed, and never destroyed. It needs the usages STORAGE and COPY_SRC, and
+    must belong to the device in use.
+    """
+    kind, sizes = _storable(dtype), np.broadcast_to(False, shape).shape
+    if not np.dtype(dtype).isnative:
+        raise TypeError(f"A GPUBuffer holds little-endian values, not {np.dtype(dtype)}.")
+    problem = javascript.module("slots").whyUnfit(buffer, float(math.prod(sizes) * kind.itemsize))
+    if problem:
+        name, message = problem.split(":", 1)
+        raise (TypeError if name == "TypeError" else ValueError)(message)
+    queue = current_queue()
+    nbytes = check_fits(queue, kind, sizes)
+    storage = queue.borrow(buffer)
+    if nbytes > storage.nbytes:
+        raise ValueError(f"That buffer's array has {storage.nbytes} bytes, not {nbytes}.")
+    return GPUArray._of_view(View.dense(storage, kind, sizes))

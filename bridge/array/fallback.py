@@ -1,0 +1,92 @@
+"""Gives the right answer through the CPU where the GPU has no way to."""
+
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from bridge.array import evaluation, expression, operands, reading
+from bridge.array.resident import Resident
+from bridge.core import profiling
+from bridge.core.dtypes import Array
+from bridge.core.errors import FallbackWarning, warn_caller
+
+warned: set[str] = set()
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    if type(value) in (list, tuple):
+        return type(value)(_mapped(item, change) for item in value)
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return type(value)(*(_mapped(item, change) for item in value))
+    if type(value) is dict:
+        return {key: _mapped(item, change) for key, item in value.items()}
+    return change(value)
+
+
+def _bytes_of(array: Array) -> Array:
+    return array.reshape(-1).view(np.uint8)
+
+
+class _Visit:
+    """The GPUArrays among some arguments, on the heap for the length of one call."""
+
+    def __init__(self, arguments: Any, what: str) -> None:
+        self._leaves: list[Any] = []
+        _mapped(arguments, self._leaves.append)
+        self.arrays = list({id(x): x for x in self._leaves if isinstance(x, Resident)}.values())
+        if not self.arrays:
+            raise TypeError(f"{what} finds GPUArrays only in lists, tuples and dicts.")
+        self._queue = operands.queue_of(self.arrays)
+        self.hosts = reading.read_now([array._view() for array in self.arrays], what)
+        self._originals = [host.copy() for host in self.hosts]
+        self._host_of = {}
+        for array, host in zip(self.arrays, self.hosts, strict=True):
+            host.flags.writeable = array._writable
+            self._host_of[id(array)] = host
+
+    def to_host(self, value: Any) -> Any:
+        return self._host_of.get(id(value), value)
+
+    def write_back(self) -> None:
+        """Any function may write to any argument, so what changed is found by looking."""
+        for array, host, original in zip(self.arrays, self.hosts, self._originals, strict=True):
+            if not np.array_equal(_bytes_of(host), _bytes_of(original)):
+                sent = operands.send(self._queue, host, host.dtype)
+                evaluation.assign(array._target(), expression.leaf(sent))
+
+    def to_gpu(self, value: Any) -> Any:
+        for given in self._leaves:
+            if value is self.to_host(given) and isinstance(value, np.ndarray):
+                return given
+        is_plain = type(value) is np.ndarray or isinstance(value, np.generic)
+        if not is_plain or value.dtype.kind not in "biufc":
+            return value
+        view = operands.send(self._queue, value, value.dtype.newbyteorder("="))
+        # NumPy's view would pass writes on. Our copy cannot, so it refuses them.
+        is_view = any(np.may_share_memory(value, host) for host in self.hosts)
+        return type(self.arrays[0])._of_view(
+            evaluation.contiguous(view), not is_view, isinstance(value, np.generic)
+        )
+
+
+def on_cpu(
+    name: str, cause: str, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]
+) -> Any:
+    """Call `function` on ndarrays, and put its results and its writes back on the GPU."""
+    started = perf_counter()
+    detail = f"{name} ran on the CPU, since {cause}."
+    visit = _Visit((args, kwargs), f"{name} needs the CPU, since {cause}. That")
+    result = function(*_mapped(args, visit.to_host), **_mapped(kwargs, visit.to_host))
+    if name not in warned:
+        warn_caller(FallbackWarning(detail))
+        warned.add(name)
+    visit.write_back()
+    returned = _mapped(result, visit.to_gpu)
+    if profiling.active:
+        shapes = tuple(host.shape for host in visit.hosts)
+        dtype = getattr(result, "dtype", visit.hosts[0].dtype)
+        seconds = perf_counter() - started
+        profiling.record(profiling.Call(name, "numpy", "fallback", detail, shapes, dtype, seconds))
+    return returned

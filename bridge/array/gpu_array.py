@@ -1,0 +1,252 @@
+"""`GPUArray`: what users hold, and where NumPy hands calls over."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from bridge.array import evaluation, fallback, operands, reading
+from bridge.array.dispatch import NeedsCpu, implementations
+from bridge.array.resident import Resident
+from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.errors import BridgeError, CopyRequired
+from bridge.core.waiting import can_block, wait_for
+from bridge.products.request import overrides_ufuncs
+
+# These methods are NumPy's functions of the same name, with the array as the first argument.
+_FUNCTION_METHODS = frozenset(
+    "all any argmax argmin clip conj conjugate diagonal dot max mean min prod ravel squeeze std "
+    "sum swapaxes take trace var".split()
+)
+# These would show or change a temporary copy's memory.
+_WITHHELD = frozenset("base ctypes data flags flat resize setflags strides".split())
+
+
+def _call(key: Any, name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    implementation = implementations.get(key)
+    try:
+        if implementation is None:
+            raise NeedsCpu("it has no GPU implementation")
+        return implementation(args, kwargs)
+    except NeedsCpu as needed:
+        cause = str(needed)
+    return fallback.on_cpu(name, cause, function, args, kwargs)
+
+
+def _in_place(name: str) -> Callable[[Any, Any], Any]:
+    writing = getattr(NDArrayOperatorsMixin, f"__i{name}__")
+    return lambda self, other: NotImplemented if self._is_scalar else writing(self, other)
+
+
+class GPUArray(Resident, NDArrayOperatorsMixin):
+    """An array in GPU memory that NumPy's functions and operators accept. `to_gpu` makes one."""
+
+    __slots__ = ()
+
+    def __init__(self) -> None:
+        raise TypeError("Make a GPUArray with bridge.to_gpu or bridge.from_gpu_buffer.")
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def itemsize(self) -> int:
+        return self._dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self._dtype.itemsize
+
+    @property
+    def buffer(self) -> Any:
+        """The GPUBuffer, with the elements in C order from its start and all work submitted.
+
+        It is lent for as long as the array lives, and may be longer than the array.
+        """
+        view = self._view()
+        if view.size and (view.offset or not view.is_contiguous):
+            raise CopyRequired(
+                "This GPUArray is a view that does not lie in C order from the start of its "
+                "buffer. Take the buffer of a copy(), and keep that copy alive."
+            )
+        if not view.size:
+            view = self._content = view._replace(storage=self._queue.upload(np.zeros(1, "u4")))
+        evaluation.detach_readers(view.storage)
+        return self._queue.lend(view.storage)
+
+    def release(self) -> None:
+        """Let go of the memory now. Views and results that need it keep it for themselves."""
+        self._content = None
+
+    # ---- Waiting for the GPU ----
+
+    async def read(self) -> Array:
+        """A new ndarray with the values. Needs no JSPI."""
+        return (await wait_for(reading.read([self._view()])))[0]
+
+    def numpy(self) -> Array:
+        """A new ndarray with the values."""
+        return reading.read_now([self._view()], "Reading a GPUArray")[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is not None and not copy:
+            raise ValueError("A GPUArray cannot become an ndarray without a copy.")
+        return np.asarray(self.numpy(), dtype)
+
+    def _for_scalar(self) -> Array:
+        """Spares the download where NumPy is going to refuse anyway."""
+        return self.numpy() if self.size == 1 else operands.stand_in(self)
+
+    def item(self, *index: Any) -> Any:
+        return (self.numpy() if index else self._for_scalar()).item(*index)
+
+    def __bool__(self) -> bool:
+        return bool(self._for_scalar())
+
+    def __int__(self) -> int:
+        return int(self._for_scalar())
+
+    def __float__(self) -> float:
+        return float(self._for_scalar())
+
+    def __complex__(self) -> complex:
+        return complex(self._for_scalar())
+
+    def __index__(self) -> int:
+        is_index = not self._shape and self._dtype.kind in "iu"
+        return operator.index(self.numpy() if is_index else operands.stand_in(self))
+
+    def tolist(self) -> Any:
+        return self.numpy().tolist()
+
+    def __format__(self, spec: str) -> str:
+        return format(self.numpy(), spec) if spec else str(self)
+
+    def __str__(self) -> str:
+        return str(self.numpy()) if can_block() and self._content is not None else repr(self)
+
+    def __repr__(self) -> str:
+        facts = f"shape={self._shape}, dtype={self._dtype}"
+        if self._content is None or self._queue.gpu.lost:
+            return f"GPUArray({facts}, {'released' if self._content is None else 'lost'})"
+        if not can_block():
+            return f"GPUArray({facts})"
+        try:
+            values = np.array2string(self.numpy(), separator=", ", prefix="GPUArray(")
+        except (BridgeError, MemoryError, LookupError, ValueError) as error:
+            values = f"<{type(error).__name__}: {error}>"
+        return f"GPUArray({values}, {facts})"
+
+    # ---- NumPy's protocols ----
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: Any, **kwargs: Any) -> Any:
+        for value in (*args, *kwargs.get("out", ())):
+            if not isinstance(value, GPUArray) and overrides_ufuncs(value):
+                return NotImplemented
+        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+        inputs = operands.weakened(args) if method == "__call__" else args
+        return _call((ufunc, method), name, getattr(ufunc, method), inputs, kwargs)
+
+    def __array_function__(
+        self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
+    ) -> Any:
+        if not all(issubclass(kind, GPUArray | np.ndarray) for kind in types):
+            return NotImplemented
+        name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
+        return _call(function, name, function, args, kwargs)
+
+    def __getitem__(self, key: Any) -> Any:
+        return _call(operator.getitem, "indexing", operator.getitem, (self, key), {})
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        _call(operator.setitem, "assignment", operator.setitem, (self, key, value), {})
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("len() of unsized object")
+        return self._shape[0]
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(np.any(self == value))
+
+    __iadd__, __isub__, __imul__ = map(_in_place, ("add", "sub", "mul"))
+    __itruediv__, __ifloordiv__, __imod__ = map(_in_place, ("truediv", "floordiv", "mod"))
+    __ipow__, __ilshift__, __irshift__ = map(_in_place, ("pow", "lshift", "rshift"))
+    __iand__, __ior__, __ixor__ = map(_in_place, ("and", "or", "xor"))
+
+    # ---- ndarray's methods ----
+
+    @property
+    def T(self) -> Any:
+        return np.transpose(self)
+
+    @property
+    def mT(self) -> Any:
+        return np.matrix_transpose(self)
+
+    @property
+    def real(self) -> Any:
+        return np.real(self)
+
+    @property
+    def imag(self) -> Any:
+        return np.imag(self)
+
+    def reshape(self, *shape: Any, **options: Any) -> Any:
+        return np.reshape(self, shape[0] if len(shape) == 1 else shape, **options)
+
+    def transpose(self, *axes: Any) -> Any:
+        is_one_argument = len(axes) == 1 and not isinstance(axes[0], int | np.integer)
+        return np.transpose(self, axes[0] if is_one_argument else axes or None)
+
+    def flatten(self, order: Any = "C") -> Any:
+        return np.ravel(self, order).copy()
+
+    def astype(self, dtype: Any, *args: Any, **kwargs: Any) -> Any:
+        return _call(np.ndarray.astype, "astype", np.ndarray.astype, (self, dtype, *args), kwargs)
+
+    def fill(self, value: Any) -> None:
+        if operands.shape_of(operands.as_operand(value)):
+            raise ValueError("fill takes one value.")
+        self[...] = value
+
+    def copy(self, order: str = "C") -> Self:
+        """A new array. It is in C order, as every new GPUArray is."""
+        return self._of_view(evaluation.copy(self._view()), scalar=self._is_scalar)
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A GPUArray cannot be pickled. Pickle its numpy() instead.")
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        if name in _FUNCTION_METHODS:
+            return functools.partial(getattr(np, name), self)
+        if name.startswith("_") or name in _WITHHELD or not callable(getattr(np.ndarray, name, 0)):
+            raise AttributeError(f"'GPUArray' object has no attribute {name!r}")
+        method = getattr(np.ndarray, name)
+        return lambda *args, **kwargs: _call(method, name, method, (self, *args), kwargs)

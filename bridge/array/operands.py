@@ -1,0 +1,171 @@
+"""Brings the operands of a call to one device and one dtype, by NumPy's rules of promotion."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from bridge.array import evaluation, expression
+from bridge.array.dispatch import NeedsCpu
+from bridge.array.elements import COMPUTED, ELEMENTS
+from bridge.array.expression import Node
+from bridge.array.resident import Resident
+from bridge.buffers.layout import as_array
+from bridge.core.dtypes import FLOAT64, Array, DType, Shape
+from bridge.gpu.queue import Queue
+from bridge.gpu.view import View, allocate, check_fits, upload
+from bridge.products.stacks import densified
+
+# Python's own scalars are weak: they take the dtype of the arrays beside them.
+Operand = Resident | Array | int | float | complex
+WEAK = (int, float, complex)
+
+_keeping_float32 = ContextVar("bridge_keep_float32", default=False)
+
+
+@contextlib.contextmanager
+def keep_float32() -> Iterator[None]:
+    """Within this block, NumPy scalars do not promote a float32 or float16 GPUArray.
+
+    NumPy 2 makes `x / np.sqrt(64)` float64, which a GPU cannot compute.
+    """
+    token = _keeping_float32.set(True)
+    try:
+        yield
+    finally:
+        _keeping_float32.reset(token)
+
+
+def dtype_of(operand: Any) -> Any:
+    """A dtype, or the type of a weak scalar."""
+    if isinstance(operand, Resident):
+        return operand._dtype
+    return type(operand) if type(operand) in WEAK else operand.dtype
+
+
+def shape_of(operand: Any) -> Shape:
+    return operand._shape if isinstance(operand, Resident) else getattr(operand, "shape", ())
+
+
+def _is_narrow_float(value: Any) -> bool:
+    return isinstance(value, Resident) and value._dtype.kind == "f" and value._dtype.itemsize <= 4
+
+
+def _is_wide_scalar(value: Any) -> bool:
+    if isinstance(value, Resident):
+        return not value._shape and value._dtype == FLOAT64
+    is_scalar = isinstance(value, np.generic) or (type(value) is np.ndarray and not value.ndim)
+    return is_scalar and (value.dtype == FLOAT64 or value.dtype.kind in "iu")
+
+
+def weakened(values: Sequence[Any]) -> Sequence[Any]:
+    """Under `keep_float32`, with Python's scalars in the place of those that would promote."""
+    if not _keeping_float32.get() or not any(map(_is_narrow_float, values)):
+        return values
+    return [value.item() if _is_wide_scalar(value) else value for value in values]
+
+
+def as_operand(value: Any) -> Operand:
+    if isinstance(value, Resident) or type(value) in WEAK:
+        return value  # type: ignore[no-any-return]
+    if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
+        raise NeedsCpu(f"an operand is a {type(value).__name__}")
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufc":
+        raise NeedsCpu(f"an operand has the dtype {array.dtype}")
+    return array
+
+
+def as_arrays(values: Iterable[Any]) -> list[Resident | Array]:
+    """Operands of a function that gives Python's scalars their default dtype."""
+    operands = map(as_operand, values)
+    return [x if isinstance(x, Resident) else np.asarray(x) for x in operands]
+
+
+def as_operands(values: Sequence[Any]) -> list[Operand]:
+    return [as_operand(value) for value in weakened(values)]
+
+
+def result_type(operands: Iterable[Operand]) -> DType:
+    return np.result_type(*(x if type(x) in WEAK else dtype_of(x) for x in operands))  # type: ignore[arg-type]
+
+
+def queue_of(values: Iterable[Any]) -> Queue:
+    queues = {value._queue for value in values if isinstance(value, Resident)}
+    if len(queues) == 1:
+        return queues.pop()
+    if not queues:
+        raise NeedsCpu("none of its operands is on the GPU")
+    for value in values:
+        if isinstance(value, Resident):
+            value._live()
+    raise ValueError("These GPUArrays are on different devices. Move one with bridge.to_gpu(x).")
+
+
+def require_computed(dtype: DType, operands: Sequence[Operand]) -> None:
+    if dtype in COMPUTED:
+        return
+    if any(dtype_of(x) == dtype for x in operands if isinstance(x, Resident)):
+        raise NeedsCpu(f"the GPU stores {dtype} but does not compute in it")
+    listed = " and ".join(dict.fromkeys(map(_describe, operands)))
+    advice = "Cast with astype() to stay on the GPU"
+    if any(map(_is_narrow_float, operands)) and any(map(_is_wide_scalar, operands)):
+        advice = "Use a Python float, or `with bridge.keep_float32():`"
+    raise NeedsCpu(f"NumPy promotes {listed} to {dtype}, which the GPU lacks. {advice}")
+
+
+def _describe(operand: Operand) -> str:
+    if type(operand) in WEAK:
+        return f"a Python {type(operand).__name__}"
+    return f"a {dtype_of(operand)} {'array' if shape_of(operand) else 'scalar'}"
+
+
+def send(queue: Queue, exporter: Any, dtype: DType) -> View:
+    """Upload an array at the strides that cost least; a broadcast axis travels once."""
+    array = as_array(exporter)
+    check_fits(
+        queue, dtype, tuple(n for n, step in zip(array.shape, array.strides, strict=True) if step)
+    )
+    if not array.size:
+        return allocate(queue, dtype, array.shape)
+    distinct = array[(*(slice(None if step else 1) for step in array.strides), ...)]
+    return upload(queue, densified(distinct, dtype)).broadcast_to(array.shape)
+
+
+def node_of(queue: Queue, operand: Operand, dtype: DType) -> Node:
+    """The operand as it is now, converted to `dtype`."""
+    if isinstance(operand, Resident):
+        if operand._dtype != dtype and not (operand._dtype in ELEMENTS and dtype in ELEMENTS):
+            raise NeedsCpu(f"the GPU does not convert {operand._dtype} to {dtype}")
+        return expression.cast(operand._node(), dtype)
+    if isinstance(operand, np.ndarray) and operand.ndim:
+        return expression.leaf(send(queue, operand, dtype))
+    value = operand.astype(dtype) if isinstance(operand, np.ndarray) else np.array(operand, dtype)
+    return expression.scalar(value) if dtype in ELEMENTS else expression.leaf(upload(queue, value))
+
+
+def view_of(queue: Queue, operand: Operand, dtype: DType) -> View:
+    if isinstance(operand, Resident) and operand._dtype == dtype:
+        return operand._view()
+    return evaluation.materialise(queue, node_of(queue, operand, dtype))
+
+
+def store(node: Node, out: Resident) -> None:
+    """Write a result into `out=`, whose shape it must broadcast to."""
+    if expression.common_shape([node.shape, out._shape]) != out._shape:
+        raise ValueError(
+            f"non-broadcastable output operand with shape {out._shape} doesn't match the "
+            f"broadcast shape {node.shape}"
+        )
+    if node.dtype != out._dtype and not (node.dtype in ELEMENTS and out._dtype in ELEMENTS):
+        raise NeedsCpu(f"the GPU does not convert {node.dtype} to {out._dtype}")
+    evaluation.assign(out._target(), expression.cast(node, out._dtype))
+
+
+def stand_in(operand: Any) -> Array:
+    """An ndarray of the operand's shape and dtype, with no memory, to ask NumPy about."""
+    if not isinstance(operand, Resident):
+        return np.asarray(operand)
+    return np.broadcast_to(np.zeros((), operand._dtype), operand._shape)

@@ -1,0 +1,215 @@
+"""Products and einsum of GPUArrays, through the same lowering as those of ndarrays."""
+
+import functools
+import math
+from collections.abc import Hashable, Sequence
+from itertools import pairwise
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bridge.array import evaluation, expression, operands
+from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.expression import Node, leaf
+from bridge.array.gpu_array import GPUArray
+from bridge.array.shapes import following, outline
+from bridge.array.ufuncs import as_out, deliver, loop_for
+from bridge.core import native, profiling
+from bridge.core.dtypes import FLOAT32, DType, Shape, accumulator_of
+from bridge.gpu import gemm
+from bridge.gpu.queue import Queue
+from bridge.gpu.view import View, allocate
+from bridge.products import ordering, request, subscripts
+from bridge.products.contraction import Contraction, Malformed
+from bridge.products.normal_form import A, B, C, Geometry, Group, size_of
+from bridge.products.plan import ONE, Planner, Step, Value, contraction_of, dense_strides, labelled
+
+_RESIDENT = ("webgpu", "resident", "The operands were on the GPU. The time is that of queueing.")
+
+
+class _Layout(NamedTuple):
+    shape: Shape
+    strides: Shape
+
+
+@functools.lru_cache(maxsize=1024)
+def _contraction(op: str, spec: Hashable, shapes: tuple[Shape, ...]) -> Contraction:
+    return contraction_of(op, spec, shapes)
+
+
+@functools.lru_cache(maxsize=1024)
+def _steps(op: str, spec: Hashable, dtype: DType, layouts: tuple[_Layout, ...]) -> list[Step]:
+    contraction = _contraction(op, spec, tuple(layout.shape for layout in layouts))
+    values = [
+        Value(number, dtype, labelled(labels, shape, tuple(dtype.itemsize * s for s in strides)))
+        for number, (labels, (shape, strides)) in enumerate(
+            zip(contraction.inputs, layouts, strict=True)
+        )
+    ]
+    planner = Planner(contraction, values)
+    path: ordering.Path = ordering.own_path(contraction) if len(values) > 1 else [(0,)]
+    planner.follow(path, dtype, dense_strides(contraction.shape, dtype.itemsize), promote=False)
+    return planner.steps
+
+
+def _spread(view: View, operand: int, *groups: Group) -> View:
+    axes = [axis for group in groups for axis in group]
+    strides = tuple(axis.strides[operand] // view.dtype.itemsize for axis in axes)
+    return view.arranged(tuple(axis.size for axis in axes), strides)
+
+
+def _multiply_matrices(geometry: Geometry, a: View, b: View, out: View) -> None:
+    batch, rows, cols, depth = geometry.batch, geometry.rows, geometry.cols, geometry.depth
+    sizes, m, n, k = tuple(axis.size for axis in batch), geometry.m, geometry.n, geometry.k
+    left = evaluation.reshape(_spread(a, A, batch, rows, depth), (*sizes, m, k))
+    right = evaluation.reshape(_spread(b, B, batch, depth, cols), (*sizes, k, n))
+    target = _spread(out, C, batch, rows, cols)
+    if (stack := target.reshaped((*sizes, m, n))) is not None:
+        gemm.multiply(left, right, stack)
+        return
+    stack = allocate(out.storage.queue, out.dtype, (*sizes, m, n))
+    gemm.multiply(left, right, stack)
+    evaluation.assign(target, leaf(evaluation.reshape(stack, target.shape)))
+
+
+def _sum_terms(queue: Queue, step: Step, a: View, b: View | None) -> View:
+    """Any step as a fused reduction: slower than GEMM, but for every dtype and layout."""
+    geometry = step.geometry
+    kept = sorted((*geometry.batch, *geometry.rows, *geometry.cols), key=lambda x: -x.strides[C])
+    groups = tuple(kept), geometry.depth
+    terms = leaf(_spread(a, A, *groups))
+    if b is not None:
+        terms = expression.operate("multiply", terms, leaf(_spread(b, B, *groups)))
+    summed = tuple(range(len(kept), len(terms.shape)))
+    return evaluation.materialise(queue, evaluation.reduce(queue, "add", terms, summed, step.shape))
+
+
+def _run(queue: Queue, step: Step, a: View, b: View | None) -> View:
+    geometry = step.geometry
+    suits_gemm = a.dtype == FLOAT32 and len(geometry.batch) <= gemm.MAX_BATCH_AXES
+    if b is None or not suits_gemm or size_of(geometry.rows) * size_of(geometry.cols) < 16:
+        return _sum_terms(queue, step, a, b)
+    out = allocate(queue, a.dtype, step.shape)
+    _multiply_matrices(geometry, a, b, out)
+    return out
+
+
+def _contract(op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue) -> Node:
+    contraction = _contraction(op, spec, tuple(x.shape for x in inputs))
+    if not math.prod(contraction.sizes.values()):
+        return expression.spread(operands.node_of(queue, np.zeros(()), dtype), contraction.shape)
+    wide = accumulator_of(dtype)
+    values = {}
+    for number, x in enumerate(inputs):
+        # dtype= may round an operand before it is widened again.
+        view = operands.view_of(queue, x, wide if np.can_cast(x.dtype, dtype) else dtype)
+        values[number] = evaluation.materialise(queue, expression.cast(leaf(view), wide))
+    layouts = tuple(_Layout(view.shape, view.strides) for view in values.values())
+    for number, step in enumerate(_steps(op, spec, wide, layouts), len(inputs)):
+        a, b = values.pop(step.a), None if step.b == ONE else values.pop(step.b)
+        values[number] = _run(queue, step, a, b)
+    return expression.cast(leaf(values[number]), dtype)
+
+
+def _product(op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUArray | None) -> Any:
+    started, shapes = perf_counter(), tuple(x.shape for x in inputs)
+    try:
+        shape = _contraction(op, spec, shapes).shape
+        if out is not None and out.shape != shape:
+            raise NeedsCpu("out= does not have the product's shape")
+        operands.require_computed(dtype, inputs)
+        queue = operands.queue_of([*inputs, out])
+        result = deliver(queue, _contract(op, spec, inputs, dtype, queue), out)
+    except Malformed:
+        stand_ins = list(map(operands.stand_in, inputs))
+        arguments = (
+            [spec, *stand_ins] if op == "einsum" else stand_ins + [spec] * (spec is not None)
+        )
+        native.stock(getattr(np, op), *arguments)
+        raise NeedsCpu("its arguments are unusual") from None
+    except request.Unusual as unusual:
+        raise NeedsCpu(str(unusual)) from None
+    if profiling.active:
+        profiling.record(profiling.Call(op, *_RESIDENT, shapes, dtype, perf_counter() - started))
+    return result
+
+
+@implements((np.matmul, "__call__"))
+def matmul(
+    a: Any, b: Any, /, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
+) -> Any:
+    inputs, target = operands.as_arrays([a, b]), as_out(out)
+    return _product(
+        "matmul", None, inputs, loop_for(np.matmul, inputs, target, dtype, casting)[-1], target
+    )
+
+
+def _plain_product(op: str, spec: Any, a: Any, b: Any, out: Any = None) -> Any:
+    inputs, target = operands.as_arrays([a, b]), as_out(out)
+    dtype = operands.result_type(inputs)
+    if target is not None and target.dtype != dtype:
+        raise NeedsCpu("out= has another dtype than the product")
+    return _product(op, spec, inputs, dtype, target)
+
+
+@implements(np.dot)
+def dot(a: Any, b: Any, out: Any = None) -> Any:
+    return _plain_product("dot", None, a, b, out)
+
+
+@implements(np.inner)
+def inner(a: Any, b: Any, /) -> Any:
+    return _plain_product("inner", None, a, b)
+
+
+@implements(np.tensordot)
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+    try:
+        pairs = request.read_axes(axes)
+    except Malformed:
+        raise NeedsCpu("axes= is unusual") from None
+    return _plain_product("tensordot", pairs, a, b)
+
+
+@implements(np.outer)
+def outer(a: Any, b: Any) -> Any:
+    return np.multiply(np.ravel(a)[:, None], np.ravel(b))
+
+
+@implements(np.trace)
+def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None) -> Any:
+    return np.diagonal(a, offset, axis1, axis2).sum(-1, dtype)
+
+
+@implements(np.linalg.multi_dot)
+def multi_dot(arrays: Any) -> Any:
+    parts: list[Any] = operands.as_arrays(arrays)
+    if not 2 <= len(parts) < len(subscripts.LETTERS) or any(x.ndim != 2 for x in parts):
+        raise NeedsCpu("its operands are not all matrices")
+    if any(left.shape[1] != right.shape[0] for left, right in pairwise(parts)):
+        raise ValueError(f"shapes {[part.shape for part in parts]} not aligned")
+    return einsum(*(y for i, x in enumerate(parts) for y in (x, [i, i + 1])), [0, len(parts)])
+
+
+@implements(np.einsum)
+def einsum(
+    *args: Any, out: Any = None, dtype: Any = None, casting: Any = "safe", optimize: Any = False
+) -> Any:
+    """The order of contraction is always our own, so `optimize` changes nothing."""
+    try:
+        spec, given = subscripts.split_arguments(args)
+    except (Malformed, request.Unusual):
+        raise NeedsCpu("its arguments are unusual") from None
+    inputs, target = operands.as_arrays(given), as_out(out)
+    if len(inputs) == 1 and target is None and isinstance(only := inputs[0], GPUArray):
+        # NumPy is asked whether it would give a view, on one element.
+        corner = np.zeros([min(size, 1) for size in only.shape], np.uint8)
+        if np.shares_memory(np.einsum(spec, corner), corner) and dtype is None:
+            return following(only, np.einsum(spec, outline(only)))
+    present = [x for x in (*inputs, target) if x is not None]
+    kind = operands.result_type(present) if dtype is None else np.dtype(dtype)
+    castable = all(np.can_cast(operands.dtype_of(x), kind, casting) for x in inputs)
+    if not castable or (target is not None and not np.can_cast(kind, target.dtype, casting)):
+        raise TypeError(f"einsum cannot compute in {kind} under the casting rule {casting!r}.")
+    return _product("einsum", spec, inputs, kind, target)

@@ -1,0 +1,56 @@
+"""Brings arrays back to the heap, and raises what the GPU found wrong with them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from bridge.array import evaluation, user_code
+from bridge.core.backends import Declined, Reason
+from bridge.core.dtypes import Array
+from bridge.core.errors import BackendUnavailable, BridgeError, DeviceLost
+from bridge.core.waiting import Steps, block_on, can_block, why_not_block
+from bridge.gpu.view import View
+
+_EXCEPTIONS: dict[str, type[Exception]] = {
+    "device-lost": DeviceLost,
+    "gpu-out-of-memory": MemoryError,
+    "foreign-buffer": ValueError,
+    "index": IndexError,
+    "value": ValueError,
+}
+
+
+def exception_for(failure: Reason) -> Exception:
+    if failure.code == "shader":
+        return BridgeError(user_code.explain(failure.detail))
+    return _EXCEPTIONS.get(failure.code, BridgeError)(failure.detail)
+
+
+def _downloadable(view: View) -> View:
+    aligned = view.offset * view.dtype.itemsize % 4 == 0
+    return view if aligned and view.is_contiguous else evaluation.copy(view)
+
+
+def read(views: Sequence[View]) -> Steps[list[Array]]:
+    """C-ordered copies of arrays on one device, all as they are at the same moment."""
+    arrays = [np.empty(view.shape, view.dtype) for view in views]
+    sources = [(_downloadable(x), array) for x, array in zip(views, arrays, strict=True) if x.size]
+    parts = [(x.storage, x.offset * x.dtype.itemsize, array) for x, array in sources]
+    try:
+        yield from views[0].storage.queue.read(parts)
+    except Declined as declined:
+        raise exception_for(declined.reason) from None
+    return arrays
+
+
+def require_blocking(what: str) -> None:
+    if not can_block():
+        raise BackendUnavailable(
+            f"{what} must wait for the GPU, but {why_not_block()}. "
+            "Get the ndarray with `await x.read()`."
+        )
+
+
+def read_now(views: Sequence[View], what: str) -> list[Array]:
+    require_blocking(what)
+    return block_on(read(views))

@@ -1,0 +1,50 @@
+"""Runs on the host: puts the models' weights and some tokenised text in a folder.
+
+The models are sentence-transformers/all-MiniLM-L6-v2 and distilbert/distilgpt2, both Apache 2.0.
+"""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+from tokenizers import Tokenizer
+
+MODELS = {"minilm": "sentence-transformers/all-MiniLM-L6-v2", "gpt2": "distilbert/distilgpt2"}
+SENTENCES = [
+    "A cat is asleep on the sofa.",
+    "The kitten naps on the couch all afternoon.",
+    "Interest rates rose again in March.",
+]
+PROMPT = "The capital of France is Paris, and the capital of Germany is"
+
+
+def fetch(model: str, file: str, target: Path) -> None:
+    source = Path(hf_hub_download(model, file))
+    if not target.exists() or target.stat().st_size != source.stat().st_size:
+        shutil.copyfile(source, target)
+
+
+def main(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, model in MODELS.items():
+        fetch(model, "model.safetensors", folder / f"{name}.safetensors")
+    minilm, gpt2 = (
+        Tokenizer.from_file(hf_hub_download(model, "tokenizer.json")).compile()
+        for model in MODELS.values()
+    )
+    encoded = [minilm.encode(sentence) for sentence in SENTENCES]
+    longest = max(sum(sentence.attention_mask) for sentence in encoded)
+    text = {
+        "sentences": SENTENCES,
+        "ids": [sentence.ids[:longest] for sentence in encoded],
+        "mask": [sentence.attention_mask[:longest] for sentence in encoded],
+        "prompt": gpt2.encode(PROMPT).ids,
+        "vocabulary": [gpt2.decode([token]) for token in range(gpt2.get_vocab_size())],
+    }
+    (folder / "text.json").write_text(json.dumps(text))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

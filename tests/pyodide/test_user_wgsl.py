@@ -1,0 +1,118 @@
+"""`wgsl_elementwise` and `wgsl_kernel`."""
+
+import sys
+
+import numpy as np
+import pytest
+from support import assert_matches, random, resident, spied
+
+import bridge
+
+pytestmark = pytest.mark.usefixtures("gpu")
+
+
+def test_an_expression_broadcasts_and_fuses(rng):
+    axpy = bridge.wgsl_elementwise("a * x + y", "a x y")
+    x, y = random(rng, (4, 5)), random(rng, 5)
+    with spied() as seen:
+        with resident():
+            result = abs(axpy(np.sqrt(4), bridge.to_gpu(x) + 1, y))
+        assert_matches(result, abs(2 * (x + 1) + y), atol=1e-6)
+    assert seen["dispatches"] == 1
+    assert_matches(axpy(3, np.arange(3), 1), np.array([1, 4, 7]))
+    assert_matches(axpy(0.5, np.arange(3), 1), np.array([1, 1.5, 2], "f4"))
+    assert_matches(bridge.wgsl_elementwise("p > 0 // sign", ["p"], dtype=bool)(x), x > 0)
+
+
+def test_bad_arguments_to_an_expression():
+    double = bridge.wgsl_elementwise("2 * x", "x")
+    with pytest.raises(TypeError, match="float64"):
+        double(np.ones(3))
+    with pytest.raises(TypeError, match="Expected 1 arguments"):
+        double(1, 2)
+    with pytest.raises(ValueError, match="already in use"):
+        bridge.wgsl_elementwise("x", "x x")
+
+
+@pytest.mark.parametrize("lend", [False, True])
+def test_a_compile_error_points_at_the_users_line(lend):
+    g = bridge.to_gpu(np.ones(3, "f4"))
+    line = sys._getframe().f_lineno + 1
+    typo = bridge.wgsl_elementwise("x +\n  sine(x)", "x")
+    innocent, result = (g + 1).copy(), (typo(g) * 2).copy()
+    if lend:
+        assert result.buffer
+    with pytest.raises(bridge.BridgeError) as raised:
+        result.numpy()
+    first, text, caret = str(raised.value).splitlines()[0], *str(raised.value).splitlines()[-2:]
+    assert first.startswith(f"Line 2 of the WGSL expression given at {__file__}, line {line}: ")
+    assert (text, caret) == ("      sine(x)", "      ^")
+    assert innocent.tolist() == [2, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("body", "number"),
+    [("let a = 1;\ny[i] = z;\nlet b = 2;", 2), ("if (i > 0) {\n y[i] = 1;\n", 2)],
+)
+def test_a_compile_error_in_a_body(body, number):
+    with pytest.raises(
+        bridge.BridgeError, match=f"Line {number} of the WGSL body given at {__file__}"
+    ):
+        bridge.wgsl_kernel(body, inputs="x", outputs="y")(np.ones(3, "f4")).numpy()
+
+
+def test_a_kernel_allocates_its_outputs_and_takes_scalars(rng):
+    kernel = bridge.wgsl_kernel(
+        "y[i] = k * x[x_size - 1 - i]; n[i] = i;",
+        inputs=["x", "k", "unused"],
+        outputs={"y": "f4", "n": "u4"},
+    )
+    x = random(rng, (7, 11))
+    with resident():
+        y, n = kernel(bridge.to_gpu(x).T, 2.0, x)
+    assert_matches(y, 2 * x.T[::-1, ::-1])
+    assert_matches(n, np.arange(77, dtype="u4").reshape(11, 7))
+
+
+def test_a_kernel_writes_to_views_and_to_its_own_input():
+    kernel = bridge.wgsl_kernel("y[i] += x[x_size - 1 - i];", inputs="x", outputs="y")
+    g = bridge.to_gpu(np.arange(6, dtype="i4"))
+    before = g + 0
+    assert kernel(g, g, grid=5) is g
+    kernel(g[:3], g[1::2])
+    assert (before.tolist(), g.tolist()) == ([0, 1, 2, 3, 4, 5], [5, 10, 5, 10, 5, 10])
+
+
+def test_grids(gpu, rng, monkeypatch):
+    x = random(rng, (9, 20))
+    transpose = bridge.wgsl_kernel(
+        "y[id.x * x_shape[0] + id.y] = x[i];", inputs="x", outputs="y", workgroup_size=(8, 8)
+    )
+    assert_matches(transpose(x, grid=(20, 9), shape=(20, 9)), x.T)
+    monkeypatch.setitem(gpu.limits, "maxComputeWorkgroupsPerDimension", 2)
+    assert_matches(bridge.wgsl_kernel("y[i] += x[i];", inputs="x", outputs="y")(x), x)
+    with pytest.raises(ValueError, match="maxComputeWorkgroupsPerDimension is 2"):
+        transpose(x, grid=(20, 9))
+
+
+def test_workgroup_memory():
+    mirror = bridge.wgsl_kernel(
+        "tile[local_id.x] = x[i]; workgroupBarrier(); y[i] = tile[3 - local_id.x];",
+        inputs="x",
+        outputs="y",
+        workgroup_size=4,
+        header="var<workgroup> tile: array<i32, 4>;",
+    )
+    assert mirror(np.arange(8)).tolist() == [3, 2, 1, 0, 7, 6, 5, 4]
+
+
+def test_bad_arguments_to_a_kernel():
+    kernel = bridge.wgsl_kernel("y[i] = x[i];", inputs={"x": "f4"}, outputs="y")
+    with pytest.raises(TypeError, match="x is declared as float32, but is int32"):
+        kernel(np.arange(3))
+    with pytest.raises(TypeError, match="x is float64"):
+        kernel(np.ones(3))
+    with pytest.raises(TypeError, match="output y must be a GPUArray"):
+        kernel(np.ones(3, "f4"), np.ones(3, "f4"))
+    with pytest.raises(ValueError, match="'i' is already in use"):
+        bridge.wgsl_kernel("", inputs="i", outputs="y")
