@@ -1,4 +1,4 @@
-"""The backends. Each registers itself when it is imported."""
+"""The backends. `simd` and `webgpu` register themselves on import, the libraries in `use`."""
 
 from bridge.adapters import simd as simd
 from bridge.adapters import webgpu as webgpu

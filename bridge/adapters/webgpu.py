@@ -18,11 +18,14 @@ _FLOPS_WORTH_A_START = 4e9
 class WebGpu(Backend[Geometry, Product]):
     name = "webgpu"
     dtypes = (FLOAT32,)
-    waits = True
     min_useful_flops = 2.0**24
 
     def __init__(self) -> None:
         self._flops_seen = 0.0
+
+    @property
+    def waits(self) -> bool:
+        return True
 
     def start_for(self, flops: float, named: bool) -> Awaitable[Any] | None:
         if not device.needs_start():

@@ -10,8 +10,7 @@ from bridge.array.gpu_array import GPUArray
 from bridge.core import javascript
 from bridge.core.counters import counted
 from bridge.core.dtypes import DType
-from bridge.core.errors import BackendUnavailable
-from bridge.core.waiting import Steps, block_on, can_block, why_not_block
+from bridge.core.waiting import Steps, block_on, can_block, require_blocking
 from bridge.gpu import device
 from bridge.gpu.queue import Queue
 from bridge.gpu.view import View, check_fits
@@ -31,10 +30,7 @@ def _starting() -> Steps[None]:
 def current_queue() -> Queue:
     """That of the GPU in use, which is started here if need be."""
     if device.needs_start():
-        if not can_block():
-            raise BackendUnavailable(
-                f"The GPU must start first, but {why_not_block()}. Run `await bridge.ready()`."
-            )
+        require_blocking("The GPU must start first", "Run `await bridge.ready()`.")
         block_on(_starting())
     return device.require().resident
 

@@ -7,8 +7,8 @@ import numpy as np
 from bridge.array import evaluation, user_code
 from bridge.core.backends import Declined, Reason
 from bridge.core.dtypes import Array
-from bridge.core.errors import BackendUnavailable, BridgeError, DeviceLost
-from bridge.core.waiting import Steps, block_on, can_block, why_not_block
+from bridge.core.errors import BridgeError, DeviceLost
+from bridge.core.waiting import Steps, block_on, require_blocking
 from bridge.gpu.view import View
 
 _EXCEPTIONS: dict[str, type[Exception]] = {
@@ -43,14 +43,6 @@ def read(views: Sequence[View]) -> Steps[list[Array]]:
     return arrays
 
 
-def require_blocking(what: str) -> None:
-    if not can_block():
-        raise BackendUnavailable(
-            f"{what} must wait for the GPU, but {why_not_block()}. "
-            "Get the ndarray with `await x.read()`."
-        )
-
-
 def read_now(views: Sequence[View], what: str) -> list[Array]:
-    require_blocking(what)
+    require_blocking(f"{what} must wait for the GPU", "Get the ndarray with `await x.read()`.")
     return block_on(read(views))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bridge.buffers import layout
+from bridge.buffers import layout, nesting
 from bridge.buffers.from_js import from_source
 from bridge.buffers.share import Share, share
 from bridge.core import javascript
@@ -18,18 +18,6 @@ from bridge.core.errors import BridgeError
 Outputs = Callable[..., Sequence[tuple[int | Sequence[int], DTypeLike]]]
 
 _EXPORTERS = (np.ndarray, memoryview, bytes, bytearray, stdlib_array.array)
-
-
-def _to_python(captured: Any) -> Any:
-    """Undo `capture` of bridge/js/kernel.js."""
-    kind = captured.kind
-    if kind == "tensor":
-        return from_source(captured.value)
-    if kind == "list":
-        return [_to_python(item) for item in captured.value]
-    if kind == "record":
-        return {item.key: _to_python(item) for item in captured.value}
-    return captured.value
 
 
 class _Call:
@@ -59,12 +47,7 @@ class _Call:
             return self._lend(value, None if self.off_heap else self._copy, False)
         if self._by_pointer and not isinstance(value, int | float):
             raise TypeError(f"WebAssembly takes arrays and numbers, not a {type(value).__name__}.")
-        if isinstance(value, list | tuple):
-            return javascript.module("kernel").list(*map(self.argument, value))
-        if isinstance(value, dict):
-            pairs = ((str(key), self.argument(item)) for key, item in value.items())
-            return javascript.module("kernel").record(*(x for pair in pairs for x in pair))
-        return value
+        return nesting.to_javascript(value, self.argument)
 
     def output(self, target: Any) -> Any:
         array = stand_in = layout.as_array(target)
@@ -151,7 +134,7 @@ class JsKernel:
     @staticmethod
     def _finish(call: _Call, targets: list[Any], captured: Any) -> Any:
         if not targets:
-            return _to_python(captured)
+            return nesting.to_python(captured, from_source)
         call.deliver_outputs()
         return targets[0] if len(targets) == 1 else tuple(targets)
 

@@ -37,10 +37,13 @@ class Backend(ABC, Generic[Form, Work]):
 
     name: str
     dtypes: tuple[DType, ...]
-    # Whether a product suspends its caller.
-    waits = False
     # Below this, `auto` does not consider the backend.
     min_useful_flops = 0.0
+
+    @property
+    def waits(self) -> bool:
+        """Whether a product suspends its caller."""
+        return False
 
     def start_for(self, flops: float, named: bool) -> Awaitable[Any] | None:
         """Something to wait for before this product is priced, if it is worth the wait."""
@@ -73,8 +76,13 @@ def register(backend: Backend[Any, Any]) -> None:
     registry[backend.name] = backend
 
 
+def how_to_register(name: str) -> str:
+    module = {"tfjs": "tf", "onnx": "ort"}[name]
+    return f"not registered. Run `from bridge.adapters import {name}; await {name}.use({module})`"
+
+
 def check_name(name: str) -> None:
     if name not in NAMES:
         raise ValueError(f"Unknown backend {name!r}. The names are {', '.join(map(repr, NAMES))}.")
     if name not in registry and name not in ("auto", "numpy"):
-        raise BackendUnavailable(f"The {name!r} backend is not registered.")
+        raise BackendUnavailable(f"The {name!r} backend is {how_to_register(name)}.")

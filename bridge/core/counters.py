@@ -25,6 +25,6 @@ def stats() -> dict[str, int]:
     """What is alive now, and the bytes moved since import.
 
     The keys are `live_shares`, `gpu_bytes_live`, `bytes_uploaded`, `bytes_downloaded` and
-    `bytes_copied`, which counts copies from CPU memory to CPU memory.
+    `bytes_copied`, which counts copies within CPU memory, and on the GPU to or from a library.
     """
     return totals | {name: totals[name] + read() for name, read in gauges.items()}

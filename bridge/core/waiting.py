@@ -4,6 +4,8 @@ import sys
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, TypeVar, cast
 
+from bridge.core.errors import BackendUnavailable
+
 T = TypeVar("T")
 Steps = Generator[Awaitable[Any], Any, T]
 
@@ -36,12 +38,18 @@ def why_not_block() -> str:
     return "this runtime has no JSPI"
 
 
-def block_on(steps: Steps[T]) -> T:
+def require_blocking(what: str, instead: str) -> None:
+    if not can_block():
+        raise BackendUnavailable(f"{what}, but {why_not_block()}. {instead}")
+
+
+def block_on(steps: Steps[T], what: str = "This must wait", instead: str = "") -> T:
     """Drive `steps` through JSPI. Steps that yield nothing need no JSPI."""
     try:
         pending = next(steps)
         while True:
             try:
+                require_blocking(what, instead)
                 value = cast(Callable[[Awaitable[Any]], Any], _run_sync)(pending)
             except BaseException as error:
                 pending = steps.throw(error)

@@ -88,6 +88,12 @@ def current() -> Gpu | None:
     return _gpu
 
 
+def wrapping(js_device: Any) -> Gpu:
+    """Any GPUDevice, whether or not it is the one in use."""
+    found = javascript.module("device").gpuFor(js_device)
+    return next((gpu for gpu in _known if gpu.js == found), None) or Gpu(found)
+
+
 def flushed() -> list[Gpu]:
     """Every working device, with the buffers of dropped arrays back in its pool."""
     working = [gpu for gpu in _known if not gpu.lost]
@@ -145,11 +151,9 @@ async def _start(device: Any, earlier: "asyncio.Future[None] | None") -> None:
     if isinstance(found, str):
         _absence = Reason("no-gpu", found)
         return
-    gpu = next((earlier for earlier in _known if earlier.js == found), None)
-    if gpu is None:
-        gpu = Gpu(found)
-        if not gpu.software:
-            gpu.rates = await measure_rates(gpu)
+    gpu = wrapping(found.device)
+    if not gpu.software and gpu.rates == Rates():
+        gpu.rates = await measure_rates(gpu)
     if known is not None:
         known.js.trim()
     costs.forget("webgpu")

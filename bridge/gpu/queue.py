@@ -84,12 +84,12 @@ class Queue:
         self._closed, self._commands = True, []
         self.js.close()
 
-    def upload(self, dense: Array) -> Storage:
-        """The array's bytes as they lie. They have been read on return."""
+    def upload(self, dense: Array, into: Any = None) -> Storage:
+        """The array's bytes as they lie, in a pooled buffer or `into`. They are read on return."""
         if self._freed_bytes >= _WORTH_REUSING:
             self.flush()
         storage = Storage(self, dense.nbytes)
-        self.js.upload(storage.number, native.load().address(dense), dense.nbytes)
+        self.js.upload(storage.number, native.load().address(dense), dense.nbytes, into)
         self._totals["bytes_uploaded"] += dense.nbytes
         return storage
 
@@ -139,12 +139,12 @@ class Queue:
         self.flush(now=True)
         return self.js.lend(self._expose(storage).number)
 
-    def borrow(self, buffer: Any) -> Storage:
+    def borrow(self, buffer: Any, from_library: bool = False) -> Storage:
         """A buffer has one storage, so that overlap is seen and a lent one is kept alive."""
         self.flush(now=True)
         known = self._exposed.get(self.js.exposed.get(buffer) or 0)
         if known is not None:
             return known
         storage = Storage(self, min(buffer.size, self.gpu.max_bytes) // 4 * 4)
-        self.js.borrow(storage.number, buffer, storage.nbytes)
+        self.js.borrow(storage.number, buffer, storage.nbytes, from_library)
         return self._expose(storage)

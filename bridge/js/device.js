@@ -14,10 +14,19 @@ const LIMITS = /** @type {const} */ ([
   "maxComputeWorkgroupsPerDimension",
   "maxComputeInvocationsPerWorkgroup",
   "maxComputeWorkgroupSizeX",
+  "maxComputeWorkgroupSizeY",
+  "maxComputeWorkgroupSizeZ",
 ]);
+/** @type {GPUFeatureName[]} what TF.js and ORT would ask for, since they may share the device */
+const FEATURES = ["shader-f16", "subgroups", "timestamp-query", "bgra8unorm-storage"];
 
-/** @type {Set<Gpu>} */
-const alive = new Set();
+/** @type {WeakMap<GPUDevice, Gpu>} */
+const known = new WeakMap();
+
+/** @param {string} name of an adapter or renderer */
+export function isSoftware(name) {
+  return /swiftshader|llvmpipe|lavapipe|software|basic render/i.test(name);
+}
 
 /** @param {unknown} error */
 export function messageOf(error) {
@@ -40,9 +49,8 @@ export class Gpu {
     this.lost = "";
     this.whenLost = device.lost.then((info) => {
       this.lost = info.message || info.reason || "no reason was given.";
-      alive.delete(this);
     });
-    alive.add(this);
+    known.set(device, this);
   }
 
   openStream() {
@@ -52,11 +60,10 @@ export class Gpu {
   describe() {
     const info = this.device.adapterInfo ?? this.adapter?.info ?? {};
     const { vendor = "", architecture = "", device = "", description = "" } = info;
-    const named = /swiftshader|llvmpipe|lavapipe|software|basic render/i;
     return JSON.stringify({
       adapter: { vendor, architecture, device, description },
       software:
-        Boolean(info.isFallbackAdapter) || named.test(`${architecture} ${device} ${description}`),
+        Boolean(info.isFallbackAdapter) || isSoftware(`${architecture} ${device} ${description}`),
       limits: Object.fromEntries(LIMITS.map((name) => [name, this.device.limits[name]])),
     });
   }
@@ -67,25 +74,30 @@ export class Gpu {
    * @returns {Promise<Failure | null>}
    */
   watch(work) {
-    const { device } = this;
-    /** @type {GPUErrorFilter[]} */
-    const filters = ["out-of-memory", "internal", "validation"];
-    /** @type {unknown} */
-    let thrown = null;
-    for (const filter of filters) device.pushErrorScope(filter);
+    const end = this.beginWatch();
     try {
       work();
     } catch (error) {
-      thrown = error;
+      return end(error);
     }
-    const popped = filters.map(() => device.popErrorScope().catch((error) => error));
-    return Promise.all(popped).then(([validation, internal, memory]) => {
+    return end();
+  }
+
+  /** @returns {(thrown?: unknown) => Promise<Failure | null>} ends the watch */
+  beginWatch() {
+    const { device } = this;
+    /** @type {GPUErrorFilter[]} */
+    const filters = ["out-of-memory", "internal", "validation"];
+    for (const filter of filters) device.pushErrorScope(filter);
+    return async (thrown) => {
+      const popped = filters.map(() => device.popErrorScope().catch((error) => error));
+      const [validation, internal, memory] = await Promise.all(popped);
       if (memory && !this.lost && memory.name !== "OperationError") {
         return ["gpu-out-of-memory", `The GPU ran out of memory: ${messageOf(memory)}`];
       }
       const error = thrown ?? validation ?? internal ?? memory;
       return error ? this.explain(error) : null;
-    });
+    };
   }
 
   /**
@@ -112,20 +124,26 @@ export function isDevice(value) {
   return typeof value?.createComputePipeline === "function" && Boolean(value.queue);
 }
 
+/** @param {GPUDevice} device */
+export function gpuFor(device) {
+  return known.get(device) ?? new Gpu(device);
+}
+
 /**
  * Adopt `device`, or request one with the adapter's highest limits.
  * @param {GPUDevice} [device]
  * @returns {Promise<Gpu | string>} a sentence if there is none
  */
 export async function open(device) {
-  if (device) return [...alive].find((gpu) => gpu.device === device) ?? new Gpu(device);
+  if (device) return gpuFor(device);
   const entry = globalThis.navigator?.gpu;
   if (!entry) return "This runtime has no navigator.gpu. WebGPU needs HTTPS or localhost.";
   try {
     const adapter = await entry.requestAdapter({ powerPreference: "high-performance" });
     if (!adapter) return "The browser offers no WebGPU adapter.";
     const requiredLimits = Object.fromEntries(LIMITS.map((name) => [name, adapter.limits[name]]));
-    return new Gpu(await adapter.requestDevice({ requiredLimits }), adapter);
+    const requiredFeatures = FEATURES.filter((name) => adapter.features.has(name));
+    return new Gpu(await adapter.requestDevice({ requiredLimits, requiredFeatures }), adapter);
   } catch (error) {
     return `The WebGPU device could not be made: ${messageOf(error)}`;
   }

@@ -1,7 +1,7 @@
 // Calls a user's kernel for `bridge.js_kernel`.
 import { classOf } from "./dtypes.js";
 import { heapBuffer } from "./heap.js";
-import { isTensor, Source } from "./source.js";
+import { examine, isTensor } from "./source.js";
 
 /**
  * @param {unknown} candidate
@@ -32,25 +32,29 @@ export function record(...keysAndValues) {
 
 /**
  * @param {unknown} value
+ * @param {(value: unknown) => boolean} isLeaf
  * @returns {boolean}
  */
-function holdsTensor(value) {
-  if (isTensor(value)) return true;
-  if (Array.isArray(value)) return value.some(holdsTensor);
+function holdsTensor(value, isLeaf) {
+  if (isLeaf(value)) return true;
+  if (Array.isArray(value)) return value.some((item) => holdsTensor(item, isLeaf));
   const isRecord = classOf(value) === "Object" && Object(value).constructor === Object;
-  return isRecord && Object.values(Object(value)).some(isTensor);
+  return isRecord && Object.values(Object(value)).flat().some(isLeaf);
 }
 
 /**
- * Pin a result's tensors before Python runs again, and tag it for bridge/buffers/js_kernel.py.
+ * Pin a result's tensors before Python runs again, and tag it for bridge/buffers/nesting.py.
  * @param {any} value
- * @returns {{kind: string, value: unknown}}
+ * @param {(value: unknown) => boolean} isLeaf
+ * @param {(tensor: unknown) => unknown} pin
+ * @returns {{kind: string, value: any}}
  */
-function capture(value) {
-  if (isTensor(value)) return { kind: "tensor", value: new Source(value) };
-  if (!holdsTensor(value)) return { kind: "other", value };
-  if (Array.isArray(value)) return { kind: "list", value: value.map(capture) };
-  const entries = Object.entries(value).map(([key, item]) => ({ key, ...capture(item) }));
+export function capture(value, isLeaf, pin) {
+  if (isLeaf(value)) return { kind: "tensor", value: pin(value) };
+  if (!holdsTensor(value, isLeaf)) return { kind: "other", value };
+  const inner = (/** @type {unknown} */ item) => capture(item, isLeaf, pin);
+  if (Array.isArray(value)) return { kind: "list", value: value.map(inner) };
+  const entries = Object.entries(value).map(([key, item]) => ({ key, ...inner(item) }));
   return { kind: "record", value: entries };
 }
 
@@ -64,7 +68,7 @@ export function invoke(kernel, wantsResult, ...args) {
   const result = kernel(...args);
   /** @param {unknown} value */
   const settle = (value) => ({
-    ...capture(wantsResult ? value : undefined),
+    ...capture(wantsResult ? value : undefined, isTensor, examine),
     grew: heapBuffer() !== heap,
   });
   if (typeof result?.then !== "function") return settle(result);

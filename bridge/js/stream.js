@@ -56,6 +56,14 @@ export class Stream {
    */
   judge(slots, verdict) {
     for (const slot of slots) slot.dependOn(verdict);
+    this.report(verdict);
+  }
+
+  /**
+   * Have the next read fail if this does.
+   * @param {Verdict} verdict
+   */
+  report(verdict) {
     this.unreported = firstFailure([this.unreported, verdict]);
   }
 
@@ -65,10 +73,12 @@ export class Stream {
    * @param {number} number
    * @param {number} address
    * @param {number} bytes
+   * @param {GPUBuffer} [borrowed]
    */
-  upload(number, address, bytes) {
+  upload(number, address, bytes, borrowed) {
     const verdict = this.gpu.watch(() => {
-      this.gpu.uploader.upload(this.open(number, bytes).buffer, heapBytes(address, bytes));
+      const { buffer } = this.open(number, bytes, borrowed);
+      this.gpu.uploader.upload(buffer, heapBytes(address, bytes));
     });
     this.judge([this.slot(number)], verdict);
   }
@@ -77,10 +87,13 @@ export class Stream {
    * @param {number} number
    * @param {GPUBuffer} buffer
    * @param {number} bytes
+   * @param {boolean} derived whether a library may have computed it from work of ours that failed
    */
-  borrow(number, buffer, bytes) {
+  borrow(number, buffer, bytes, derived) {
     this.exposed.set(buffer, number);
-    this.judge([this.open(number, bytes, buffer)], checkDevice(this.gpu, buffer));
+    const checked = checkDevice(this.gpu, buffer);
+    const verdict = derived ? firstFailure([this.unreported, checked]) : checked;
+    this.judge([this.open(number, bytes, buffer)], verdict);
   }
 
   /** @param {number} number */
@@ -97,7 +110,7 @@ export class Stream {
    */
   push(commands, now) {
     this.waiting = this.waiting.concat(JSON.parse(commands));
-    if (now || !this.paused) this.advance(now);
+    this.advance(now);
   }
 
   /** @param {boolean} now */
@@ -116,7 +129,7 @@ export class Stream {
       } else {
         const kernel = this.gpu.kernels.defined[command.kernel];
         if (!kernel.settled && !now) {
-          this.pauseFor(kernel.failure);
+          if (!this.paused) this.pauseFor(kernel.failure);
           break;
         }
         // One invalid pipeline voids its whole submit, so an unproven one goes alone.
@@ -246,7 +259,7 @@ export class Stream {
         this.unreported = SOUND;
       });
     });
-    if (!this.paused) this.advance(false);
+    this.advance(false);
     return {
       finished: finished.then((failure) => (failure ? JSON.stringify(failure) : "")),
       abandon() {

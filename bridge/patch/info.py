@@ -25,7 +25,7 @@ class Info:
         self.backends = {"numpy": f"ready, version {np.__version__}"} | {
             name: backends.registry[name].status()
             if name in backends.registry
-            else "not registered"
+            else backends.how_to_register(name)
             for name in backends.NAMES[2:]
         }
         self.adapter = None if gpu is None else dict(gpu.adapter)

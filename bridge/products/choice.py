@@ -34,7 +34,9 @@ def why_not_wait(policy: Policy, awaited: bool) -> Reason | None:
     if awaited or (policy.suspend and can_block()):
         return None
     cause = why_not_block() if policy.suspend else "suspend=False was given"
-    return Reason("cannot-wait", f"The call cannot wait for the GPU: {cause}. bridge.aio can.")
+    return Reason(
+        "cannot-wait", f"The call cannot be suspended: {cause}. bridge.aio reaches every backend."
+    )
 
 
 def contenders(geometry: Geometry, policy: Policy) -> list[AnyBackend]:

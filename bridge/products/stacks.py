@@ -66,6 +66,13 @@ def is_dense(array: Array) -> bool:
     return True
 
 
+def c_ordered(array: Array, dtype: DType) -> Array:
+    """`array` itself if it is C-ordered, aligned and of `dtype`, else a counted copy that is."""
+    if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    return counted(array.astype(dtype, order="C"))
+
+
 def densified(array: Array, dtype: DType) -> Array:
     """`array` itself if it is dense and of `dtype`, else a counted copy that is."""
     if array.dtype == dtype and is_dense(array):

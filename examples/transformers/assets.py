@@ -1,5 +1,6 @@
 """Fetches what prepare.py made."""
 
+import io
 import json
 from typing import Any
 
@@ -18,6 +19,10 @@ async def _fetch(name: str) -> Any:
 
 async def fetch_text() -> Any:
     return json.loads(await (await _fetch("text.json")).text())
+
+
+async def fetch_array(name: str) -> Any:
+    return np.load(io.BytesIO((await (await _fetch(name)).arrayBuffer()).to_bytes()))
 
 
 async def fetch_weights(model: str) -> dict[str, np.ndarray]:

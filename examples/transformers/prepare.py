@@ -1,6 +1,7 @@
 """Runs on the host: puts the models' weights and some tokenised text in a folder.
 
-The models are sentence-transformers/all-MiniLM-L6-v2 and distilbert/distilgpt2, both Apache 2.0.
+The models are sentence-transformers/all-MiniLM-L6-v2 and distilbert/distilgpt2, both Apache 2.0,
+and Xenova's ONNX export of the first. What native onnxruntime makes of that is stored beside it.
 """
 
 import json
@@ -8,10 +9,13 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
+import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 MODELS = {"minilm": "sentence-transformers/all-MiniLM-L6-v2", "gpt2": "distilbert/distilgpt2"}
+ONNX_MINILM = "Xenova/all-MiniLM-L6-v2"
 SENTENCES = [
     "A cat is asleep on the sofa.",
     "The kitten naps on the couch all afternoon.",
@@ -30,6 +34,7 @@ def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, model in MODELS.items():
         fetch(model, "model.safetensors", folder / f"{name}.safetensors")
+    fetch(ONNX_MINILM, "onnx/model.onnx", folder / "minilm.onnx")
     minilm, gpt2 = (
         Tokenizer.from_file(hf_hub_download(model, "tokenizer.json")).compile()
         for model in MODELS.values()
@@ -43,6 +48,10 @@ def main(folder: Path) -> None:
         "prompt": gpt2.encode(PROMPT).ids,
         "vocabulary": [gpt2.decode([token]) for token in range(gpt2.get_vocab_size())],
     }
+    ids, mask = np.array(text["ids"], np.int64), np.array(text["mask"], np.int64)
+    feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+    (hidden,) = onnxruntime.InferenceSession(folder / "minilm.onnx").run(None, feed)
+    np.save(folder / "minilm_hidden.npy", hidden)
     (folder / "text.json").write_text(json.dumps(text))
 
 

@@ -35,4 +35,8 @@ def test_the_plain_simd_build(chromium, summarise):
 
 def test_numpys_own_tests(chromium, summarise):
     browser = chromium(packages=["pytest", "hypothesis"])
-    summarise(*browser.launch("tests/programs/numpy_suite.py", "simd", "webgpu").splitlines())
+    summarise(
+        *browser.launch(
+            "tests/programs/numpy_suite.py", "simd", "webgpu", "tfjs:wasm", "onnx:wasm"
+        ).splitlines()
+    )

@@ -1,5 +1,6 @@
 """Run NumPy's own product tests on stock NumPy, then under each backend named as an argument.
 
+A library is named as in tests/libraries.py.
 Fails if any test ends differently, or if a backend took no call.
 """
 
@@ -11,8 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from pyodide.ffi import run_sync
 
 import bridge
+from tests import libraries
 
 SELECTION = {
     "_core/tests/test_multiarray.py": "TestDot TestInner TestMatmul TestMethods",
@@ -49,6 +52,8 @@ class Passes:
     def pytest_runtestloop(self, session):
         for backend in self.outcomes:
             self.backend = backend
+            if ":" in backend:
+                run_sync(libraries.use(backend))
             for item, following in zip(session.items, [*session.items[1:], None], strict=True):
                 item._initrequest()
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
@@ -58,7 +63,8 @@ class Passes:
     def pytest_runtest_call(self):
         if self.backend == "stock":
             return (yield)
-        with bridge.install(self.backend, min_flops=0), bridge.profile() as seen:
+        name = self.backend.split(":")[0]
+        with bridge.install(name, min_flops=0), bridge.profile() as seen:
             try:
                 return (yield)
             finally:
@@ -88,7 +94,7 @@ def main(backends):
         for test in differing:
             print(test, passes.failures.get((backend, test)), sep="\n")
         assert not differing
-        assert passes.calls[backend][backend] > 100
+        assert passes.calls[backend][backend.split(":")[0]] > 100
 
 
 main(sys.argv[1:])

@@ -1,14 +1,34 @@
 """These tests run inside Pyodide, under `python -m tools.run pytest tests/pyodide`."""
 
 import inspect
+import tracemalloc
 
 import numpy as np
 import pytest
 from pyodide.ffi import run_sync
 
 import bridge
+from tests import libraries
 
 pytest.register_assert_rewrite("support")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--library", help="such as tfjs:wasm; `CELLS` then lists only that backend")
+
+
+def pytest_configure(config):
+    if library := config.getoption("library"):
+        import support
+
+        name, dtypes = run_sync(libraries.use(library)), libraries.DTYPES[library]
+        support.CELLS[:] = [(name, dtype) for dtype in dtypes]
+
+
+@pytest.fixture
+def library(request):
+    """The `--library` that is in use."""
+    return request.config.getoption("library")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -24,6 +44,7 @@ def pytest_pyfunc_call(pyfuncitem):
 def _uninstalled():
     yield
     bridge.uninstall()
+    tracemalloc.stop()
 
 
 @pytest.fixture

@@ -1,7 +1,9 @@
 """Operands, the accuracy bound, and checks of the route."""
 
 import contextlib
+import gc
 import json
+import tracemalloc
 
 import numpy as np
 from pyodide.code import run_js
@@ -191,3 +193,11 @@ def grow_heap():
     before, ballast = heap_size(), []
     while heap_size() == before:
         ballast.append(np.empty(2**22, "u1"))
+
+
+def heap_in_use():
+    """Bytes that Python and NumPy have allocated since the first call, and not freed."""
+    gc.collect()
+    if not tracemalloc.is_tracing():
+        tracemalloc.start()
+    return tracemalloc.get_traced_memory()[0]

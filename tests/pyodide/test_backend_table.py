@@ -155,7 +155,7 @@ def test_gram_matrices_are_exactly_symmetric(backend, dtype, rows, rng):
     for r in layouts(random(rng, (rows, 403), dtype)).values():
         with routed(backend):
             square, hermitian, covariance = r @ r.T, r @ r.conj().T, None
-            if backend == "simd" or dtype == "f4":
+            if backend == "simd" or dtype in ("f4", "f8"):
                 covariance = np.cov(r, dtype=dtype if dtype != "i4" else "f8")
         assert np.array_equal(square, square.T)
         assert np.array_equal(hermitian, hermitian.conj().T)

@@ -1,0 +1,74 @@
+"""The registered ONNX Runtime Web: starting it, and sharing the GPU with it."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from bridge.adapters import _onnx_graph
+from bridge.adapters._library import Library, not_registered
+from bridge.core import javascript, native
+from bridge.core.counters import counted
+from bridge.core.dtypes import Array, DType
+from bridge.gpu import device
+from bridge.gpu.device import Gpu
+
+GPU_TYPES = ("float32", "float16", "int32", "int64", "uint32", "uint8", "bool")
+
+
+def off_heap(data: Any) -> Any:
+    array = counted(np.frombuffer(data, np.uint8))
+    return javascript.module("ort").offHeap(native.load().address(array), array.nbytes)
+
+
+class Ort(Library):
+    title = "ONNX Runtime"
+    on_gpu = {np.dtype(name): np.dtype(name) for name in GPU_TYPES}  # noqa: RUF012
+    _gpu: Gpu | None = None
+    # Why `gpu()` is None.
+    gpu_absence = ""
+
+    def gpu(self) -> Gpu | None:
+        return self._gpu
+
+    def from_heap(self, array: Array, dtype: DType, what: str) -> Any:
+        if dtype.kind == "U":
+            return self.js.fromStrings(json.dumps([array.ravel().tolist(), array.shape]))
+        return super().from_heap(array, dtype, what)
+
+    async def prepare_matmul(self, dtype: DType) -> None:
+        if not self.js.matmuls.has(f"wasm {dtype}"):
+            options = json.dumps({"executionProviders": ["wasm"]})
+            session = await self.js.create(off_heap(_onnx_graph.matmul(dtype.name)), options)
+            self.js.matmuls.set(f"wasm {dtype}", session)
+
+    async def share_device(self) -> None:
+        """Give ORT our device, or adopt the one that it has: it cannot change devices."""
+        from pyodide.ffi import JsException
+
+        if self.js.ort.env.wasm.proxy:
+            self.gpu_absence = "ort.env.wasm.proxy keeps its device in another thread."
+            return
+        if self._gpu is None:
+            await device.start(await self.js.runningDevice())
+            if (ours := device.current()) is None:
+                self.gpu_absence = device.absence().detail
+                return
+            try:
+                await self.js.join(off_heap(_onnx_graph.matmul("float32")), ours.js.device)
+            except JsException as error:
+                self.gpu_absence = f"Its webgpu provider did not start: {error}"
+                return
+            self._gpu = device.wrapping(self.js.device())
+        if not self._gpu.lost:
+            await device.start(self._gpu.js.device)
+
+
+# Every runtime that was ever registered keeps its sessions; the last is the one in use.
+runtimes: list[Ort] = []
+
+
+def current() -> Ort:
+    if not runtimes:
+        raise not_registered("onnx")
+    return runtimes[-1]
