@@ -18,12 +18,13 @@ demo: build browser
 
 models: $(VENV)
 	$(BIN)/python -m examples.transformers.prepare build/assets/transformers
+	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
 
 test: build browser models
 	$(BIN)/python -m pytest $(ARGS)
 
 bench: build browser models
-	$(RUN) --gpu $(GPU) --packages pytest-benchmark --output build/bench pytest bench -q \
+	$(RUN) --gpu $(GPU) --packages pytest-benchmark,planer --output build/bench pytest bench -q \
 		--benchmark-json=/output/results.json $(ARGS)
 
 lint: $(VENV) $(NPM)

@@ -10,6 +10,7 @@ from pyodide.ffi import run_sync
 from racing import Contender
 
 import bridge
+from bridge.core.backends import registry
 
 # Browsers coarsen their clocks, so a sample repeats its call for at least this long.
 SAMPLE_SECONDS = 0.03
@@ -54,6 +55,14 @@ def target(request):
         verdicts.append((f"{request.node.name.removeprefix('test_')}: {what}", value, goal, met))
 
     return report
+
+
+@pytest.fixture(autouse=True)
+def _only_our_own_backends():
+    """A library that one benchmark registers would be a candidate for `auto` in the next."""
+    yield
+    for name in ("tfjs", "onnx"):
+        registry.pop(name, None)
 
 
 @pytest.fixture

@@ -203,7 +203,8 @@ class InferenceSession:
                 outputs = yield library.js.run(scope, stream, session, *arguments)
             except JsException as error:
                 self._check_device()
-                raise BridgeError(f"The model failed to run. {error.message}") from None
+                shapes = {name: list(np.shape(feed[name])) for name in feeds}
+                raise BridgeError(f"The model failed on {shapes}. {error.message}") from None
             return (yield from library.to_arrays(outputs, destination, True))
 
     def run(

@@ -9,7 +9,6 @@ import { absolute, copyToHeap, Scope, sizeOf, viewOf } from "./library.js";
  * @typedef {import("./library.js").Block} Block
  * @typedef {import("./stream.js").Stream} Stream
  * @typedef {any} Tensor
- * @typedef {any} Session
  */
 
 /** @type {Promise<unknown>} */
@@ -68,13 +67,60 @@ export async function download(url) {
 /** @type {(address: number, bytes: number) => Uint8Array} */
 export const offHeap = (address, bytes) => heapBytes(address, bytes).slice();
 
+/** A session, and what it takes to make it again. Use it only in turn. */
+class Model {
+  /**
+   * @param {any} ort
+   * @param {Uint8Array} bytes
+   * @param {any} options
+   */
+  constructor(ort, bytes, options) {
+    this.ort = ort;
+    /** @type {Uint8Array | null} */
+    this.bytes = bytes;
+    this.options = options;
+    /** @type {any} */
+    this.session = null;
+  }
+
+  async open() {
+    if (this.session) return this;
+    if (!this.bytes) throw new Error("The session was released.");
+    this.session = await this.ort.InferenceSession.create(this.bytes, this.options);
+    if (!this.options.preferredOutputLocation) this.bytes = null;
+    return this;
+  }
+
+  /**
+   * @param {Record<string, Tensor>} feeds
+   * @param {string[]} names
+   * @returns {Promise<Record<string, Tensor>>}
+   */
+  async run(feeds, names) {
+    await this.open();
+    try {
+      return await this.session.run(feeds, names);
+    } catch (error) {
+      // With outputs on the GPU, a failed run leaves its inputs bound, and the next would use those.
+      if (this.bytes) await this.close();
+      throw error;
+    }
+  }
+
+  async close() {
+    const { session } = this;
+    this.session = null;
+    await session?.release();
+  }
+}
+
 export class Ort {
   /** @param {any} ort */
   constructor(ort) {
     this.ort = ort;
     /** @type {GPUDevice | undefined} */
     this.shared = undefined;
-    /** @type {Map<string, Session>} for each provider and dtype */
+    /** @type {Map<string, Model>} for each provider and dtype */
     this.matmuls = new Map();
   }
 
@@ -96,7 +142,7 @@ export class Ort {
    */
   async join(model, device) {
     const options = { executionProviders: ["webgpu"], preferredOutputLocation: "gpu-buffer" };
-    const create = () => this.ort.InferenceSession.create(model, options);
+    const create = () => new Model(this.ort, model, options).open();
     this.matmuls.set("webgpu float32", await inTurn(() => offering(device, create)));
     this.shared = await this.ort.env.webgpu.device;
   }
@@ -110,18 +156,19 @@ export class Ort {
    * @param {string} options
    */
   create(model, options) {
-    // A proxy worker takes the buffer away.
-    const bytes = this.ort.env.wasm.proxy ? model.slice() : model;
-    return inTurn(() => this.ort.InferenceSession.create(bytes, JSON.parse(options)));
+    return inTurn(() => new Model(this.ort, model, JSON.parse(options)).open());
   }
 
-  /** @param {Session} session */
-  release(session) {
-    inTurn(() => session.release());
+  /** @param {Model} model */
+  release(model) {
+    inTurn(() => {
+      model.bytes = null;
+      return model.close();
+    });
   }
 
-  /** @param {Session} session */
-  describe(session) {
+  /** @param {Model} model */
+  describe({ session }) {
     return JSON.stringify([session.inputMetadata, session.outputMetadata]);
   }
 
@@ -203,16 +250,16 @@ export class Ort {
   /**
    * @param {Scope} scope gets the outputs
    * @param {Stream | undefined} stream hears of the GPU's errors
-   * @param {Session} session
+   * @param {Model} model
    * @param {Record<string, Tensor>} feeds
    * @param {string[]} names
    * @returns {Promise<Tensor[]>}
    */
-  run(scope, stream, session, feeds, names) {
+  run(scope, stream, model, feeds, names) {
     const work = async () => {
       const endWatch = stream?.gpu.beginWatch();
       try {
-        const outputs = await session.run(feeds, [...new Set(names)]);
+        const outputs = await model.run(feeds, [...new Set(names)]);
         for (const tensor of Object.values(outputs)) scope.own(tensor);
         return names.map((name) => outputs[name]);
       } finally {
@@ -229,7 +276,7 @@ export class Ort {
    * @param {Tensor} b
    */
   async multiply(scope, stream, a, b) {
-    const session = this.matmuls.get(`${stream ? "webgpu" : "wasm"} ${a.type}`);
-    return (await this.run(scope, stream, session, { a, b }, ["c"]))[0];
+    const model = this.matmuls.get(`${stream ? "webgpu" : "wasm"} ${a.type}`);
+    return (await this.run(scope, stream, /** @type {Model} */ (model), { a, b }, ["c"]))[0];
   }
 }

@@ -1,7 +1,6 @@
 """These tests run inside Pyodide, under `python -m tools.run pytest tests/pyodide`."""
 
 import inspect
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -44,7 +43,6 @@ def pytest_pyfunc_call(pyfuncitem):
 def _uninstalled():
     yield
     bridge.uninstall()
-    tracemalloc.stop()
 
 
 @pytest.fixture

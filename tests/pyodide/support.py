@@ -3,6 +3,7 @@
 import contextlib
 import gc
 import json
+import sys
 import tracemalloc
 
 import numpy as np
@@ -195,9 +196,23 @@ def grow_heap():
         ballast.append(np.empty(2**22, "u1"))
 
 
-def heap_in_use():
-    """Bytes that Python and NumPy have allocated since the first call, and not freed."""
-    gc.collect()
-    if not tracemalloc.is_tracing():
-        tracemalloc.start()
-    return tracemalloc.get_traced_memory()[0]
+def assert_flat(work, rounds):
+    """Repeating `work` leaves nothing behind on the heap, on the GPU or in shares."""
+
+    def in_use(count):
+        for _ in range(count):
+            work()
+        gc.collect()
+        sys._clear_internal_caches()
+        stats = bridge.stats()
+        return tracemalloc.get_traced_memory()[0], stats["gpu_bytes_live"], stats["live_shares"]
+
+    in_use(rounds // 10)
+    tracemalloc.start()
+    try:
+        first, middle, last = in_use(0), in_use(rounds // 2), in_use(rounds // 2)
+    finally:
+        tracemalloc.stop()
+    # A leak shows in both halves, whereas one of Python's own tables may grow once.
+    assert min(middle[0] - first[0], last[0] - middle[0]) < 2048
+    assert first[1:] == middle[1:] == last[1:]

@@ -8,9 +8,9 @@ import pytest
 from pyodide.code import run_js
 from pyodide.ffi import run_sync
 from support import (
+    assert_flat,
     called_from_javascript,
     grow_heap,
-    heap_in_use,
     layouts,
     moved,
     new_device,
@@ -149,7 +149,7 @@ def test_errors_name_their_cause(provider, tmp_path):
         (["q"], {"x": x, "y": x}, ValueError, "no output 'q'"),
         (None, {"x": x, "y": x[None]}, ValueError, r"'y' must have the shape \['n'\], not \[1, 3"),
         (None, {"x": x, "y": np.full(3, 0.1)}, ValueError, "'y' must be float32.*0.1"),
-        (None, {"x": x, "y": x[:2]}, bridge.BridgeError, "Add"),
+        (None, {"x": x, "y": x[:2]}, bridge.BridgeError, r"'x': \[3\], 'y': \[2\]"),
         ("z", {"x": x, "y": x}, TypeError, "list of output names"),
     ]:
         with pytest.raises(error, match=message):
@@ -221,25 +221,23 @@ def test_releasing_every_session_leaves_the_device(ort):
         del model
 
 
-def test_nothing_leaks_over_a_thousand_calls(ort, provider):
+def test_nothing_leaks_over_a_thousand_calls(ort, provider, capsys):
     run_sync(onnx.use(ort, provider=provider))
     model, a = onnx.InferenceSession(ADD, [provider]), np.ones((8, 8), "f4")
 
-    def calls(rounds):
-        with bridge.install("onnx", min_flops=0, strict=True):
-            for _ in range(rounds):
-                assert (a @ a)[0, 0] == 8
-                assert model.run(None, {"x": a[0], "y": a[0]})[0][0] == 2
-                assert onnx.from_tensor(onnx.to_tensor(a))[0, 0] == 1
-                with pytest.raises(ValueError, match="cannot hold"):
-                    model.run(None, {"x": a[0], "y": [0.1]})
-                with pytest.raises(bridge.BridgeError):
-                    model.run(None, {"x": a[0], "y": a[0, :3]})
-        return heap_in_use(), bridge.stats()["gpu_bytes_live"]
+    def five_calls():
+        assert (a @ a)[0, 0] == 8
+        assert model.run(None, {"x": a[0], "y": a[0]})[0][0] == 2
+        assert onnx.from_tensor(onnx.to_tensor(a))[0, 0] == 1
+        with pytest.raises(ValueError, match="cannot hold"):
+            model.run(None, {"x": a[0], "y": [0.1]})
+        with pytest.raises(bridge.BridgeError):
+            model.run(None, {"x": a[0], "y": a[0, :3]})
+        # Under pytest, Pyodide prints each error that ends a suspension.
+        capsys.readouterr()
 
-    (heap, on_gpu), (later, later_on_gpu) = calls(20), calls(200)
-    assert later - heap < 2**16
-    assert later_on_gpu == on_gpu
+    with bridge.install("onnx", min_flops=0, strict=True):
+        assert_flat(five_calls, 200)
 
 
 async def test_minilm_matches_native_onnxruntime(provider):

@@ -8,9 +8,9 @@ import pytest
 from pyodide.code import run_js
 from pyodide.ffi import JsException, run_sync
 from support import (
+    assert_flat,
     called_from_javascript,
     grow_heap,
-    heap_in_use,
     layouts,
     moved,
     new_device,
@@ -52,6 +52,7 @@ async def test_a_backend_that_fails_its_probe_is_not_used():
     finally:
         run_js("""{
             tf.env().set('WEBGL_FORCE_F16_TEXTURES', false);
+            tf.env().set('WEBGL_RENDER_FLOAT32_ENABLED', true);
             const factory = tf.findBackendFactory('webgl');
             tf.removeBackend('webgl');
             tf.registerBackend('webgl', factory, 2);
@@ -267,20 +268,16 @@ def test_wrap_a_model_and_leave_its_weights_alone(place, rng):
 
 
 def test_nothing_leaks_over_a_thousand_calls(place):
-    a, tensors = np.ones((32, 32), "f4"), js.tf.memory().numTensors
+    a = np.ones((32, 32), "f4")
     square, broken = tfjs.wrap(js.tf.square), tfjs.wrap("(x) => x.add(1).reshape([7])")
 
-    def calls(rounds):
-        with bridge.install("tfjs", min_flops=0, strict=True):
-            for _ in range(rounds):
-                assert (a[:2] @ a)[0, 0] == 32
-                assert square(a)[0, 0] == there_and_back(a)[0, 0]
-                with pytest.raises(JsException, match="Size"):
-                    broken(a)
-                with pytest.raises(ValueError, match="cannot hold"):
-                    square([a, np.array([0.1])])
-        return heap_in_use(), bridge.stats()["gpu_bytes_live"]
+    def five_calls():
+        assert (a @ a)[0, 0] == 32
+        assert square(a)[0, 0] == there_and_back(a)[0, 0]
+        with pytest.raises(JsException, match="Size"):
+            broken(a)
+        with pytest.raises(ValueError, match="cannot hold"):
+            square([a, np.array([0.1])])
 
-    (heap, on_gpu), (later, later_on_gpu) = calls(20), calls(200)
-    assert later - heap < 2**16
-    assert (later_on_gpu, js.tf.memory().numTensors) == (on_gpu, tensors)
+    with bridge.install("tfjs", min_flops=0, strict=True):
+        assert_flat(five_calls, 200)

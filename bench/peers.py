@@ -1,0 +1,64 @@
+"""TF.js, ORT and jax-js as contenders. peers.js has their code."""
+
+import contextlib
+import functools
+from pathlib import Path
+
+import js
+import numpy as np
+from pyodide.code import run_js
+from pyodide.ffi import run_sync
+from racing import Contender, check_product
+
+import bridge
+from bridge.adapters._onnx_graph import matmul
+from tests import libraries
+
+
+@functools.cache
+def imported(url):
+    return run_sync(run_js("(url) => import(url)")(url))
+
+
+@functools.cache
+def code():
+    as_url = run_js("(text) => URL.createObjectURL(new Blob([text], {type: 'text/javascript'}))")
+    return imported(as_url(Path(__file__).with_suffix(".js").read_text()))
+
+
+def operand(array):
+    """A copy that JavaScript owns."""
+    with bridge.share(array) as lent:
+        return lent.js.toMessage()
+
+
+def _open(name, place, a, b):
+    if name == "TF.js":
+        run_sync(libraries.use(f"tfjs:{place}"))
+        return code().tfjs(js.tf, operand(a), operand(b))
+    if name.startswith("ORT"):
+        ort = imported(libraries.ort_url(name.partition("/")[2]))
+        model = operand(np.frombuffer(matmul(a.dtype.name), "u1")).data
+        stacks = [operand(x.reshape(-1, *x.shape[-2:])) for x in (a, b)]
+        return run_sync(code().onnx(ort, model, place, *stacks))
+    jax = imported(f"{js.site}/npm/@jax-js/jax/dist/index.js")
+    return run_sync(code().jax(jax, place, operand(a), operand(b)))
+
+
+@contextlib.contextmanager
+def contenders(place, a, b, repeats=1, names=None):
+    """Each library's product of operands that it already holds, on "wasm" or "webgpu"."""
+    names = names or ["TF.js", "ORT", "jax-js", *["ORT /webgpu"] * (place == "webgpu")]
+    if place == "webgpu":
+        # That bundle destroys its device along with its last session, unless one is kept.
+        run_sync(libraries.use("onnx:webgpu/webgpu"))
+    peers = {name: _open(name, place, a, b) for name in names}
+    yield {
+        name: Contender(lambda peer=peer: run_sync(peer.run(repeats)), repeats=repeats)
+        for name, peer in peers.items()
+    }
+    for peer in peers.values():
+        result = bridge.from_js(run_sync(peer.result()))
+        check_product(result.reshape(*a.shape[:-1], b.shape[-1]), a, b)
+        if (pending := peer.dispose()) is not None:
+            run_sync(pending)
