@@ -45,6 +45,10 @@ def race(benchmark, request):
     return run
 
 
+def _line(what, value, goal, met):
+    return f"{what:84} {value:9.2f}  {goal:8}{'' if met else 'MISSED'}"
+
+
 @pytest.fixture
 def target(request):
     """`target(what, value, least=…, most=…)` reports a figure. A miss fails the run at its end."""
@@ -53,6 +57,7 @@ def target(request):
         met = (least is None or value >= least) and (most is None or value <= most)
         goal = f"≥ {least:g}" if least is not None else f"≤ {most:g}" if most is not None else ""
         verdicts.append((f"{request.node.name.removeprefix('test_')}: {what}", value, goal, met))
+        print(_line(*verdicts[-1]))
 
     return report
 
@@ -93,5 +98,5 @@ def pytest_sessionfinish(session):
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section(f"figures and targets; GPU adapter: {bridge.info().adapter}")
-    for what, value, goal, met in verdicts:
-        terminalreporter.write_line(f"{what:84} {value:9.2f}  {goal:8}{'' if met else 'MISSED'}")
+    for verdict in verdicts:
+        terminalreporter.write_line(_line(*verdict))

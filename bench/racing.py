@@ -27,13 +27,13 @@ def installed(backend, call, **options):
 
 def operands(*shapes, dtype="f4"):
     rng = np.random.default_rng(0)
-    return [rng.standard_normal(shape).astype(dtype) for shape in shapes]
+    return [rng.standard_normal(shape, dtype) for shape in shapes]
 
 
 def check_product(result, a, b):
-    """A sample of the rows, against stock NumPy in float64."""
-    rows = np.unique(np.linspace(0, a.shape[-2] - 1, 3).astype(int))
+    """A lattice of the elements, against stock NumPy in float64."""
+    rows, cols = (slice(None, None, max((size - 1) // 3, 1)) for size in result.shape[-2:])
     with bridge.install("numpy"):
-        expected = a[..., rows, :].astype(float) @ b.astype(float)
+        expected = a[..., rows, :].astype(float) @ b[..., cols].astype(float)
     allowed = 16 * np.finfo(result.dtype).eps * a.shape[-1]
-    np.testing.assert_allclose(np.asarray(result[..., rows, :]), expected, rtol=0, atol=allowed)
+    np.testing.assert_allclose(np.asarray(result[..., rows, cols]), expected, rtol=0, atol=allowed)

@@ -1,0 +1,62 @@
+"""Products of data that is already on a hardware GPU."""
+
+import math
+
+import js
+import numpy as np
+import peers
+import pytest
+from pyodide.ffi import run_sync
+from racing import Contender, check_product, operands
+
+import bridge
+
+pytestmark = pytest.mark.usefixtures("gpu")
+
+# name: batch, rows, depth, columns, and the least speed over the fastest peer
+CASES = {
+    "n=1024": ((), 1024, 1024, 1024, None),
+    "n=2048": ((), 2048, 2048, 2048, 1.6),
+    "n=3001": ((), 3001, 3001, 3001, 1.3),
+    "n=4096": ((), 4096, 4096, 4096, 1.6),
+    "scores 96×512×64×512": ((96,), 512, 64, 512, 1.3),
+    "mixing 96×512×512×64": ((96,), 512, 512, 64, 1.3),
+    "scores 384×128×32×128": ((384,), 128, 32, 128, 1.3),
+    "MLP 4096×384×1536": ((), 4096, 384, 1536, None),
+    "vector 1×4096×4096": ((), 1, 4096, 4096, None),
+    "prompt 32×768×3072": ((), 32, 768, 3072, None),
+    "deep 64×65536×64": ((), 64, 65536, 64, None),
+}
+
+
+def resident(a, b, repeats):
+    a_there, b_there = bridge.to_gpu(a), bridge.to_gpu(b)
+    check_product(a_there @ b_there, a, b)
+
+    def call():
+        for _ in range(repeats):
+            last = a_there @ b_there
+        last[(0,) * last.ndim].item()
+
+    return Contender(call, repeats=repeats)
+
+
+def cublas_seconds(side):
+    """What bench/cublas.py measured on this machine, if it was run."""
+    response = run_sync(js.fetch(f"{js.site}/assets/cublas.json"))
+    return run_sync(response.json()).to_py()[str(side)] if response.ok else None
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_resident(race, target, case):
+    batch, m, k, n, least = CASES[case]
+    a, b = operands((*batch, m, k), (*batch, k, n))
+    flops = 2 * math.prod(batch) * m * k * n
+    repeats = int(np.clip(1.5e12 / flops, 10, 100))
+    with peers.contenders("webgpu", a, b, repeats) as others:
+        times = race({"bridge": resident(a, b, repeats), **others}, rounds=5, seconds=0.005)
+    ours = times.pop("bridge")
+    target("TFLOP/s", flops / ours / 1e12)
+    target(f"speed over {min(times, key=times.get)}", min(times.values()) / ours, least=least)
+    if case == "n=4096" and (theirs := cublas_seconds(n)):
+        target("share of cuBLAS's speed", theirs / ours, least=0.8)
