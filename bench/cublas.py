@@ -1,6 +1,6 @@
 """Runs on a host with PyTorch and CUDA: cuBLAS's float32 rate without TF32, for bench_gpu.py.
 
-    python bench/cublas.py build/assets/cublas.json
+python bench/cublas.py build/assets/cublas.json
 """
 
 import json

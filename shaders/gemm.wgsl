@@ -1,61 +1,24 @@
-// C = A·B in float32, for any size, batch and strides.
+// The tiled matrix-matrix kernel. A loader supplies `begin`, `fetch`, `stage` and `lines_of`.
 //
-// The host declares TILE_ROWS and TILE_COLS (64 or 128), and A_ALONG_DEPTH and B_ALONG_DEPTH, which
-// say along which axis an operand is adjacent in memory. Strides count elements, and wrap if negative.
+// The host declares TILE_ROWS and TILE_COLS (64 or 128), UNROLLED, and A_ALONG_DEPTH and
+// B_ALONG_DEPTH, which say along which axis an operand is adjacent in memory.
 
-struct Parameters {
-  rows: u32, cols: u32, depth: u32, count: u32,
-  a_offset: u32, a_row: u32, a_depth: u32, batch_rank: u32,
-  b_offset: u32, b_col: u32, b_depth: u32, accumulate: u32,
-  c_offset: u32, c_row: u32, c_col: u32, unused: u32,
-  // Innermost first: the size, then the strides of A, B and C.
-  batch: array<vec4u, 12>,
-}
-
-@group(0) @binding(0) var<uniform> p: Parameters;
-@group(0) @binding(1) var<storage, read> a: array<f32>;
-@group(0) @binding(2) var<storage, read> b: array<f32>;
-@group(0) @binding(3) var<storage, read_write> c: array<f32>;
-
-// 16 × 16 threads each own a 4 × 4 block in every 64 × 64 quarter of the tile.
+// 16 × 16 threads each own 4 × 4 sums in every 64 × 64 quarter of the tile.
 const STEP = 16u;
 const TALL = TILE_ROWS == 128u;
 const WIDE = TILE_COLS == 128u;
-const A_QUADS = TILE_ROWS / 4u;
-const B_QUADS = TILE_COLS / 4u;
+// A spare quad keeps the stores of neighbouring depths in different banks.
+const A_PITCH = TILE_ROWS / 4u + u32(A_ALONG_DEPTH);
+const B_PITCH = TILE_COLS / 4u + u32(B_ALONG_DEPTH);
 
-// [depth][quad], where a quad is four neighbouring rows of A or columns of B.
-var<workgroup> a_tile: array<vec4f, STEP * A_QUADS>;
-var<workgroup> b_tile: array<vec4f, STEP * B_QUADS>;
+// [depth][quad], where a quad is four rows of A or four columns of B.
+var<workgroup> a_tile: array<vec4f, STEP * A_PITCH>;
+var<workgroup> b_tile: array<vec4f, STEP * B_PITCH>;
 
-// ---- Loader ----
-
-// The (quad, depth) that a thread stages, chosen so that neighbouring threads read nearby memory.
-fn staged_by(thread: u32, along_depth: bool) -> vec2u {
-  if (along_depth) {
-    return vec2u((thread & 3u) + (thread >> 6u) * 4u, (thread >> 2u) & 15u);
-  }
-  return vec2u(thread & 15u, thread >> 4u);
-}
-
-// Lines past the edge repeat the last one; their results are never stored.
-fn line_offsets(first: u32, count: u32, stride: u32) -> vec4u {
-  return min(first + vec4u(0u, 1u, 2u, 3u), vec4u(count - 1u)) * stride;
-}
-
-fn load_a(lines: vec4u, k: u32) -> vec4f {
-  if (k >= p.depth) { return vec4f(); }
-  let at = lines + k * p.a_depth;
-  return vec4f(a[at.x], a[at.y], a[at.z], a[at.w]);
-}
-
-fn load_b(lines: vec4u, k: u32) -> vec4f {
-  if (k >= p.depth) { return vec4f(); }
-  let at = lines + k * p.b_depth;
-  return vec4f(b[at.x], b[at.y], b[at.z], b[at.w]);
-}
-
-// ---- Multiply ----
+var<private> top_left: mat4x4f;
+var<private> top_right: mat4x4f;
+var<private> bottom_left: mat4x4f;
+var<private> bottom_right: mat4x4f;
 
 fn add_outer(sums: mat4x4f, rows: vec4f, cols: vec4f) -> mat4x4f {
   return mat4x4f(
@@ -63,86 +26,84 @@ fn add_outer(sums: mat4x4f, rows: vec4f, cols: vec4f) -> mat4x4f {
     fma(vec4f(rows.z), cols, sums[2]), fma(vec4f(rows.w), cols, sums[3]));
 }
 
-// ---- Epilogue ----
-
-fn store_one(at: u32, value: f32) {
-  if (p.accumulate != 0u) { c[at] += value; } else { c[at] = value; }
+fn add_term(k: u32, down: u32, across: u32) {
+  let top = a_tile[k * A_PITCH + down];
+  let left = b_tile[k * B_PITCH + across];
+  let bottom = a_tile[k * A_PITCH + down + 16u * u32(TALL)];
+  let right = b_tile[k * B_PITCH + across + 16u * u32(WIDE)];
+  top_left = add_outer(top_left, top, left);
+  if (WIDE) { top_right = add_outer(top_right, top, right); }
+  if (TALL) { bottom_left = add_outer(bottom_left, bottom, left); }
+  if (TALL && WIDE) { bottom_right = add_outer(bottom_right, bottom, right); }
 }
 
-fn store_row(base: u32, row: u32, col: u32, values: vec4f) {
-  if (row >= p.rows) { return; }
-  let at = base + row * p.c_row + col * p.c_col;
-  if (col < p.cols) { store_one(at, values.x); }
-  if (col + 1u < p.cols) { store_one(at + p.c_col, values.y); }
-  if (col + 2u < p.cols) { store_one(at + 2u * p.c_col, values.z); }
-  if (col + 3u < p.cols) { store_one(at + 3u * p.c_col, values.w); }
+fn add_four_terms(k: u32, down: u32, across: u32) {
+  add_term(k, down, across);
+  add_term(k + 1u, down, across);
+  add_term(k + 2u, down, across);
+  add_term(k + 3u, down, across);
 }
 
-fn store_block(base: u32, row: u32, col: u32, sums: mat4x4f) {
-  store_row(base, row, col, sums[0]);
-  store_row(base, row + 1u, col, sums[1]);
-  store_row(base, row + 2u, col, sums[2]);
-  store_row(base, row + 3u, col, sums[3]);
+// Unrolling by hand is 12% faster on NVIDIA, but takes seconds to compile for a software adapter.
+fn add_step(down: u32, across: u32) {
+  if (UNROLLED) {
+    add_four_terms(0u, down, across);
+    add_four_terms(4u, down, across);
+    add_four_terms(8u, down, across);
+    add_four_terms(12u, down, across);
+  } else {
+    for (var k = 0u; k < STEP; k++) { add_term(k, down, across); }
+  }
+}
+
+fn store_block(base: u32, rows: vec4u, cols: vec4u, sums: mat4x4f) {
+  store_row(base, rows.x, cols, sums[0]);
+  store_row(base, rows.y, cols, sums[1]);
+  store_row(base, rows.z, cols, sums[2]);
+  store_row(base, rows.w, cols, sums[3]);
+}
+
+fn store_row(base: u32, row: u32, cols: vec4u, sums: vec4f) {
+  store(base, row, cols.x, sums.x);
+  store(base, row, cols.y, sums.y);
+  store(base, row, cols.z, sums.z);
+  store(base, row, cols.w, sums.w);
 }
 
 @compute @workgroup_size(256)
 fn main(
   @builtin(workgroup_id) group: vec3u,
   @builtin(num_workgroups) groups: vec3u,
-  @builtin(local_invocation_index) thread: u32,
+  @builtin(local_invocation_index) index: u32,
 ) {
+  let tile = group_number(group, groups);
+  if (tile >= p.end_group) { return; }
   let tiles_across = (p.cols + TILE_COLS - 1u) / TILE_COLS;
   let tiles_down = (p.rows + TILE_ROWS - 1u) / TILE_ROWS;
-  let tile = group.x + group.y * groups.x;
   let first_col = tile % tiles_across * TILE_COLS;
   let first_row = tile / tiles_across % tiles_down * TILE_ROWS;
-  var matrix = tile / (tiles_across * tiles_down);
-  if (matrix >= p.count) { return; }
+  let place = place_of(tile / (tiles_across * tiles_down));
+  // The mask lets the compiler drop its bounds checks.
+  let thread = index & 255u;
+  let down = thread / 16u;
+  let across = thread % 16u;
 
-  var base = vec3u(p.a_offset, p.b_offset, p.c_offset);
-  for (var axis = 0u; axis < p.batch_rank; axis++) {
-    base += matrix % p.batch[axis].x * p.batch[axis].yzw;
-    matrix /= p.batch[axis].x;
-  }
-
-  let a_slot = staged_by(thread, A_ALONG_DEPTH);
-  let b_slot = staged_by(thread, B_ALONG_DEPTH);
-  let a_near = base.x + line_offsets(first_row + a_slot.x * 4u, p.rows, p.a_row);
-  let a_far = base.x + line_offsets(first_row + a_slot.x * 4u + 64u, p.rows, p.a_row);
-  let b_near = base.y + line_offsets(first_col + b_slot.x * 4u, p.cols, p.b_col);
-  let b_far = base.y + line_offsets(first_col + b_slot.x * 4u + 64u, p.cols, p.b_col);
-  let down = thread >> 4u;
-  let across = thread & 15u;
-
-  var top_left = mat4x4f();
-  var top_right = mat4x4f();
-  var bottom_left = mat4x4f();
-  var bottom_right = mat4x4f();
-
-  for (var start = 0u; start < p.depth; start += STEP) {
-    a_tile[a_slot.y * A_QUADS + a_slot.x] = load_a(a_near, start + a_slot.y);
-    b_tile[b_slot.y * B_QUADS + b_slot.x] = load_b(b_near, start + b_slot.y);
-    if (TALL) { a_tile[a_slot.y * A_QUADS + a_slot.x + 16u] = load_a(a_far, start + a_slot.y); }
-    if (WIDE) { b_tile[b_slot.y * B_QUADS + b_slot.x + 16u] = load_b(b_far, start + b_slot.y); }
+  begin(thread, place, first_row, first_col);
+  fetch(thread, 0u, place.depth);
+  let steps = (place.depth + STEP - 1u) / STEP;
+  for (var done = 0u; done < steps; done++) {
+    stage(thread);
     workgroupBarrier();
-    for (var k = 0u; k < STEP; k++) {
-      let top = a_tile[k * A_QUADS + down];
-      let left = b_tile[k * B_QUADS + across];
-      top_left = add_outer(top_left, top, left);
-      if (WIDE) { top_right = add_outer(top_right, top, b_tile[k * B_QUADS + across + 16u]); }
-      if (TALL) {
-        let bottom = a_tile[k * A_QUADS + down + 16u];
-        bottom_left = add_outer(bottom_left, bottom, left);
-        if (WIDE) { bottom_right = add_outer(bottom_right, bottom, b_tile[k * B_QUADS + across + 16u]); }
-      }
-    }
+    // The next step's loads are under way while this one's terms are added.
+    fetch(thread, (done + 1u) * STEP, place.depth);
+    add_step(down, across);
     workgroupBarrier();
   }
 
-  let row = first_row + down * 4u;
-  let col = first_col + across * 4u;
-  store_block(base.z, row, col, top_left);
-  if (WIDE) { store_block(base.z, row, col + 64u, top_right); }
-  if (TALL) { store_block(base.z, row + 64u, col, bottom_left); }
-  if (TALL && WIDE) { store_block(base.z, row + 64u, col + 64u, bottom_right); }
+  let rows = first_row + lines_of(down);
+  let cols = first_col + lines_of(across);
+  store_block(place.c, rows, cols, top_left);
+  if (WIDE) { store_block(place.c, rows, cols + 64u, top_right); }
+  if (TALL) { store_block(place.c, rows + 64u, cols, bottom_left); }
+  if (TALL && WIDE) { store_block(place.c, rows + 64u, cols + 64u, bottom_right); }
 }

@@ -115,7 +115,7 @@ class LibraryBackend(Backend[Geometry, Product]):
     def run(self, work: Product) -> Steps[int]:
         geometry = work.geometry
         try:
-            stacks = as_stacks(work)
+            stacks = as_stacks(work, flat=True)
             a, b, out = stacks.a, stacks.b, stacks.out
             is_gram = _is_gram(a, b)
             if _bytes_out_of_order(a.mT, b.mT, out.mT) < _bytes_out_of_order(a, b, out):
@@ -126,7 +126,7 @@ class LibraryBackend(Backend[Geometry, Product]):
             raise Declined("out-of-memory", "The heap has no room for dense copies.") from None
         if geometry.dtype == FLOAT32 and not self.keeps_special_values:
             require_ordinary([a], [b], geometry.k)
-        yield from self._multiply(*(x.reshape(-1, *x.shape[-2:]) for x in (a, b, result)))
+        yield from self._multiply(a, b, result)
         if is_gram:
             # Some kernels sum in an order that differs from element to element.
             np.copyto(result, result.mT, where=np.tri(geometry.m, k=-1, dtype=bool))

@@ -5,19 +5,22 @@ from typing import Any
 
 from bridge.core import native
 from bridge.core.backends import Backend, Reason, register
-from bridge.core.dtypes import FLOAT32
+from bridge.core.dtypes import FLOAT32, FLOAT64
 from bridge.core.waiting import Steps
 from bridge.gpu import device
+from bridge.gpu.schedule import DISPATCH_SECONDS, FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH
 from bridge.products.normal_form import Geometry, Product
 
 # Starting the GPU takes about as long as this much work on the CPU, so `auto` starts it only once
 # it has seen as much.
 _FLOPS_WORTH_A_START = 4e9
+# What Python spends on a round trip, which the measured latency leaves out.
+_PLANNING_SECONDS = 2e-4
 
 
 class WebGpu(Backend[Geometry, Product]):
     name = "webgpu"
-    dtypes = (FLOAT32,)
+    dtypes = (FLOAT32, FLOAT64)
     min_useful_flops = 2.0**24
 
     def __init__(self) -> None:
@@ -42,16 +45,21 @@ class WebGpu(Backend[Geometry, Product]):
             return device.absence()
         if (why := native.why_missing()) is not None:
             return Reason("no-gpu", f"The GPU cannot reach the heap: {why}.")
+        if form.dtype == FLOAT64 and form.k > MAX_FLOAT64_DEPTH:
+            return Reason(
+                "size", f"A float64 sum on the GPU has {MAX_FLOAT64_DEPTH} terms at most."
+            )
         if gpu.software and not named:
             return Reason("software-gpu", "The GPU adapter is a software one, which auto avoids.")
         return None
 
     def predict(self, form: Geometry) -> float:
-        a, b, c = form.elements
-        gpu = device.require()
-        # Tiles are padded, so a thin matrix costs as much as one of a tile's width.
-        flops = 2.0 * form.count * max(form.m, 64) * max(form.n, 64) * form.k
-        return gpu.rates.seconds(4 * (a + b), flops, 4 * c)
+        gpu, (a, b, c), size = device.require(), form.elements, form.dtype.itemsize
+        rows, cols = sorted((form.m, form.n))
+        seconds = gpu.scheduler.choose((form.count, rows, form.k, cols)).seconds
+        if form.dtype == FLOAT64:
+            seconds = gpu.rates.latency + FLOAT64_PRODUCTS * (seconds + DISPATCH_SECONDS)
+        return _PLANNING_SECONDS + gpu.rates.seconds(size * (a + b), 0, size * c) + seconds
 
     def run(self, work: Product) -> Steps[int]:
         from bridge.gpu.heap_product import multiply

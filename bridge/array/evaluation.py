@@ -12,11 +12,11 @@ from bridge.array.operations import OPERATIONS
 from bridge.core.dtypes import BOOL, UINT32, Array, DType, Shape, accumulator_of
 from bridge.gpu.kernels import Dispatch, Kernel
 from bridge.gpu.queue import Queue, Storage
+from bridge.gpu.schedule import THREADS, power_of_two_above
 from bridge.gpu.view import View, allocate
 
 # Longer expressions are cut, which bounds compile times and the number of distinct shaders.
 _MAX_STEPS = 48
-_THREADS = 256
 # The most terms that one thread adds in a row; NumPy's pairwise sum has the same bound.
 _MAX_RUN = 128
 # A reduction is spread over about this many threads, if it has the terms for them.
@@ -62,7 +62,7 @@ def _write(target: View, node: Node, is_new: bool) -> None:
     dispatch = Dispatch(
         fused.kernel("elementwise_lanes" if shares_words else "elementwise"),
         fused.parameters(axes, target.offset, [], (0, 0, 0, 0)),
-        -(-target.size // (_THREADS * (1 if shares_words else per_word))),
+        -(-target.size // (THREADS * (1 if shares_words else per_word))),
     )
     queue.run(dispatch, fused.storages, (target.storage,))
 
@@ -141,17 +141,13 @@ def _merging_kernel(combine: str, dtype: DType) -> Kernel:
     return Fused(nowhere, ()).kernel("reduce", combine)
 
 
-def _power_of_two_above(count: int) -> int:
-    return 1 << max(count - 1, 0).bit_length()
-
-
 def _lanes_and_parts(count: int, terms: int, adjacent: bool) -> tuple[int, int]:
     run = min(max(count * terms // _BUSY_THREADS, 4), _MAX_RUN)
     wanted = -(-terms // run)
     if adjacent:
-        lanes = min(_power_of_two_above(max(wanted, min(terms, 32))), _THREADS)
+        lanes = min(power_of_two_above(max(wanted, min(terms, 32))), THREADS)
     else:
-        lanes = min(_power_of_two_above(wanted), _THREADS // min(_power_of_two_above(count), 32))
+        lanes = min(power_of_two_above(wanted), THREADS // min(power_of_two_above(count), 32))
     # A second pass is not worth a small gain.
     one_pass = wanted <= 4 * lanes and terms <= _MAX_RUN * lanes
     return lanes, 1 if one_pass else -(-wanted // lanes)
@@ -183,6 +179,6 @@ def reduce(queue: Queue, ufunc_name: str, node: Node, axes: Shape, shape: Shape)
     parameters = fused.parameters(
         outer, 0, inner, (lanes, int(adjacent), parts, identity.word or 0)
     )
-    workgroups = -(-count // (_THREADS // lanes)) * parts
+    workgroups = -(-count // (THREADS // lanes)) * parts
     queue.run(Dispatch(kernel, parameters, workgroups), fused.storages, (result.storage,))
     return reduce(queue, ufunc_name, leaf(result), (1,), shape) if parts > 1 else leaf(result)

@@ -2,27 +2,29 @@
 
 import functools
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from itertools import pairwise
 from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bridge.array import evaluation, expression, operands
+from bridge.array import evaluation, expression, operands, reading
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.expression import Node, leaf
 from bridge.array.gpu_array import GPUArray
 from bridge.array.shapes import following, outline
 from bridge.array.ufuncs import as_out, deliver, loop_for
 from bridge.core import native, profiling
-from bridge.core.dtypes import FLOAT32, DType, Shape, accumulator_of
-from bridge.gpu import gemm
+from bridge.core.backends import Declined
+from bridge.core.dtypes import FLOAT32, FLOAT64, DType, Shape, accumulator_of
+from bridge.core.waiting import block_on
+from bridge.gpu import gemm, ozaki
 from bridge.gpu.queue import Queue
 from bridge.gpu.view import View, allocate
 from bridge.products import ordering, request, subscripts
 from bridge.products.contraction import Contraction, Malformed
-from bridge.products.normal_form import A, B, C, Geometry, Group, size_of
+from bridge.products.normal_form import A, B, C, Geometry, Group
 from bridge.products.plan import ONE, Planner, Step, Value, contraction_of, dense_strides, labelled
 
 _RESIDENT = ("webgpu", "resident", "The operands were on the GPU. The time is that of queueing.")
@@ -53,23 +55,37 @@ def _steps(op: str, spec: Hashable, dtype: DType, layouts: tuple[_Layout, ...]) 
     return planner.steps
 
 
-def _spread(view: View, operand: int, *groups: Group) -> View:
+def _spread(view: View, operand: int, geometry: Geometry, *groups: Group) -> View:
     axes = [axis for group in groups for axis in group]
-    strides = tuple(axis.strides[operand] // view.dtype.itemsize for axis in axes)
+    strides = tuple(axis.strides[operand] // geometry.dtype.itemsize for axis in axes)
     return view.arranged(tuple(axis.size for axis in axes), strides)
+
+
+def _multiply_in_float64(a: View, b: View, out: View) -> None:
+    reading.require_waiting("A float64 product")
+    try:
+        block_on(ozaki.multiply(a, b, out))
+    except Declined as declined:
+        if declined.reason.code in ("size", "range", "non-finite"):
+            detail = declined.reason.detail
+            raise NeedsCpu(detail[0].lower() + detail[1:-1]) from None
+        raise reading.exception_for(declined.reason) from None
 
 
 def _multiply_matrices(geometry: Geometry, a: View, b: View, out: View) -> None:
     batch, rows, cols, depth = geometry.batch, geometry.rows, geometry.cols, geometry.depth
     sizes, m, n, k = tuple(axis.size for axis in batch), geometry.m, geometry.n, geometry.k
-    left = evaluation.reshape(_spread(a, A, batch, rows, depth), (*sizes, m, k))
-    right = evaluation.reshape(_spread(b, B, batch, depth, cols), (*sizes, k, n))
-    target = _spread(out, C, batch, rows, cols)
+    multiply: Callable[[View, View, View], None] = gemm.multiply
+    if out.dtype == FLOAT64:
+        sizes, multiply = (geometry.count,), _multiply_in_float64
+    left = evaluation.reshape(_spread(a, A, geometry, batch, rows, depth), (*sizes, m, k))
+    right = evaluation.reshape(_spread(b, B, geometry, batch, depth, cols), (*sizes, k, n))
+    target = _spread(out, C, geometry, batch, rows, cols)
     if (stack := target.reshaped((*sizes, m, n))) is not None:
-        gemm.multiply(left, right, stack)
+        multiply(left, right, stack)
         return
     stack = allocate(out.storage.queue, out.dtype, (*sizes, m, n))
-    gemm.multiply(left, right, stack)
+    multiply(left, right, stack)
     evaluation.assign(target, leaf(evaluation.reshape(stack, target.shape)))
 
 
@@ -78,9 +94,9 @@ def _sum_terms(queue: Queue, step: Step, a: View, b: View | None) -> View:
     geometry = step.geometry
     kept = sorted((*geometry.batch, *geometry.rows, *geometry.cols), key=lambda x: -x.strides[C])
     groups = tuple(kept), geometry.depth
-    terms = leaf(_spread(a, A, *groups))
+    terms = leaf(_spread(a, A, geometry, *groups))
     if b is not None:
-        terms = expression.operate("multiply", terms, leaf(_spread(b, B, *groups)))
+        terms = expression.operate("multiply", terms, leaf(_spread(b, B, geometry, *groups)))
     summed = tuple(range(len(kept), len(terms.shape)))
     return evaluation.materialise(queue, evaluation.reduce(queue, "add", terms, summed, step.shape))
 
@@ -88,25 +104,36 @@ def _sum_terms(queue: Queue, step: Step, a: View, b: View | None) -> View:
 def _run(queue: Queue, step: Step, a: View, b: View | None) -> View:
     geometry = step.geometry
     suits_gemm = a.dtype == FLOAT32 and len(geometry.batch) <= gemm.MAX_BATCH_AXES
-    if b is None or not suits_gemm or size_of(geometry.rows) * size_of(geometry.cols) < 16:
+    if geometry.dtype == FLOAT64:
+        b = b or operands.send(queue, np.ones(()), FLOAT64)
+    elif b is None or not suits_gemm or geometry.m * geometry.n < 16:
         return _sum_terms(queue, step, a, b)
-    out = allocate(queue, a.dtype, step.shape)
+    out = allocate(queue, geometry.dtype, step.shape)
     _multiply_matrices(geometry, a, b, out)
     return out
+
+
+def _operand(queue: Queue, x: Any, dtype: DType) -> View:
+    """In the dtype that is summed in. A float64 product also reads float32, which it widens."""
+    wide = accumulator_of(dtype)
+    if dtype == FLOAT64 and np.can_cast(x.dtype, FLOAT32):
+        wide = FLOAT32
+    # dtype= may round an operand before it is widened again.
+    view = operands.view_of(queue, x, wide if np.can_cast(x.dtype, dtype) else dtype)
+    return evaluation.materialise(queue, expression.cast(leaf(view), wide))
 
 
 def _contract(op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue) -> Node:
     contraction = _contraction(op, spec, tuple(x.shape for x in inputs))
     if not math.prod(contraction.sizes.values()):
         return expression.spread(operands.node_of(queue, np.zeros(()), dtype), contraction.shape)
-    wide = accumulator_of(dtype)
-    values = {}
-    for number, x in enumerate(inputs):
-        # dtype= may round an operand before it is widened again.
-        view = operands.view_of(queue, x, wide if np.can_cast(x.dtype, dtype) else dtype)
-        values[number] = evaluation.materialise(queue, expression.cast(leaf(view), wide))
-    layouts = tuple(_Layout(view.shape, view.strides) for view in values.values())
-    for number, step in enumerate(_steps(op, spec, wide, layouts), len(inputs)):
+    views = [_operand(queue, x, dtype) for x in inputs]
+    if dtype == FLOAT64 and len(views) > 2:
+        # Other tasks run while a step waits, and may write to operands that later steps read.
+        views = list(map(evaluation.copy, views))
+    values, layouts = dict(enumerate(views)), tuple(_Layout(x.shape, x.strides) for x in views)
+    del views
+    for number, step in enumerate(_steps(op, spec, accumulator_of(dtype), layouts), len(inputs)):
         a, b = values.pop(step.a), None if step.b == ONE else values.pop(step.b)
         values[number] = _run(queue, step, a, b)
     return expression.cast(leaf(values[number]), dtype)
@@ -118,7 +145,8 @@ def _product(op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUAr
         shape = _contraction(op, spec, shapes).shape
         if out is not None and out.shape != shape:
             raise NeedsCpu("out= does not have the product's shape")
-        operands.require_computed(dtype, inputs)
+        if dtype != FLOAT64:
+            operands.require_computed(dtype, inputs)
         queue = operands.queue_of([*inputs, out])
         result = deliver(queue, _contract(op, spec, inputs, dtype, queue), out)
     except Malformed:

@@ -43,6 +43,10 @@ def read(views: Sequence[View]) -> Steps[list[Array]]:
     return arrays
 
 
-def read_now(views: Sequence[View], what: str) -> list[Array]:
+def require_waiting(what: str) -> None:
     require_blocking(f"{what} must wait for the GPU", "Get the ndarray with `await x.read()`.")
+
+
+def read_now(views: Sequence[View], what: str) -> list[Array]:
+    require_waiting(what)
     return block_on(read(views))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from bridge.core.dtypes import DType
+from bridge.core.dtypes import Array, DType
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps
 
@@ -30,6 +30,8 @@ class Declined(Exception):
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(detail)
         self.reason = Reason(code, detail)
+        # After a wait: the operands as they were before it, at their own strides.
+        self.operands: tuple[Array, Array] | None = None
 
 
 class Backend(ABC, Generic[Form, Work]):

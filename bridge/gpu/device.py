@@ -11,6 +11,7 @@ from bridge.core.backends import Reason
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import IN_PYODIDE
 from bridge.gpu.kernels import Kernel
+from bridge.gpu.schedule import UNMEASURED, Scheduler
 from bridge.products import costs
 
 if TYPE_CHECKING:
@@ -49,7 +50,9 @@ class Gpu:
             self.limits["maxStorageBufferBindingSize"], self.limits["maxBufferSize"]
         )
         self.rates = Rates()
+        self.scheduler = Scheduler(UNMEASURED)
         self._kernels: dict[Kernel, int] = {}
+        self._sources: dict[str, int] = {}
         _known.add(self)
 
     @property
@@ -67,7 +70,9 @@ class Gpu:
     def number_of(self, kernel: Kernel) -> int:
         """The kernel's number in JavaScript. Asking for it starts the compiler."""
         if kernel not in self._kernels:
-            self._kernels[kernel] = self.js.kernels.define(kernel.source)
+            if kernel.source not in self._sources:
+                self._sources[kernel.source] = self.js.kernels.define(kernel.source)
+            self._kernels[kernel] = self._sources[kernel.source]
             for companion in kernel.companions:
                 self.number_of(companion)
         return self._kernels[kernel]
@@ -132,7 +137,7 @@ def start(device: Any = None) -> Awaitable[None]:
 async def _start(device: Any, earlier: "asyncio.Future[None] | None") -> None:
     import asyncio
 
-    from bridge.gpu.calibration import measure_rates
+    from bridge.gpu.calibration import calibrate
 
     global _gpu, _absence
     if earlier is not None and not earlier.done():
@@ -153,7 +158,7 @@ async def _start(device: Any, earlier: "asyncio.Future[None] | None") -> None:
         return
     gpu = wrapping(found.device)
     if not gpu.software and gpu.rates == Rates():
-        gpu.rates = await measure_rates(gpu)
+        await calibrate(gpu)
     if known is not None:
         known.js.trim()
     costs.forget("webgpu")

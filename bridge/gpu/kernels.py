@@ -22,6 +22,8 @@ class Dispatch(NamedTuple):
     # The uniform's contents, as 32-bit words.
     parameters: list[int]
     workgroups: int | tuple[int, ...]
+    # An estimate, where it could be long enough to hold up the page.
+    seconds: float = 0.0
 
     def grid(self, limit: int) -> tuple[int, ...]:
         """A count spreads over two dimensions, since one has a limit. Shaders skip the surplus."""
@@ -39,11 +41,6 @@ def shader(name: str) -> str:
 def constants(**values: int | bool) -> str:
     """WGSL that declares what a shader leaves open."""
     return "".join(f"const {key} = {_literal(value)};\n" for key, value in values.items())
-
-
-@functools.cache
-def specialised(name: str, **values: int | bool) -> Kernel:
-    return Kernel(constants(**values) + shader(name))
 
 
 def _literal(value: int | bool) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet, WeakValueDictionary
 
@@ -105,6 +105,7 @@ class Queue:
                 "reads": [storage.number for storage in reads],
                 "writes": [(storage.number, storage.nbytes) for storage in writes],
                 "parameters": dispatch.parameters,
+                "seconds": dispatch.seconds,
                 "grid": dispatch.grid(self.gpu.limits["maxComputeWorkgroupsPerDimension"]),
             }
         )
@@ -115,13 +116,19 @@ class Queue:
         """Make `storage` unreadable if the first word of `flag` turns out to be set."""
         self._add({"flag": flag.number, "slot": storage.number, "failure": failure})
 
-    def read(self, parts: Sequence[tuple[Storage, int, Array]]) -> Steps[None]:
-        """Fill each dense array from its storage, from a byte offset that is a multiple of 4."""
+    def read(
+        self, parts: Sequence[tuple[Storage, int, Array]], meanwhile: Callable[[], object] = tuple
+    ) -> Steps[None]:
+        """Fill each dense array from its storage, from a byte offset that is a multiple of 4.
+
+        `meanwhile` is called once the GPU is at work, before the wait.
+        """
         self.flush()
         address = native.load().address
         spec = [(x.number, start, target.nbytes, address(target)) for x, start, target in parts]
         reading = self.js.read(json.dumps(spec))
         try:
+            meanwhile()
             failure = yield reading.finished
         finally:
             # After a cancellation the targets may be freed, so nothing more may be written.

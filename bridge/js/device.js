@@ -51,6 +51,27 @@ export class Gpu {
       this.lost = info.message || info.reason || "no reason was given.";
     });
     known.set(device, this);
+    /** Estimated seconds of work since the last `markProgress`. */
+    this.unpaced = 0;
+    /** @type {Promise<unknown>[]} the marks that the GPU has yet to reach, oldest first */
+    this.underWay = [];
+  }
+
+  markProgress() {
+    this.unpaced = 0;
+    const reached = this.hurry(this.device.queue.onSubmittedWorkDone()).catch(() => {});
+    this.underWay.push(reached.then(() => void this.underWay.shift()));
+  }
+
+  /**
+   * Firefox looks for finished work only every 100 ms, or when something is submitted.
+   * @template T
+   * @param {Promise<T>} event
+   */
+  hurry(event) {
+    if (!globalThis.navigator?.userAgent?.includes("Firefox")) return event;
+    const timer = setInterval(() => this.device.queue.submit([]), 2);
+    return event.finally(() => clearInterval(timer));
   }
 
   openStream() {

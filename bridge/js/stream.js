@@ -12,10 +12,15 @@ import { checkDevice, firstFailure, Slot, SOUND } from "./slots.js";
  * @property {[slot: number, bytes: number][]} writes allocated at their first write
  * @property {number[]} parameters
  * @property {number[]} grid
+ * @property {number} seconds an estimate, or 0
  * @typedef {{flag: number, slot: number, failure: Failure}} Guard fails `slot` if `flag` is set
  * @typedef {Run | Guard | number | (() => void)} Command a number frees that slot
  * @typedef {[slot: number, start: number, bytes: number, address: number]} Part
  */
+
+// The page's own drawing queues up behind ours. So a submit holds about this much work, and only
+// two are under way at once.
+const SUBMIT_SECONDS = 0.003;
 
 export class Stream {
   /** @param {Gpu} gpu */
@@ -25,7 +30,7 @@ export class Stream {
     this.slots = new Map();
     /** @type {WeakMap<GPUBuffer, number>} the slots whose buffers others hold */
     this.exposed = new WeakMap();
-    /** @type {Command[]} held up by a shader that is still compiling */
+    /** @type {Command[]} held up by a busy GPU, or by a shader that is still compiling */
     this.waiting = [];
     this.paused = false;
     /** What went wrong since the last read. */
@@ -117,6 +122,7 @@ export class Stream {
   advance(now) {
     /** @type {(Run | number)[]} */
     const batch = [];
+    const { gpu } = this;
     const submit = () => batch.length && this.submit(batch.splice(0));
     let taken = 0;
     for (const command of this.waiting) {
@@ -127,9 +133,10 @@ export class Stream {
         if (typeof command === "function") command();
         else this.guard(command);
       } else {
-        const kernel = this.gpu.kernels.defined[command.kernel];
-        if (!kernel.settled && !now) {
-          if (!this.paused) this.pauseFor(kernel.failure);
+        const kernel = gpu.kernels.defined[command.kernel];
+        const obstacle = kernel.settled ? gpu.underWay.at(-2) : kernel.failure;
+        if (obstacle && !now) {
+          if (!this.paused) this.pauseFor(obstacle);
           break;
         }
         // One invalid pipeline voids its whole submit, so an unproven one goes alone.
@@ -138,7 +145,9 @@ export class Stream {
           kernel.compileNow();
         }
         batch.push(command);
-        if (!kernel.settled) submit();
+        gpu.unpaced += command.seconds;
+        if (!kernel.settled || gpu.unpaced >= SUBMIT_SECONDS) submit();
+        if (gpu.unpaced >= SUBMIT_SECONDS) gpu.markProgress();
       }
       taken++;
     }
@@ -228,7 +237,8 @@ export class Stream {
         downloads.push(gpu.downloader.begin(slots[index].buffer, start, bytes));
       }
     });
-    let failure = await firstFailure([...slots.map((slot) => slot.verdict), also, copying]);
+    const earlier = await firstFailure([...slots.map((slot) => slot.verdict), also]);
+    let failure = earlier;
     for (const [index, finish] of downloads.entries()) {
       try {
         await finish((offset, bytes) => failure || sink(parts[index][3] + offset, bytes));
@@ -236,6 +246,8 @@ export class Stream {
         failure ??= await gpu.explain(error);
       }
     }
+    // This comes only after all the copies, so waiting for it first would undo their pipelining.
+    failure = earlier ?? (await copying) ?? failure;
     if (failure) gpu.trim();
     else gpu.watch(() => gpu.uploader.restock());
     return failure;
@@ -255,7 +267,7 @@ export class Stream {
     };
     const finished = new Promise((resolve) => {
       this.waiting.push(() => {
-        resolve(this.fetch(JSON.parse(parts), this.unreported, sink));
+        resolve(this.gpu.hurry(this.fetch(JSON.parse(parts), this.unreported, sink)));
         this.unreported = SOUND;
       });
     });

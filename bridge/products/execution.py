@@ -4,8 +4,6 @@ from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
-from numpy.lib.stride_tricks import as_strided
 
 from bridge.core import native
 from bridge.core.backends import Declined, Reason
@@ -17,22 +15,13 @@ from bridge.products.choice import Choice, refuse_if_strict
 from bridge.products.normal_form import Product
 from bridge.products.plan import ONE, Plan, Step
 from bridge.products.policy import Policy
-from bridge.products.stacks import as_stacks
+from bridge.products.stacks import as_stacks, snapshot
 
 
 class Ran(NamedTuple):
     backend: str
     reason: Reason
     rounding_flags: int
-
-
-def snapshot(array: Array) -> Array:
-    """A copy with the same strides, so that it fits the same plan."""
-    low, high = byte_bounds(array)
-    lowest = np.flip(array, tuple(axis for axis, step in enumerate(array.strides) if step < 0))
-    first_bytes = as_strided(lowest, (1,), (array.itemsize,)).view(np.uint8)
-    memory = counted(as_strided(first_bytes, (high - low,), (1,)).copy())
-    return np.ndarray(array.shape, array.dtype, memory, array.ctypes.data - low, array.strides)
 
 
 def _allocate(step: Step) -> Array:
@@ -47,6 +36,8 @@ def _run_product(product: Product, choice: Choice, policy: Policy) -> Steps[Ran]
             flags = yield from backend.run(product)
         except Declined as declined:
             reason = declined.reason
+            if declined.operands is not None:
+                product = Product(product.geometry, *declined.operands, product.out)
         else:
             if choice.priced:
                 costs.learn(backend, product.geometry, perf_counter() - started)

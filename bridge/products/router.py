@@ -15,10 +15,11 @@ from bridge.core.waiting import Steps
 from bridge.products import outcome
 from bridge.products.choice import REQUESTED, choose, contenders, refuse_if_strict, why_not_wait
 from bridge.products.contraction import Malformed
-from bridge.products.execution import execute, snapshot
+from bridge.products.execution import execute
 from bridge.products.plan import Plan, plan_for
 from bridge.products.policy import Policy
 from bridge.products.request import Arguments, Foreign, Keywords, Reader, Request, Unusual
+from bridge.products.stacks import snapshot
 
 _SMALL = Reason("small", "The product is under min_flops, so NumPy kept it.")
 _EMPTY = Reason("empty", "An axis is empty, so there is nothing to multiply.")

@@ -4,6 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
 from bridge.core.counters import counted
@@ -37,22 +38,49 @@ def _spread(array: Array, operand: int, geometry: Geometry, first: Group, second
     return as_strided(array, [axis.size for axis in axes], [axis.strides[operand] for axis in axes])
 
 
-def _stack(array: Array, operand: int, geometry: Geometry, first: Group, second: Group) -> Array:
-    spread = _spread(array, operand, geometry, first, second)
-    stack = spread.reshape(*spread.shape[: len(geometry.batch)], size_of(first), size_of(second))
-    viewed = _is_one_axis(first, operand) and _is_one_axis(second, operand)
-    return stack if viewed else counted(stack)
+def _stack(
+    array: Array, operand: int, geometry: Geometry, sides: tuple[Group, Group], flat: bool
+) -> Array:
+    spread = _spread(array, operand, geometry, *sides)
+    batch = (geometry.count,) if flat else spread.shape[: len(geometry.batch)]
+    stack = spread.reshape(*batch, *map(size_of, sides))
+    return stack if _is_viewable(geometry, operand, sides, flat) else counted(stack)
 
 
-def as_stacks(product: Product) -> Stacks:
+def _is_viewable(geometry: Geometry, operand: int, sides: tuple[Group, Group], flat: bool) -> bool:
+    return all(_is_one_axis(group, operand) for group in (*sides, geometry.batch * flat))
+
+
+def as_stacks(product: Product, flat: bool = False) -> Stacks:
+    """With `flat`, the stacks have exactly one batch axis."""
     geometry = product.geometry
     rows, cols, depth = geometry.rows, geometry.cols, geometry.depth
-    a = _stack(product.a, A, geometry, rows, depth)
-    b = _stack(product.b, B, geometry, depth, cols)
-    if _is_one_axis(rows, C) and _is_one_axis(cols, C):
-        return Stacks(a, b, _stack(product.out, C, geometry, rows, cols), None)
+    a = _stack(product.a, A, geometry, (rows, depth), flat)
+    b = _stack(product.b, B, geometry, (depth, cols), flat)
+    if _is_viewable(geometry, C, (rows, cols), flat):
+        return Stacks(a, b, _stack(product.out, C, geometry, (rows, cols), flat), None)
     out = np.empty((*a.shape[:-1], geometry.n), geometry.dtype)
     return Stacks(a, b, out, _spread(product.out, C, geometry, rows, cols))
+
+
+def snapshot(array: Array) -> Array:
+    """A copy with the same strides, so that it fits the same plan."""
+    low, high = byte_bounds(array)
+    lowest = np.flip(array, tuple(axis for axis, step in enumerate(array.strides) if step < 0))
+    first_bytes = as_strided(lowest, (1,), (array.itemsize,)).view(np.uint8)
+    memory = counted(as_strided(first_bytes, (high - low,), (1,)).copy())
+    return np.ndarray(array.shape, array.dtype, memory, array.ctypes.data - low, array.strides)
+
+
+def with_values(product: Product, a: Array, b: Array) -> tuple[Array, Array]:
+    """Arrays that fit the product's geometry, and hold the values of these two stacks."""
+    geometry, copies = product.geometry, (snapshot(product.a), snapshot(product.b))
+    for spread, values in (
+        (_spread(copies[A], A, geometry, geometry.rows, geometry.depth), a),
+        (_spread(copies[B], B, geometry, geometry.depth, geometry.cols), b),
+    ):
+        spread[...] = values.reshape(spread.shape)
+    return copies
 
 
 def is_dense(array: Array) -> bool:

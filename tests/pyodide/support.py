@@ -13,7 +13,7 @@ from pyodide.ffi import create_once_callable
 import bridge
 
 # The result dtypes that each backend takes, for every operation.
-TABLE = {"simd": ["f2", "f4", "f8", "c8", "c16", "i4"], "webgpu": ["f4"]}
+TABLE = {"simd": ["f2", "f4", "f8", "c8", "c16", "i4"], "webgpu": ["f4", "f8"]}
 CELLS = [(backend, dtype) for backend, dtypes in TABLE.items() for dtype in dtypes]
 
 

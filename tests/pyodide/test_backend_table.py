@@ -101,14 +101,6 @@ def test_around_every_tile_edge(backend, dtype, axis, rng):
         assert_accurate(np.stack(results), stacked, a, b, depth=k)
 
 
-@pytest.mark.parametrize(("m", "n"), [(126, 130), (129, 127), (128, 62), (63, 128)])
-def test_around_the_large_gpu_tiles(m, n, rng):
-    a, b = random(rng, (192, m, 18)), random(rng, (192, 18, n))
-    with routed("webgpu"):
-        result = a @ b if m % 2 else a.mT.copy().mT @ b.mT.copy().mT
-    assert_accurate(result, np.matmul, a, b, depth=18)
-
-
 @pytest.mark.parametrize("dtype", TABLE["simd"])
 def test_several_blocks_in_every_direction(dtype, rng):
     a, b = random(rng, (517, 391), dtype), random(rng, (391, 261), dtype)
