@@ -1,13 +1,15 @@
 """Products of data that is already on a hardware GPU."""
 
+import itertools
 import math
+from functools import partial
 
 import js
 import numpy as np
 import peers
 import pytest
 from pyodide.ffi import run_sync
-from racing import Contender, check_product, operands
+from racing import Contender, check_product, installed, operands
 
 import bridge
 
@@ -60,3 +62,37 @@ def test_resident(race, target, case):
     target(f"speed over {min(times, key=times.get)}", min(times.values()) / ours, least=least)
     if case == "n=4096" and (theirs := cublas_seconds(n)):
         target("share of cuBLAS's speed", theirs / ours, least=0.8)
+
+
+def test_float64_at_2048(race, target):
+    a, b = operands((2048, 2048), (2048, 2048), dtype="f8")
+    check_product(bridge.matmul(a, b, backend="webgpu"), a, b)
+    on_cpu = installed("simd", lambda: a @ b, warm=lambda: a[:99] @ b, rounds=3)
+    times = race({"simd": on_cpu, "webgpu": installed("webgpu", lambda: a @ b)}, rounds=7)
+    target("ndarray to ndarray, speed over simd", times["simd"] / times["webgpu"], least=10)
+
+
+AUTO_GRID = [
+    *(((), side, side, side) for side in (8, 32, 96, 160, 224, 288, 384, 512, 768, 1024)),
+    *(((), m, k, n) for m in (1, 8, 32, 128) for k, n in ((768, 768), (768, 3072))),
+    *(((count,), m, k, m) for count, m, k in ((12, 128, 64), (96, 128, 32), (2000, 16, 16))),
+    ((), 64, 16384, 64),
+    ((), 2048, 8, 2048),
+    ((), 12544, 147, 64),
+]
+
+
+def test_auto_against_the_best_backend(race, target):
+    ratios = {}
+    for dtype, (batch, m, k, n) in itertools.product(("f4", "f8"), AUTO_GRID):
+        a, b = operands((*batch, m, k), (*batch, k, n), dtype=dtype)
+        names = ["auto", "simd", "webgpu", *["numpy"] * (m * k * n < 10**6)]
+        case, product = f"{dtype} {(*batch, m, k, n)}", partial(np.matmul, a, b)
+        with bridge.install():
+            check_product(product(), a, b)
+        times = race({x: installed(x, product) for x in names}, case, rounds=5, seconds=0.004)
+        ratios[case] = times.pop("auto") / min(times.values())
+    for case in [case for case, ratio in ratios.items() if ratio > 1.25]:
+        target(f"{case}, time over the best", ratios[case])
+    within = np.mean([ratio <= 1.25 for ratio in ratios.values()])
+    target(f"share of {len(ratios)} cases within 1.25×", within, least=0.95)

@@ -19,7 +19,7 @@ from bridge.core import native, profiling
 from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, FLOAT64, DType, Shape, accumulator_of
 from bridge.core.waiting import block_on
-from bridge.gpu import gemm, ozaki
+from bridge.gpu import gemm, ozaki, replay
 from bridge.gpu.queue import Queue
 from bridge.gpu.view import View, allocate
 from bridge.products import ordering, request, subscripts
@@ -139,6 +139,29 @@ def _contract(op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queu
     return expression.cast(leaf(values[number]), dtype)
 
 
+def _replayable(inputs: Sequence[Any]) -> list[View] | None:
+    """The views of float32 arrays on one device, whose product is nothing but dispatches."""
+    for x in inputs:
+        if type(x) is not GPUArray or x._dtype != FLOAT32 or x._queue is not inputs[0]._queue:
+            return None
+    views = [x._view() for x in inputs]
+    return None if any(0 in view.shape for view in views) else views
+
+
+def _contract_again(
+    op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue
+) -> Node:
+    """`_contract`, which takes Python longer to plan than most GPUs take to run."""
+    views = _replayable(inputs) if dtype == FLOAT32 else None
+    if views is None:
+        return _contract(op, spec, inputs, dtype, queue)
+
+    def planned() -> View:
+        return evaluation.materialise(queue, _contract(op, spec, inputs, dtype, queue))
+
+    return leaf(replay.recall((op, spec), views) or replay.record((op, spec), views, planned))
+
+
 def _product(op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUArray | None) -> Any:
     started, shapes = perf_counter(), tuple(x.shape for x in inputs)
     try:
@@ -148,7 +171,7 @@ def _product(op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUAr
         if dtype != FLOAT64:
             operands.require_computed(dtype, inputs)
         queue = operands.queue_of([*inputs, out])
-        result = deliver(queue, _contract(op, spec, inputs, dtype, queue), out)
+        result = deliver(queue, _contract_again(op, spec, inputs, dtype, queue), out)
     except Malformed:
         stand_ins = list(map(operands.stand_in, inputs))
         arguments = (
@@ -167,6 +190,10 @@ def _product(op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUAr
 def matmul(
     a: Any, b: Any, /, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
 ) -> Any:
+    is_plain = out is None and dtype is None and casting == "same_kind" and not profiling.active
+    views = _replayable((a, b)) if is_plain else None
+    if views and (result := replay.recall(("matmul", None), views)):
+        return GPUArray._of_view(result, scalar=True)
     inputs, target = operands.as_arrays([a, b]), as_out(out)
     return _product(
         "matmul", None, inputs, loop_for(np.matmul, inputs, target, dtype, casting)[-1], target

@@ -6,6 +6,7 @@ from time import perf_counter
 
 import numpy as np
 
+from bridge.core import javascript
 from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, Array
 from bridge.core.waiting import wait_for
@@ -16,65 +17,74 @@ from bridge.gpu.schedule import SMALL_TILE, TILES, Scheduler, Speed, Tile
 from bridge.gpu.view import View, allocate, upload
 
 _SIDE = 1024
-# Browsers' clocks tick every 0.1 ms or more, so a sample of computing should last about this long.
-_SAMPLE_SECONDS = 3e-3
-_SHALLOW = 32
+_DEEP, _SHALLOW, _ALONE = 512, 32, 2048
+_MAX_REPEATS = 128
 
 
-class _Timer:
-    def __init__(self, queue: Queue) -> None:
-        self.queue, self.latency = queue, 0.0
-        self.word = np.empty(1, FLOAT32)
+async def _round_trip(queue: Queue, work: Callable[[], Storage], target: Array) -> float:
+    """The first runs also allocate."""
+    times = []
+    for _ in range(5):
+        started = perf_counter()
+        await wait_for(queue.read([(work(), 0, target)]))
+        times.append(perf_counter() - started)
+    return min(times)
 
-    async def best(self, work: Callable[[], Storage], target: Array, tries: int) -> float:
-        """The first run may also compile and allocate."""
-        times = []
-        for _ in range(tries):
-            started = perf_counter()
-            await wait_for(self.queue.read([(work(), 0, target)]))
-            times.append(perf_counter() - started)
-        return max(min(times) - self.latency, 1e-4)
 
-    async def product(self, tile: Tile, source: View, sizes: tuple[int, int, int, int]) -> float:
-        """Seconds for one workgroup's share. Every matrix of the batch lies in the same place."""
+class _Products:
+    """Times products whose matrices all lie, overlapping, in one buffer."""
+
+    def __init__(self, source: View) -> None:
+        self._source, self._queue = source, source.storage.queue
+        self._stopwatch = javascript.module("stopwatch")
+        self._sample = 2e-3 if self._stopwatch.isPrecise(self._queue.gpu.js) else 12e-3
+
+    def queue(self, tile: Tile, sizes: tuple[int, int, int, int], repeats: int) -> View:
         count, m, k, n = sizes
-        a = source.arranged((count, m, k), (0, _SIDE // 4, 1))
-        b = source.arranged((count, k, n), (0, _SIDE // 4, 1))
-        c = allocate(self.queue, FLOAT32, (count, m, n))
-        repeats = 1
+        a, b = (self._source.arranged((count, *x), (0, _SIDE // 4, 1)) for x in ((m, k), (k, n)))
+        c = allocate(self._queue, FLOAT32, (count, m, n))
+        gemm.multiply_on(tile, a, b, c, repeats)
+        return c
 
-        def work() -> Storage:
-            gemm.multiply_on(tile, a, b, c, repeats)
-            return c.storage
+    async def seconds(self, tile: Tile, sizes: tuple[int, int, int, int]) -> float:
+        """For each tile of the result."""
+        repeats, times = 1, []
+        for _ in range(3):
+            result = self.queue(tile, sizes, repeats)
+            # Browsers round timestamps to about 0.1 ms.
+            taken = max(await self._stopwatch.time(self._queue.js, self._queue.take()), 1e-4)
+            times.append(taken / repeats)
+            repeats = int(np.clip(self._sample / times[-1], 1, _MAX_REPEATS))
+        return min(times[1:]) * tile.rows * tile.cols / result.size
 
-        await self.best(work, self.word, 1)
-        while (seconds := await self.best(work, self.word, 1)) < _SAMPLE_SECONDS / 2:
-            repeats = int(repeats * min(_SAMPLE_SECONDS / seconds, 16))
-        seconds = min(seconds, await self.best(work, self.word, 1))
-        return seconds / repeats / (count * (m // tile.rows) * (n // tile.cols))
-
-
-async def _speed(timer: _Timer, tile: Tile, source: View, count: int) -> Speed:
-    deep = await timer.product(tile, source, (count, _SIDE, _SIDE // 2, _SIDE))
-    shallow = await timer.product(tile, source, (count, _SIDE, _SHALLOW, _SIDE))
-    alone = await timer.product(tile, source, (1, tile.rows, 3 * _SIDE, tile.cols))
-    busy = max(deep - shallow, deep / 2) / (_SIDE // 2 - _SHALLOW)
-    return Speed(max(shallow - busy * _SHALLOW, 0.0), busy, alone / (3 * _SIDE))
+    async def speed(self, tile: Tile, count: int) -> Speed:
+        deep = await self.seconds(tile, (count, _SIDE, _DEEP, _SIDE))
+        shallow = await self.seconds(tile, (count, _SIDE, _SHALLOW, _SIDE))
+        alone = await self.seconds(tile, (1, tile.rows, _ALONE, tile.cols))
+        busy = max(deep - shallow, deep / 2) / (_DEEP - _SHALLOW)
+        return Speed(max(shallow - busy * _SHALLOW, 0.0), busy, alone / _ALONE)
 
 
 async def _measure(gpu: Gpu, queue: Queue) -> None:
-    timer, data = _Timer(queue), np.full((_SIDE, _SIDE), 1 / 3, FLOAT32)
+    data, word = np.full((_SIDE, _SIDE), 1 / 3, FLOAT32), np.empty(1, FLOAT32)
     square = upload(queue, data)
-    timer.latency = await timer.best(lambda: square.storage, timer.word, 3)
-    sending = await timer.best(lambda: queue.upload(data), timer.word, 3)
-    fetching = await timer.best(lambda: square.storage, data, 3)
-    rough = await timer.product(SMALL_TILE, square, (1, _SIDE, _SIDE // 2, _SIDE))
+    products = _Products(square)
+    # Reading these waits for the compiler.
+    samples = [products.queue(tile, (1, 128, 16, 128), 1) for tile in TILES]
+    await wait_for(queue.read([(sample.storage, 0, word) for sample in samples]))
+    rough = await products.seconds(SMALL_TILE, (1, _SIDE, _DEEP, _SIDE))
     # Enough tiles to fill a large GPU many times over, but not to stall a small one.
-    count = int(np.clip(5e-4 / (rough * 256), 1, 16))
-    speeds = {tile: await _speed(timer, tile, square, count) for tile in TILES}
+    count = int(np.clip(1e-3 / (rough * 256), 1, 16))
+    speeds = {tile: await products.speed(tile, count) for tile in TILES}
+
+    latency = await _round_trip(queue, lambda: square.storage, word)
+    sending = await _round_trip(queue, lambda: queue.upload(data), word)
+    fetching = await _round_trip(queue, lambda: square.storage, data)
+    up, down = (
+        data.nbytes / max(taken - latency, taken / 4, 1e-4) for taken in (sending, fetching)
+    )
     compute = max(2 * tile.rows * tile.cols / speed.busy for tile, speed in speeds.items())
-    gpu.scheduler = Scheduler(speeds)
-    gpu.rates = Rates(timer.latency, data.nbytes / sending, compute, data.nbytes / fetching)
+    gpu.scheduler, gpu.rates = Scheduler(speeds), Rates(latency, up, compute, down)
 
 
 async def calibrate(gpu: Gpu) -> None:

@@ -30,7 +30,9 @@ def _merging_kernel() -> Kernel:
 
 
 @functools.cache
-def _tiled_kernel(tile: Tile, along_depth: tuple[bool, bool], digits: bool, unrolled: bool) -> Kernel:
+def _tiled_kernel(
+    tile: Tile, along_depth: tuple[bool, bool], digits: bool, unrolled: bool
+) -> Kernel:
     loader = ["product_elements", "gemm_load_elements"]
     return _kernel(
         "gemm",
@@ -146,6 +148,6 @@ def multiply_digits(
 def multiply_on(tile: Tile, a: View, b: View, c: View, repeats: int) -> None:
     """For measuring: unsplit, with this tile, whose multiples the sizes must be."""
     schedule = Schedule(tile, 0, a.shape[-1], 1, c.size // (tile.rows * tile.cols), 0.0)
-    kernel = _family(TILES, _along_depth(a, b), False, True)[tile]
+    kernel = _family(TILES, _along_depth(a, b), False, not c.storage.queue.gpu.software)[tile]
     for _ in range(repeats):
         _queue(kernel, schedule, (a, b, _in_one_part(c)), False)

@@ -1,9 +1,10 @@
 """Collects GPU work in Python, and hands it to bridge/js/stream.js in batches."""
 
 import asyncio
+import contextlib
 import itertools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet, WeakValueDictionary
 
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from bridge.gpu.device import Gpu
 
 # Enough commands to make a submit cheap, and few enough that the GPU works while Python plans.
-_BATCH = 192
+_BATCH, _BATCH_SECONDS = 192, 5e-4
 # An upload first returns freed buffers to the pool once they hold this much.
 _WORTH_REUSING = 8 * 2**20
 
@@ -47,6 +48,9 @@ class Storage:
         self.queue.free(self)
 
 
+Run = tuple[Dispatch, Sequence[Storage], Sequence[Storage]]
+
+
 class Queue:
     """Commands in order. Failures surface in `read`, as `Declined`."""
 
@@ -55,7 +59,8 @@ class Queue:
         self._totals = totals if counted else dict(totals)
         self.js = gpu.js.openStream()
         self._commands: list[Any] = []
-        self._freed_bytes = 0
+        self._freed_bytes, self._seconds = 0, 0.0
+        self._log: list[Run] | None = None
         self._flush_is_due = self._closed = False
         self._exposed: WeakValueDictionary[int, Storage] = WeakValueDictionary()
 
@@ -72,8 +77,13 @@ class Queue:
     def flush(self, now: bool = False) -> None:
         """With `now`, all is submitted on return, even if shaders must be compiled on the spot."""
         if self._commands or now:
-            commands, self._commands, self._freed_bytes = self._commands, [], 0
-            self.js.push(json.dumps(commands), now)
+            self.js.push(self.take(), now)
+
+    def take(self) -> str:
+        """The commands so far, which the caller must pass on to `js.push`."""
+        commands, self._commands, self._freed_bytes = self._commands, [], 0
+        self._seconds = 0.0
+        return json.dumps(commands)
 
     def free(self, storage: Storage) -> None:
         if not self._closed:
@@ -109,8 +119,19 @@ class Queue:
                 "grid": dispatch.grid(self.gpu.limits["maxComputeWorkgroupsPerDimension"]),
             }
         )
-        if exposed or len(self._commands) >= _BATCH:
+        if self._log is not None:
+            self._log.append((dispatch, reads, writes))
+        self._seconds += dispatch.seconds
+        if exposed or len(self._commands) >= _BATCH or self._seconds >= _BATCH_SECONDS:
             self.flush(now=exposed)
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[list[Run]]:
+        self._log = []
+        try:
+            yield self._log
+        finally:
+            self._log = None
 
     def guard(self, storage: Storage, flag: Storage, failure: Reason) -> None:
         """Make `storage` unreadable if the first word of `flag` turns out to be set."""

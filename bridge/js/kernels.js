@@ -69,6 +69,8 @@ export class Kernels {
     const usage = Usage.UNIFORM | Usage.COPY_DST;
     this.uniforms = gpu.device.createBuffer({ size: SLOT_BYTES * SLOTS, usage });
     this.words = new Uint32Array((SLOT_BYTES / 4) * SLOTS);
+    /** @type {GPUComputePassTimestampWrites | undefined} set by stopwatch.js */
+    this.timestampWrites = undefined;
   }
 
   /**
@@ -91,7 +93,7 @@ export class Kernels {
     const { uniforms, words } = this;
     const { device } = this.gpu;
     const encoder = device.createCommandEncoder();
-    const pass = encoder.beginComputePass();
+    const pass = encoder.beginComputePass({ timestampWrites: this.timestampWrites });
     let offset = 0;
     for (const { pipeline, buffers, parameters, grid } of dispatches) {
       words.set(parameters, offset / 4);

@@ -19,8 +19,9 @@ import { checkDevice, firstFailure, Slot, SOUND } from "./slots.js";
  */
 
 // The page's own drawing queues up behind ours. So a submit holds about this much work, and only
-// two are under way at once.
+// a few are under way at once.
 const SUBMIT_SECONDS = 0.003;
+const MAX_UNDER_WAY = 4;
 
 export class Stream {
   /** @param {Gpu} gpu */
@@ -134,7 +135,7 @@ export class Stream {
         else this.guard(command);
       } else {
         const kernel = gpu.kernels.defined[command.kernel];
-        const obstacle = kernel.settled ? gpu.underWay.at(-2) : kernel.failure;
+        const obstacle = kernel.settled ? gpu.underWay.at(-MAX_UNDER_WAY) : kernel.failure;
         if (obstacle && !now) {
           if (!this.paused) this.pauseFor(obstacle);
           break;

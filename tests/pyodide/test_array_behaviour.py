@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import itertools
 import pickle
 import warnings
 
@@ -335,3 +336,17 @@ async def test_buffers_that_cannot_be_borrowed(gpu):
         with pytest.raises(ValueError, match="another device"):
             spoiled.numpy()
     assert innocent.tolist() == [5, 14, 23]
+
+
+@pytest.mark.parametrize("spec", ["ij,jk", "ij,ij", "ij,kl->kilj", "ij,jk,kl->li"])
+def test_a_repeated_product_follows_its_new_operands(spec, rng):
+    hosts = rng.integers(-3, 4, (2, 8, 8)).astype("f4")
+    there = bridge.to_gpu(hosts)
+    choices = [(0, 0), (0, 1), (1, 0), (0, 1), (0, 0)]
+    for (i, j), copied in itertools.product(choices, (True, False, True)):
+        a, b = (there[n].copy() if copied else there[n] for n in (i, j))
+        b, count = a if i == j else b, spec.count(",")
+        assert_matches(
+            np.einsum(spec, a, *[b] * count), np.einsum(spec, hosts[i], *[hosts[j]] * count)
+        )
+        assert_matches(a @ b.T, hosts[i] @ hosts[j].T)

@@ -7,7 +7,7 @@ import pytest
 from support import assert_accurate, random, routed, spied
 
 import bridge
-from bridge.gpu import gemm
+from bridge.gpu import calibration, device, gemm
 from bridge.gpu.schedule import SMALL_TILE, TILES, Scheduler, Speed
 
 HOPELESS = Speed(1e-4, 1e-6, 1e-5)
@@ -85,3 +85,19 @@ def test_long_work_is_cut_into_several_submits(schedules, rng):
     with spied() as seen:
         check(rng, (3,), 130, 9, 130)
     assert seen["submits"] >= seen["dispatches"] == 14
+
+
+@pytest.mark.parametrize("timestamps", [True, False])
+async def test_calibration_measures_every_tile(gpu, adopt, timestamps, monkeypatch, rng):
+    if not timestamps:
+        adopt()
+        gpu = device.require()
+    assert gpu.js.device.features.has("timestamp-query") == timestamps
+    for name in ("scheduler", "rates"):
+        monkeypatch.setattr(gpu, name, getattr(gpu, name))
+    for name, size in {"_SIDE": 128, "_DEEP": 64, "_ALONE": 64, "TILES": TILES[:2]}.items():
+        monkeypatch.setattr(calibration, name, size)
+    await calibration.calibrate(gpu)
+    assert gpu.scheduler.tiles == TILES[:2]
+    assert all(0 < speed.busy < 1 for speed in gpu.scheduler.speeds.values())
+    check(rng, (), 68, 300, 72)

@@ -1,0 +1,41 @@
+// Times GPU work. The wall clock adds the browser's polling, of a millisecond or two.
+import { MapMode, Usage } from "./flags.js";
+
+/** @param {import("./device.js").Gpu} gpu */
+export function isPrecise(gpu) {
+  return gpu.device.features.has("timestamp-query");
+}
+
+/**
+ * @param {import("./stream.js").Stream} stream
+ * @param {string} commands as JSON: compiled already, and few enough for one submit
+ * @returns {Promise<number>} seconds, or 0 if the device failed
+ */
+export async function time(stream, commands) {
+  const { device, kernels } = stream.gpu;
+  if (!isPrecise(stream.gpu)) {
+    const started = performance.now();
+    stream.push(commands, true);
+    await stream.gpu.hurry(device.queue.onSubmittedWorkDone()).catch(() => {});
+    return (performance.now() - started) / 1e3;
+  }
+  const querySet = device.createQuerySet({ type: "timestamp", count: 2 });
+  const ticks = device.createBuffer({ size: 16, usage: Usage.QUERY_RESOLVE | Usage.COPY_SRC });
+  const staging = device.createBuffer({ size: 16, usage: Usage.MAP_READ | Usage.COPY_DST });
+  try {
+    kernels.timestampWrites = { querySet, beginningOfPassWriteIndex: 0, endOfPassWriteIndex: 1 };
+    stream.push(commands, true);
+    kernels.timestampWrites = undefined;
+    const encoder = device.createCommandEncoder();
+    encoder.resolveQuerySet(querySet, 0, 2, ticks, 0);
+    encoder.copyBufferToBuffer(ticks, 0, staging, 0, 16);
+    device.queue.submit([encoder.finish()]);
+    await stream.gpu.hurry(staging.mapAsync(MapMode.READ));
+    const [begin, end] = new BigInt64Array(staging.getMappedRange());
+    return Math.max(Number(end - begin) / 1e9, 0);
+  } catch {
+    return 0;
+  } finally {
+    for (const spent of [querySet, ticks, staging]) spent.destroy();
+  }
+}
