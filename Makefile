@@ -23,7 +23,7 @@ models: $(VENV)
 test: build browser models
 	$(BIN)/python -m pytest $(ARGS)
 
-bench: build browser models
+bench: build browser models build/assets/limits.wasm
 	$(RUN) --gpu $(GPU) --packages pytest-benchmark,planer --output build/bench pytest bench -q \
 		--benchmark-json=/output/results.json $(ARGS)
 
@@ -44,6 +44,10 @@ browser: $(VENV)
 
 clean:
 	rm -rf build dist
+
+build/assets/limits.wasm: bench/limits.c $(VENV)
+	mkdir -p $(@D)
+	$(BIN)/python -m tools.build_native $< $@
 
 $(VENV): tools/requirements.txt
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed")'

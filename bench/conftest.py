@@ -21,7 +21,7 @@ verdicts = []
 def race(benchmark, request):
     """`race({name: contender})` gives each one's median seconds."""
 
-    def run(contenders, case="", rounds=15, seconds=SAMPLE_SECONDS):
+    def run(contenders, case="", rounds=15, seconds=SAMPLE_SECONDS, listed=True):
         benchmark.group = f"{request.node.name.removeprefix('test_')} {case}".strip()
         benchmark._mode, benchmark._min_time = "race", seconds
         lanes = {}
@@ -40,6 +40,8 @@ def race(benchmark, request):
                 if turn < contender.rounds:
                     with contender.within():
                         stats.update(runner(range(loops)))
+        if not listed:
+            del request.config._benchmarksession.benchmarks[-len(lanes) :]
         return {name: stats.stats.median for name, (*_, stats) in lanes.items()}
 
     return run

@@ -1,4 +1,4 @@
-// The tiled matrix-matrix kernel. A loader supplies `begin`, `fetch`, `stage` and `lines_of`.
+// The tiled matrix-matrix kernel. One of the gemm_load_*.wgsl fills its tiles.
 //
 // The host declares TILE_ROWS and TILE_COLS (64 or 128), UNROLLED, and A_ALONG_DEPTH and
 // B_ALONG_DEPTH, which say along which axis an operand is adjacent in memory.
@@ -15,26 +15,31 @@ const B_PITCH = TILE_COLS / 4u + u32(B_ALONG_DEPTH);
 var<workgroup> a_tile: array<vec4f, STEP * A_PITCH>;
 var<workgroup> b_tile: array<vec4f, STEP * B_PITCH>;
 
-var<private> top_left: mat4x4f;
-var<private> top_right: mat4x4f;
-var<private> bottom_left: mat4x4f;
-var<private> bottom_right: mat4x4f;
+struct Row { left: vec4f, right: vec4f }
+struct Rows { x: Row, y: Row, z: Row, w: Row }
 
-fn add_outer(sums: mat4x4f, rows: vec4f, cols: vec4f) -> mat4x4f {
-  return mat4x4f(
-    fma(vec4f(rows.x), cols, sums[0]), fma(vec4f(rows.y), cols, sums[1]),
-    fma(vec4f(rows.z), cols, sums[2]), fma(vec4f(rows.w), cols, sums[3]));
+var<private> upper: Rows;
+var<private> lower: Rows;
+
+fn with_product(sums: Row, factor: f32, left: vec4f, right: vec4f) -> Row {
+  if (!WIDE) { return Row(fma(vec4f(factor), left, sums.left), vec4f()); }
+  return Row(fma(vec4f(factor), left, sums.left), fma(vec4f(factor), right, sums.right));
 }
 
+fn with_products(sums: Rows, factors: vec4f, left: vec4f, right: vec4f) -> Rows {
+  return Rows(
+    with_product(sums.x, factors.x, left, right), with_product(sums.y, factors.y, left, right),
+    with_product(sums.z, factors.z, left, right), with_product(sums.w, factors.w, left, right));
+}
+
+// The order of these loads and multiplications is worth 6% on NVIDIA.
 fn add_term(k: u32, down: u32, across: u32) {
   let top = a_tile[k * A_PITCH + down];
-  let left = b_tile[k * B_PITCH + across];
   let bottom = a_tile[k * A_PITCH + down + 16u * u32(TALL)];
+  let left = b_tile[k * B_PITCH + across];
   let right = b_tile[k * B_PITCH + across + 16u * u32(WIDE)];
-  top_left = add_outer(top_left, top, left);
-  if (WIDE) { top_right = add_outer(top_right, top, right); }
-  if (TALL) { bottom_left = add_outer(bottom_left, bottom, left); }
-  if (TALL && WIDE) { bottom_right = add_outer(bottom_right, bottom, right); }
+  upper = with_products(upper, top, left, right);
+  if (TALL) { lower = with_products(lower, bottom, left, right); }
 }
 
 fn add_four_terms(k: u32, down: u32, across: u32) {
@@ -56,18 +61,30 @@ fn add_step(down: u32, across: u32) {
   }
 }
 
-fn store_block(base: u32, rows: vec4u, cols: vec4u, sums: mat4x4f) {
-  store_row(base, rows.x, cols, sums[0]);
-  store_row(base, rows.y, cols, sums[1]);
-  store_row(base, rows.z, cols, sums[2]);
-  store_row(base, rows.w, cols, sums[3]);
-}
-
-fn store_row(base: u32, row: u32, cols: vec4u, sums: vec4f) {
+fn store_quad(base: u32, row: u32, cols: vec4u, sums: vec4f) {
   store(base, row, cols.x, sums.x);
   store(base, row, cols.y, sums.y);
   store(base, row, cols.z, sums.z);
   store(base, row, cols.w, sums.w);
+}
+
+fn store_row(base: u32, row: u32, cols: array<vec4u, 2>, sums: Row) {
+  store_quad(base, row, cols[0], sums.left);
+  if (WIDE) { store_quad(base, row, cols[1], sums.right); }
+}
+
+fn store_rows(base: u32, rows: vec4u, cols: array<vec4u, 2>, sums: Rows) {
+  store_row(base, rows.x, cols, sums.x);
+  store_row(base, rows.y, cols, sums.y);
+  store_row(base, rows.z, cols, sums.z);
+  store_row(base, rows.w, cols, sums.w);
+}
+
+// A thread's lines in each half of the tile. Those of the tile before are put out of bounds.
+fn own_lines(quad: u32, first: u32, count: u32) -> array<vec4u, 2> {
+  let near = origin_of(first, count) + lines_of(quad);
+  let far = near + 64u;
+  return array(select(near, vec4u(count), near < vec4u(first)), select(far, vec4u(count), far < vec4u(first)));
 }
 
 @compute @workgroup_size(256)
@@ -88,22 +105,21 @@ fn main(
   let down = thread / 16u;
   let across = thread % 16u;
 
-  begin(thread, place, first_row, first_col);
-  fetch(thread, 0u, place.depth);
-  let steps = (place.depth + STEP - 1u) / STEP;
+  let depth = depth_of(place);
+  begin(thread, place, origin_of(first_row, p.rows), origin_of(first_col, p.cols));
+  fetch(thread, 0u, depth);
+  let steps = (depth + STEP - 1u) / STEP;
   for (var done = 0u; done < steps; done++) {
     stage(thread);
     workgroupBarrier();
     // The next step's loads are under way while this one's terms are added.
-    fetch(thread, (done + 1u) * STEP, place.depth);
+    fetch(thread, (done + 1u) * STEP, depth);
     add_step(down, across);
     workgroupBarrier();
   }
 
-  let rows = first_row + lines_of(down);
-  let cols = first_col + lines_of(across);
-  store_block(place.c, rows, cols, top_left);
-  if (WIDE) { store_block(place.c, rows, cols + 64u, top_right); }
-  if (TALL) { store_block(place.c, rows + 64u, cols, bottom_left); }
-  if (TALL && WIDE) { store_block(place.c, rows + 64u, cols + 64u, bottom_right); }
+  let rows = own_lines(down, first_row, p.rows);
+  let cols = own_lines(across, first_col, p.cols);
+  store_rows(place.c, rows[0], cols, upper);
+  if (TALL) { store_rows(place.c, rows[1], cols, lower); }
 }

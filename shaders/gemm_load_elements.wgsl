@@ -10,6 +10,10 @@ var<private> b_far: vec4f;
 // A quad's lines lie 16 apart, so that neighbouring threads load and store neighbouring elements.
 fn lines_of(quad: u32) -> vec4u { return quad + vec4u(0u, 16u, 32u, 48u); }
 
+fn origin_of(first: u32, count: u32) -> u32 { return first; }
+
+fn depth_of(place: Place) -> u32 { return place.depth; }
+
 // The quad and the depth that a thread stages.
 fn slot_of(thread: u32, along_depth: bool) -> vec2u {
   let slot = vec2u(thread % 16u, thread / 16u);

@@ -41,6 +41,10 @@ def _headers() -> Path:
     return Path(spec.origin).parent / "lib" / "include"
 
 
+def _compile(source: Path, target: Path, flags: list[str]) -> None:
+    _zig("clang", *COMPILE, *flags, "-isystem", _headers(), "-c", source, "-o", target)
+
+
 def _build_one(name: str, folder: Path) -> Path:
     units = [(source, "") for source in sorted(SOURCES.glob("*.c")) if source.stem != "kernels"]
     units += [(SOURCES / "kernels.c", accumulator) for accumulator in ACCUMULATORS]
@@ -48,10 +52,17 @@ def _build_one(name: str, folder: Path) -> Path:
     with tempfile.TemporaryDirectory() as work:
         objects = [Path(work, f"{source.stem}{kind}.o") for source, kind in units]
         for (source, kind), target in zip(units, objects, strict=True):
-            flags = [*COMPILE, *BUILDS[name], *([f"-DACCUMULATE_{kind}"] if kind else [])]
-            _zig("clang", *flags, "-isystem", _headers(), "-c", source, "-o", target)
+            _compile(source, target, [*BUILDS[name], *([f"-DACCUMULATE_{kind}"] if kind else [])])
         _zig("wasm-ld", *LINK, *objects, "-o", module)
     return module
+
+
+def build_source(source: Path, module: Path) -> None:
+    """One C file as a side module with relaxed SIMD."""
+    with tempfile.TemporaryDirectory() as work:
+        target = Path(work, "only.o")
+        _compile(source, target, BUILDS["relaxed"])
+        _zig("wasm-ld", *LINK, target, "-o", module)
 
 
 def build(folder: Path) -> list[Path]:
@@ -59,3 +70,7 @@ def build(folder: Path) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor() as pool:
         return list(pool.map(lambda name: _build_one(name, folder), BUILDS))
+
+
+if __name__ == "__main__":
+    build_source(*map(Path, sys.argv[1:]))

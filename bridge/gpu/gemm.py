@@ -36,8 +36,8 @@ def _tiled_kernel(
     loader = ["product_elements", "gemm_load_elements"]
     return _kernel(
         "gemm",
-        *(["gemm_load_vectors"] if tile.loads_vectors else loader),
-        cell="vec4f" if tile.loads_vectors else "u32" if digits else "f32",
+        *(["gemm_load_pairs"] if tile.loads_pairs else loader),
+        cell="vec2f" if tile.loads_pairs else "u32" if digits else "f32",
         digits=digits,
         UNROLLED=unrolled,
         TILE_ROWS=tile.rows,
@@ -54,7 +54,7 @@ def _family(
     """The kernels for one layout at every size, each with the others as its companions."""
     kernels: dict[Tile | None, Kernel] = {None: _thin_kernel(digits)}
     for tile in tiles:
-        if not (digits and tile.loads_vectors):
+        if not (digits and tile.loads_pairs):
             kernels[tile] = _tiled_kernel(tile, along_depth, digits, unrolled)
     companions = (*kernels.values(), _merging_kernel())
     return {tile: Kernel(kernel.source, companions) for tile, kernel in kernels.items()}
@@ -65,10 +65,10 @@ def _along_depth(a: View, b: View) -> tuple[bool, bool]:
 
 
 def _is_aligned(view: View) -> bool:
-    """Whether shaders/gemm_load_vectors.wgsl can read it."""
+    """Whether shaders/gemm_load_pairs.wgsl can read it."""
     *batch, down, across = view.strides
     pitch = down * across if min(down, across) == 1 else -1
-    return pitch >= 4 and not math.gcd(pitch, view.offset, *batch, *view.shape[-2:]) % 4
+    return pitch >= 2 and not math.gcd(pitch, view.offset, *batch, *view.shape[-2:]) % 2
 
 
 def _queue(

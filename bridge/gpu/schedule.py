@@ -21,7 +21,7 @@ class Tile(NamedTuple):
 
     rows: int
     cols: int
-    loads_vectors: bool
+    loads_pairs: bool
 
 
 class Speed(NamedTuple):
@@ -38,11 +38,8 @@ class Speed(NamedTuple):
 
 
 SMALL_TILE = Tile(64, 64, False)
-TILES = tuple(
-    Tile(rows, cols, vectors)
-    for rows, cols in ((64, 64), (128, 64), (128, 128))
-    for vectors in (False, True)
-)
+PAIRS_TILE = Tile(128, 128, True)
+TILES = (SMALL_TILE, Tile(128, 64, False), Tile(128, 128, False), PAIRS_TILE)
 # Until a device has been measured, and for one in software: about 200 GFLOP/s.
 UNMEASURED = {SMALL_TILE: Speed(1e-6, 4e-8, 4e-7)}
 
@@ -80,8 +77,10 @@ class Scheduler:
         if m <= THIN:
             options = [self._thin(count, k, n, b_along_depth, span) for span in spans]
         else:
-            tiles = [tile for tile in self.tiles if aligned or not tile.loads_vectors]
+            tiles = [tile for tile in self.tiles if not tile.loads_pairs]
             options = [self._tiled(tile, sizes, span) for tile in tiles for span in spans]
+            if aligned and min(m, n) >= PAIRS_TILE.rows and PAIRS_TILE in self.tiles:
+                options.append(self._tiled(PAIRS_TILE, sizes, k))
         return min(options, key=lambda option: option.seconds)
 
     @staticmethod

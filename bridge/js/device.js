@@ -43,7 +43,7 @@ export class Gpu {
     this.adapter = adapter;
     this.pool = new Pool(device);
     this.uploader = new Uploader(device);
-    this.downloader = new Downloader(device);
+    this.downloader = new Downloader(device, this.pool);
     this.kernels = new Kernels(this);
     /** Why the device was lost; empty while it is not. */
     this.lost = "";

@@ -251,6 +251,7 @@ export class Stream {
     failure = earlier ?? (await copying) ?? failure;
     if (failure) gpu.trim();
     else gpu.watch(() => gpu.uploader.restock());
+    gpu.pool.shrinkToLimit();
     return failure;
   }
 

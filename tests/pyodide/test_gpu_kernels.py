@@ -8,7 +8,7 @@ from support import assert_accurate, random, routed, spied
 
 import bridge
 from bridge.gpu import calibration, device, gemm
-from bridge.gpu.schedule import SMALL_TILE, TILES, Scheduler, Speed
+from bridge.gpu.schedule import PAIRS_TILE, SMALL_TILE, TILES, Scheduler, Speed
 
 HOPELESS = Speed(1e-4, 1e-6, 1e-5)
 
@@ -39,33 +39,34 @@ def check(rng, batch, m, k, n, orders="CC"):
 @pytest.mark.parametrize("tile", TILES, ids=str)
 def test_around_the_edges_of_each_tile(schedules, tile, orders, rng):
     chosen = schedules({SMALL_TILE: HOPELESS, tile: Speed(1e-9, 1e-9, 1e-9)})
-    for nudge in (-4, 0, 4) if tile.loads_vectors else (-2, -1, 0, 1, 2):
-        check(rng, (2,), tile.rows + nudge, 32 + nudge, tile.cols - nudge, orders)
+    for nudge in (-2, 0, 2) if tile.loads_pairs else (-2, -1, 0, 1, 2):
+        rows, cols = (side * (1 + tile.loads_pairs) for side in tile[:2])
+        check(rng, (2,), rows + nudge, 32 + nudge, cols - nudge, orders)
     assert {(schedule.tile, schedule.parts) for schedule in chosen} == {(tile, 1)}
 
 
-def test_vectors_are_loaded_only_where_they_are_aligned(schedules, rng):
-    vectors = SMALL_TILE._replace(loads_vectors=True)
-    chosen = schedules({SMALL_TILE: HOPELESS, vectors: Speed(1e-9, 1e-9, 1e-9)})
-    host = random(rng, (2, 24, 24))
+def test_pairs_are_loaded_only_where_they_are_aligned(schedules, rng):
+    chosen = schedules({SMALL_TILE: HOPELESS, PAIRS_TILE: Speed(1e-9, 1e-9, 1e-9)})
+    host = random(rng, (2, 134, 260))
     resident = bridge.to_gpu(host)
     for index, aligned in [
-        (np.s_[:, 3:11, 4:12], True),
-        (np.s_[::-1, :8, :8], True),
-        (np.s_[:, :8, 1:9], False),
-        (np.s_[:, :7, :7], False),
-        (np.s_[:, :8, :16:2], False),
-        (np.s_[:, 7::-1, :8], False),
+        (np.s_[:, 3:133, 2:10], True),
+        (np.s_[::-1, :128, :8], True),
+        (np.s_[:, :126, :8], False),
+        (np.s_[:, :128, 1:9], False),
+        (np.s_[:, :129, :7], False),
+        (np.s_[:, :128, :16:2], False),
+        (np.s_[:, 127::-1, :8], False),
     ]:
-        result = (resident[index] @ resident[index]).numpy()
-        assert chosen[-1].tile.loads_vectors == aligned
-        assert_accurate(result, np.matmul, host[index], host[index], depth=8)
+        result = (resident[index] @ resident[index].mT).numpy()
+        assert chosen[-1].tile.loads_pairs == aligned
+        assert_accurate(result, np.matmul, host[index], host[index].mT, depth=8)
 
 
 @pytest.mark.parametrize("orders", ["CC", "FF"])
 @pytest.mark.parametrize("shape", [(9, 1000, 70), (8, 516, 12), (1, 3001, 5), (70, 2999, 3)])
 def test_a_deep_product_is_split(schedules, shape, orders, rng):
-    chosen = schedules({tile: Speed(0, 1e-9, 1e-5) for tile in TILES[:2]})
+    chosen = schedules({tile: Speed(0, 1e-9, 1e-5) for tile in TILES[:1]})
     check(rng, (3,), *shape, orders)
     assert chosen[-1].parts > 1
 

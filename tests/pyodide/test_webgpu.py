@@ -14,14 +14,16 @@ from bridge.core.waiting import block_on
 from bridge.gpu.queue import Queue
 
 
-@pytest.mark.parametrize("size", [1, 3, 4, 2**16 + 1, 2**20, 2**20 + 1, 5 * 2**20 + 3])
+@pytest.mark.parametrize(
+    "size", [1, 3, 4, 2**16 + 1, 2**20, 2**20 + 1, 5 * 2**20 + 3, 35 * 2**20 + 1]
+)
 def test_bytes_come_back_exactly(gpu, size, rng):
     # The second round finds the staging buffers that the first one asked for.
     for _ in range(3):
         source, frame = random(rng, size + 1, "u1")[1:], np.full(size + 8, 7, "u1")
         with closing(Queue(gpu)) as queue, moved() as change:
             block_on(queue.read([(queue.upload(source), 0, frame[3:-5])]))
-        assert np.array_equal(frame, [7] * 3 + source.tolist() + [7] * 5)
+        assert np.array_equal(frame, np.pad(source, (3, 5), constant_values=7))
         assert (change["bytes_uploaded"], change["bytes_downloaded"]) == (size, size)
 
 
