@@ -45,7 +45,8 @@ start_ups = run_js("""async () => {
         const fresh = await boot({});
         times.push(fresh.runPython(`
             import compileall, importlib.util, time, numpy
-            compileall.compile_dir(importlib.util.find_spec("bridge").submodule_search_locations[0], quiet=1)
+            (folder,) = importlib.util.find_spec("bridge").submodule_search_locations
+            compileall.compile_dir(folder, quiet=1)
             started = time.perf_counter()
             import bridge
             bridge.install()

@@ -26,51 +26,64 @@ INLINE void clear_sums(Scalar *sums, int32_t rows, int32_t cols) {
 
 // ---- B's columns are adjacent: add multiples of its rows to the sums. ----
 
-INLINE void add_rows(Scalar *sums, const Scalar *a, int32_t rows, const char *b, Type type,
-                     int32_t b_step, int32_t group, int32_t cols) {
-  int32_t col = 0;
-  for (; col + LANES <= cols; col += LANES) {
-    Vector values[8];
-    UNROLL for (int32_t k = 0; k < group; k++)
-      values[k] = load_vector(b + k * b_step + col * type_bytes(type), type);
-    UNROLL for (int32_t row = 0; row < rows; row++) {
-      Vector *sum = (Vector *)(sums + row * PITCH + col), total = splat(0);
-      UNROLL for (int32_t k = 0; k < group; k++)
-        total = multiply_add(splat(a[row * PITCH + k]), values[k], total);
-      *sum += total;
+// The rows that are read together lie far apart, so that each is one of a few long streams, which
+// is what prefetchers serve best. More streams would evict each other from an 8-way cache.
+enum { STREAMS = 6, NARROW_STRIP = 4, WIDE_STRIP = 8 };
+
+// Adds `count` rows of B, `step` apart, to `strip` vectors of each row of sums.
+INLINE void add_strip(Scalar *sums, const Scalar *a, int32_t rows, int32_t strip, const char *b,
+                      Type type, int32_t b_step, int32_t count, int32_t step) {
+  Vector totals[2][WIDE_STRIP] = {0};
+  _Pragma("clang loop unroll(disable)") do {
+    UNROLL for (int32_t v = 0; v < strip; v++) {
+      Vector value = load_vector(b + v * LANES * type_bytes(type), type);
+      UNROLL for (int32_t row = 0; row < rows; row++)
+        totals[row][v] = multiply_add(splat(a[row * PITCH]), value, totals[row][v]);
     }
-  }
-  for (; col < cols; col++)
-    for (int32_t k = 0; k < group; k++) {
-      Scalar value = load_scalar(b + k * b_step + col * type_bytes(type), type);
-      for (int32_t row = 0; row < rows; row++) sums[row * PITCH + col] += a[row * PITCH + k] * value;
-    }
+    a += step;
+    b += step * b_step;
+  } while (--count);
+  UNROLL for (int32_t row = 0; row < rows; row++)
+    UNROLL for (int32_t v = 0; v < strip; v++) ((Vector *)(sums + row * PITCH))[v] += totals[row][v];
 }
 
-#define DEFINE_ADD_ROWS(name, rows, group)                                                     \
-  HOT void name(Scalar *restrict sums, const Scalar *restrict a, const char *b, Type type,     \
-                int32_t b_step, int32_t cols) {                                                \
-    if (type == NATIVE) add_rows(sums, a, rows, b, NATIVE, b_step, group, cols);               \
-    else add_rows(sums, a, rows, b, NARROW, b_step, group, cols);                              \
+INLINE void add_rows_as(Scalar *sums, const Scalar *a, int32_t rows, const char *b, Type type,
+                        int32_t b_step, int32_t count, int32_t step, int32_t cols) {
+  int32_t col = 0, bytes = type_bytes(type);
+  for (; rows == 1 && col + WIDE_STRIP * LANES <= cols; col += WIDE_STRIP * LANES)
+    add_strip(sums + col, a, 1, WIDE_STRIP, b + col * bytes, type, b_step, count, step);
+  for (; col + NARROW_STRIP * LANES <= cols; col += NARROW_STRIP * LANES)
+    add_strip(sums + col, a, rows, NARROW_STRIP, b + col * bytes, type, b_step, count, step);
+  // The last strip overlaps the one before, so its sums are taken aside.
+  int32_t last = cols - NARROW_STRIP * LANES;
+  for (int32_t row = 0; row < rows && col < cols; row++) {
+    Vector aside[NARROW_STRIP] = {0};
+    add_strip((Scalar *)aside, a + row * PITCH, 1, NARROW_STRIP, b + last * bytes, type, b_step,
+              count, step);
+    for (int32_t at = col; at < cols; at++) sums[row * PITCH + at] += ((Element *)aside)[at - last];
   }
-DEFINE_ADD_ROWS(add_1_row_to_1, 1, 1)
-DEFINE_ADD_ROWS(add_8_rows_to_1, 1, 8)
-DEFINE_ADD_ROWS(add_4_rows_to_2, 2, 4)
+}
 
+#define DEFINE_ADD_ROWS(name, rows)                                                            \
+  HOT void name(Scalar *restrict sums, const Scalar *restrict a, const char *b, Type type,     \
+                int32_t b_step, int32_t count, int32_t step, int32_t cols) {                   \
+    if (type == NATIVE) add_rows_as(sums, a, rows, b, NATIVE, b_step, count, step, cols);      \
+    else add_rows_as(sums, a, rows, b, NARROW, b_step, count, step, cols);                     \
+  }
+DEFINE_ADD_ROWS(add_rows_to_1, 1)
+DEFINE_ADD_ROWS(add_rows_to_2, 2)
+
+// The columns fill at least a narrow strip.
 INLINE void add_scaled_rows(Scalar *sums, const Scalar *a, int32_t rows, const char *b, Type type,
                             int32_t b_step, int32_t depth, int32_t cols) {
-  int32_t k = 0;
-  for (; k + 8 <= depth; k += 8) {
-    int32_t row = 0;
-    for (; row + 2 <= rows; row += 2)
-      for (int32_t at = k; at < k + 8; at += 4)
-        add_4_rows_to_2(sums + row * PITCH, a + row * PITCH + at, b + at * b_step, type, b_step, cols);
-    if (row < rows)
-      add_8_rows_to_1(sums + row * PITCH, a + row * PITCH + k, b + k * b_step, type, b_step, cols);
-  }
-  for (; k < depth; k++)
-    for (int32_t row = 0; row < rows; row++)
-      add_1_row_to_1(sums + row * PITCH, a + row * PITCH + k, b + k * b_step, type, b_step, cols);
+  // Short rows are better read as one stream, many at a time.
+  bool far = cols >= 256;
+  int32_t step = far ? (depth - 1) / STREAMS + 1 : 1, group = far ? STREAMS : 32;
+  for (int32_t k = 0; k < (far ? step : depth); k += far ? 1 : group)
+    for (int32_t row = 0; row < rows; row += 2)
+      (row + 1 < rows ? add_rows_to_2 : add_rows_to_1)(
+          sums + row * PITCH, a + row * PITCH + k, b + k * b_step, type, b_step,
+          min((depth - 1 - k) / step + 1, group), step, cols);
 }
 
 HOT void multiply_by_rows(const Product *product, Scratch *scratch, char *const data[3]) {
@@ -79,7 +92,9 @@ HOT void multiply_by_rows(const Product *product, Scratch *scratch, char *const 
   select_block(&scratch->a_rows, 0, rows);
   select_block(&scratch->c_rows, 0, rows);
   for (int32_t col = 0, cols; col < product->cols.size; col += cols) {
-    cols = min(MAX_BLOCK / parts, product->cols.size - col);
+    cols = product->cols.size - col;
+    // The last block must not be narrower than a strip.
+    if (cols > MAX_BLOCK / parts) cols = min(MAX_BLOCK / parts, cols - NARROW_STRIP * LANES);
     clear_sums(scratch->sums, rows * parts, cols * parts);
     for (int32_t k = 0, span; k < depth; k += span) {
       span = min(MAX_BLOCK, depth - k);
@@ -107,10 +122,10 @@ INLINE Vector load_tail(const char *at, Type type, int32_t count) {
 
 // rows × cols × chains accumulators: enough of them in flight to hide the latency of an FMA.
 INLINE void add_dots(Scalar *sums, const Scalar *a, int32_t rows, const char *b, Type type,
-                     const int32_t *col_at, int32_t cols, int32_t chains, int32_t depth) {
+                     const int32_t *col_at, int32_t cols, int32_t step, int32_t chains, int32_t depth) {
   Vector totals[8] = {0};
   const char *column[8];
-  UNROLL for (int32_t col = 0; col < cols; col++) column[col] = b + col_at[col];
+  UNROLL for (int32_t col = 0; col < cols; col++) column[col] = b + col_at[col * step];
 #define ADD_TERMS(chain, k, load_a, load_b)                                                    \
   UNROLL for (int32_t col = 0; col < cols; col++) {                                            \
     const char *at = column[col] + (k) * type_bytes(type);                                     \
@@ -132,29 +147,32 @@ INLINE void add_dots(Scalar *sums, const Scalar *a, int32_t rows, const char *b,
 #undef ADD_TERMS
   UNROLL for (int32_t i = 0; i < rows * cols; i++) {
     UNROLL for (int32_t chain = 1; chain < chains; chain++) totals[i] += totals[chain * rows * cols + i];
-    sums[i / cols * PITCH + i % cols] += sum_lanes(totals[i]);
+    sums[i / cols * PITCH + i % cols * step] += sum_lanes(totals[i]);
   }
 }
 
 #define DEFINE_ADD_DOTS(name, rows, cols, chains)                                              \
   HOT void name(Scalar *sums, const Scalar *a, const char *b, Type type, const int32_t *col_at, \
-                int32_t depth) {                                                               \
-    if (type == NATIVE) add_dots(sums, a, rows, b, NATIVE, col_at, cols, chains, depth);       \
-    else add_dots(sums, a, rows, b, NARROW, col_at, cols, chains, depth);                      \
+                int32_t step, int32_t depth) {                                                 \
+    if (type == NATIVE) add_dots(sums, a, rows, b, NATIVE, col_at, cols, step, chains, depth); \
+    else add_dots(sums, a, rows, b, NARROW, col_at, cols, step, chains, depth);                \
   }
 DEFINE_ADD_DOTS(add_dots_1x1, 1, 1, 4)
 DEFINE_ADD_DOTS(add_dots_1x4, 1, 4, 2)
+DEFINE_ADD_DOTS(add_dots_1x6, 1, 6, 1)
 DEFINE_ADD_DOTS(add_dots_2x4, 2, 4, 1)
 
 // With several rows, all use the same kernel, so that a symmetric product stays symmetric.
 INLINE void add_all_dots(Scalar *sums, const Scalar *a, int32_t rows, const char *b, Type type,
                          const int32_t *col_at, int32_t cols, int32_t depth) {
-  if (rows == 1 && cols == 1) return add_dots_1x1(sums, a, b, type, col_at, depth);
-  for (int32_t col = 0; col < cols; col += 4)
-    if (rows == 1) add_dots_1x4(sums + col, a, b, type, col_at + col, depth);
+  if (rows == 1 && cols == 1) return add_dots_1x1(sums, a, b, type, col_at, 1, depth);
+  int32_t step = rows == 1 ? cols / 6 : 0;
+  for (int32_t col = 0; col < step; col++) add_dots_1x6(sums + col, a, b, type, col_at + col, step, depth);
+  for (int32_t col = 6 * step; col < cols; col += 4)
+    if (rows == 1) add_dots_1x4(sums + col, a, b, type, col_at + col, 1, depth);
     else
       for (int32_t row = 0; row < rows; row += 2)
-        add_dots_2x4(sums + row * PITCH + col, a + row * PITCH, b, type, col_at + col, depth);
+        add_dots_2x4(sums + row * PITCH + col, a + row * PITCH, b, type, col_at + col, 1, depth);
 }
 
 // Against B's interleaved parts, (re, -im) gives the real sum and (im, re) the imaginary one.

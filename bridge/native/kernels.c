@@ -5,6 +5,8 @@
 
 enum { MAX_RANK = 32, MIN_STREAM = 16 };
 
+_Static_assert(MIN_STREAM >= NARROW_STRIP * LANES, "a stream must fill a strip");
+
 typedef void (*Kernel)(const Product *, Scratch *, char *const[3]);
 
 static Group swap_operands(Group group, Axis *room) {

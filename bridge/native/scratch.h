@@ -5,8 +5,9 @@
 
 // 4 rows of 2 vectors is the largest tile that V8 keeps in x86's 16 registers.
 enum { TILE_ROWS = 4, TILE_COLS = 2 * LANES };
-// A panel of A stays in the L1 cache while a block of B streams from L2.
-enum { BLOCK_ROWS = 64, BLOCK_DEPTH = 384, BLOCK_COLS = 1024 / sizeof(Scalar) };
+// A panel of A stays in the L1 cache while a block of B streams from L2. Deep blocks spare
+// passes over C.
+enum { BLOCK_ROWS = 64, BLOCK_DEPTH = 1024, BLOCK_COLS = 512 / sizeof(Scalar) };
 // float16 results are summed in float32, this many rows at a time.
 enum { BAND_ROWS = 512 };
 enum { SKINNY_ROWS = 4 };

@@ -10,7 +10,7 @@ import bridge.adapters  # noqa: F401  (registers the backends)
 from bridge.core import backends, native, profiling
 from bridge.core.errors import warn_caller
 from bridge.core.waiting import IN_PYODIDE, block_on
-from bridge.patch import hooks
+from bridge.patch import hooks, shortcuts
 from bridge.products import request
 from bridge.products.policy import MIN_LOOP_FLOPS, MIN_PLANNED_FLOPS, Policy
 from bridge.products.router import Kept, route
@@ -33,7 +33,14 @@ def _handler_for(op: str) -> hooks.Handler:
 
     def handler(*args: Any, **kwargs: Any) -> Any:
         """The result, or the pair with which `call_handler` in trampolines.c goes on to NumPy."""
-        verdict = Kept() if policy is None else block_on(route(op, read, args, kwargs, policy))
+        key = None if kwargs or profiling.active else shortcuts.key_of(op, args)
+        if (shortcut := shortcuts.known.get(key)) is not None:
+            return shortcut(args[-2], args[-1])
+        if policy is None:
+            return math.inf, None
+        if key is not None and (shortcut := shortcuts.make(key, read, args, policy)) is not None:
+            return shortcut(args[-2], args[-1])
+        verdict = block_on(route(op, read, args, kwargs, policy))
         if type(verdict) is not Kept:
             return verdict
         if not profiling.active:
@@ -70,6 +77,7 @@ def _switch_to(new: Policy | None) -> None:
     elif new is None and policy is not None:
         hooks.detach()
     policy = new
+    shortcuts.known.clear()
     _configure()
 
 

@@ -116,7 +116,7 @@ def _regrouping_may_show(plan: Plan, operands: tuple[Array, ...], result: Array)
     )
 
 
-def _why_keep(request: Request, plan: Plan, policy: Policy) -> Reason | None:
+def why_keep(request: Request, plan: Plan, policy: Policy) -> Reason | None:
     if policy.backend == "numpy":
         return REQUESTED
     if not plan.flops:
@@ -142,7 +142,7 @@ def route(
         return Kept()
     except Unusual as unusual:
         return _keep_unusual(str(unusual), op == "matmul", args, policy)
-    if reason := _why_keep(request, plan, policy):
+    if reason := why_keep(request, plan, policy):
         return Kept(reason, operands=request.operands)
 
     operands = yield from _start_backends(plan, request.operands, policy, awaited)

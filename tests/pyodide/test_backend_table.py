@@ -75,8 +75,8 @@ def around(*edges):
 EDGES = {
     "simd": (
         around(4, 8, 16, 32, 64, 512),
-        around(4, 8, 16, 384, 768, 2048, 4096),
-        around(4, 8, 16, 64, 128, 256, 2048, 4096),
+        around(4, 8, 16, 32, 1024, 2048, 4096),
+        around(4, 8, 16, 32, 64, 128, 256, 2048, 4096),
     ),
     "webgpu": (around(4, 64, 128), around(4, 16, 32), around(4, 64, 128)),
 }
@@ -103,10 +103,10 @@ def test_around_every_tile_edge(backend, dtype, axis, rng):
 
 @pytest.mark.parametrize("dtype", TABLE["simd"])
 def test_several_blocks_in_every_direction(dtype, rng):
-    a, b = random(rng, (517, 391), dtype), random(rng, (391, 261), dtype)
+    a, b = random(rng, (517, 1031), dtype), random(rng, (1031, 133), dtype)
     with routed("simd"):
         result = a @ b
-    assert_accurate(result[::7], np.matmul, a[::7], b, depth=391)
+    assert_accurate(result[::7], np.matmul, a[::7], b, depth=1031)
 
 
 REAL = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]

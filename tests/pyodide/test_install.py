@@ -1,6 +1,7 @@
 """install(), the hooks, and what profile() and info() report."""
 
 import ctypes
+import itertools
 import sys
 from unittest.mock import patch
 
@@ -218,3 +219,33 @@ def test_reports_print_and_display():
         "bytes_uploaded",
         "bytes_copied",
     }
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "i", "l", ">f4", np.dtype("f4", metadata={"a": 1})])
+def test_a_repeated_call_gives_what_the_first_did(dtype, rng):
+    """Without a profile, calls like these take shortcuts."""
+    calls = [
+        lambda a, b: np.einsum("ij,kj->ki", a, b),
+        lambda a, b: np.einsum("ij,ij", a, b),
+        lambda a, b: np.einsum("ij,ij->ij", a, b),
+        lambda a, b: np.inner(a, b),
+        lambda a, b: a @ b.T.astype("f8"),
+    ]
+    for call, backend in itertools.product(calls, ["auto", "simd"]):
+        pairs = [rng.integers(-2, 3, (2, 9, 40)).astype(dtype) for _ in range(2)]
+        pairs.append([x.T.copy().T for x in pairs[0]])
+        with bridge.install(backend, min_flops=1):
+            results = [call(*pair) for pair in pairs]
+        for result, pair in zip(results, pairs, strict=True):
+            assert_like_stock(result, call(*pair))
+            assert np.array_equal(result, call(*pair))
+
+
+def test_a_repeated_call_still_warns_and_follows_a_new_policy():
+    a = np.full((50, 50), 300, "f2")
+    with bridge.install("simd"):
+        for _ in range(2):
+            with pytest.warns(RuntimeWarning, match="overflow"):
+                a @ a
+        with bridge.install("webgpu", strict=True), pytest.raises(bridge.BackendUnavailable):
+            a @ a
