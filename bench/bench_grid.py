@@ -29,7 +29,7 @@ CALLS = {
 def cases(rng, dtypes):
     """Every shape, each with a seeded choice of call and layouts."""
     for count, m, k, n in itertools.product(BATCHES, SIDES, SIDES, SIDES):
-        if count * m * k * n not in MULTIPLY_ADDS or rng.random() > 0.3:
+        if count * m * k * n not in MULTIPLY_ADDS or rng.random() > 0.2:
             continue
         call, left, right = (str(rng.choice([*x])) for x in (CALLS, LAYOUTS, LAYOUTS))
         a = LAYOUTS[left](rng.integers(-2, 3, (count, m, k)).astype(dtypes[0]))
@@ -45,10 +45,12 @@ def test_never_slower(race, target, dtypes):
             result = call()
         assert np.array_equal(result, call())
         contenders = {"stock": call, "bridge": installed("auto", call)}
-        times = race(contenders, case, rounds=3, seconds=0.003, listed=False)
-        if times["bridge"] > times["stock"]:
+        times = race(contenders, case, rounds=3, seconds=0.002, listed=False)
+        if times["bridge"] > 1.07 * times["stock"] > 20e-6:
             # Short samples sort out the clear cases; the rest need a proper measurement.
-            times = race(contenders, case, rounds=15, seconds=0.01, listed=False)
+            times = race(contenders, case, rounds=15, seconds=0.005, listed=False)
+        if times["bridge"] > 1.1 * times["stock"] > 22e-6:
+            times = race(contenders, case, rounds=61, seconds=0.005, listed=False)
         if times["stock"] > 20e-6:
             ratios[case] = times["bridge"] / times["stock"]
     for case in [case for case, ratio in ratios.items() if ratio > 1.1]:

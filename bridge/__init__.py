@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from bridge import aio
+from bridge.benchmark import benchmark
 from bridge.buffers.from_js import from_js
 from bridge.buffers.js_api import js_api
 from bridge.buffers.js_kernel import js_kernel
@@ -50,6 +51,7 @@ __all__ = [
     "FallbackWarning",
     "GPUArray",
     "aio",
+    "benchmark",
     "dot",
     "einsum",
     "from_gpu_buffer",

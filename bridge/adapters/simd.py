@@ -1,7 +1,6 @@
 """The `simd` backend: the C kernels, in place on the heap."""
 
 import functools
-import struct
 from time import perf_counter
 
 import numpy as np
@@ -10,27 +9,11 @@ from bridge.core import native
 from bridge.core.backends import Backend, Reason, register
 from bridge.core.dtypes import FLOAT32
 from bridge.core.waiting import Steps
+from bridge.products.descriptor import RESULT_TYPES, describe, fits
 from bridge.products.normal_form import Geometry, Product
 
-# The order is that of `Type` in bridge/native/product.h.
-ELEMENT_TYPES = tuple(
-    map(
-        np.dtype,
-        ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"],
-    )
-)
 # The cost of a multiply-add, relative to float32's.
 _WORK = {"f2": 1, "f4": 1, "f8": 2, "i4": 2, "c8": 4, "c16": 8}
-
-
-def describe(geometry: Geometry) -> bytes:
-    """The geometry as `run` in bridge/native/module.c reads it."""
-    words = [ELEMENT_TYPES.index(dtype) for dtype in geometry.dtypes]
-    for group in (geometry.batch, geometry.rows, geometry.cols, geometry.depth):
-        words.append(len(group))
-        for axis in group:
-            words += (axis.size, *axis.strides)
-    return struct.pack(f"{len(words)}i", *words)
 
 
 def _best_seconds(m: int, k: int, n: int) -> float:
@@ -56,12 +39,12 @@ def _rates() -> tuple[float, float]:
 
 class Simd(Backend[Geometry, Product]):
     name = "simd"
-    dtypes = tuple(map(np.dtype, _WORK))
+    dtypes = RESULT_TYPES
 
     def refusal(self, form: Geometry, named: bool) -> Reason | None:
         if (why := native.why_missing()) is not None:
             return Reason("no-simd", f"There are no SIMD kernels here: {why}.")
-        if max(form.count, form.m, form.n, form.k) >= 2**31:
+        if not fits(form):
             return Reason("size", "The SIMD kernels take sizes below 2³¹.")
         return None
 

@@ -17,9 +17,10 @@ class Native:
 
     address: Callable[[object], int]
     arm: Callable[[int, int, object], tuple[int, int]]
+    beats_numpy: Callable[[bytes], int]
     bind: Callable[[type, object, object], None]
     call_stock: Callable[..., Any]
-    configure: Callable[[float, float, float, bool, bool], None]
+    configure: Callable[..., None]
     float32_range: Callable[[int, int], tuple[int, int]]
     loop_runs: Callable[[], int]
     run: Callable[[bytes, object, object, object], int]

@@ -185,11 +185,16 @@ HOT void read_complex_line(Scalar *out, const char *from, Type type, int32_t ste
   }
 }
 
+INLINE bool reads_in_place(const Product *product) {
+  return product->rows.size * parts_of(product) == 1 && product->type[A] == NATIVE &&
+         inner_stride(&product->depth, A) == sizeof(Scalar);
+}
+
 HOT void multiply_by_dots(const Product *product, Scratch *scratch, char *const data[3]) {
   int32_t parts = parts_of(product), rows = product->rows.size, depth = product->depth.size;
   int32_t a_step = inner_stride(&product->depth, A);
   Type a_type = product->type[A], b_type = product->type[B];
-  bool in_place = rows * parts == 1 && a_type == NATIVE && a_step == sizeof(Scalar);
+  bool in_place = reads_in_place(product);
   scratch->b_cols.parts = 1;
   select_block(&scratch->a_rows, 0, rows);
   select_block(&scratch->c_rows, 0, rows);

@@ -55,21 +55,45 @@ static bool packs_better_transposed(const Product *product) {
          product->rows.size >= TILE_COLS;
 }
 
-void ENTRY(const Product *given) {
+// Nanoseconds for one matrix, fitted to a grid of thin products on one core. Only ratios matter.
+static double cost_of(Kernel kernel, const Product *product) {
+  int32_t parts = parts_of(product);
+  double rows = product->rows.size, cols = product->cols.size, depth = product->depth.size;
+  if (kernel == multiply_packed) {
+    double tall = __builtin_ceil(rows * parts / TILE_ROWS) * TILE_ROWS;
+    double wide = __builtin_ceil(cols * parts / TILE_COLS) * TILE_COLS;
+    return 120 + (parts == 2 ? 2.9 : 1.2) * rows * cols + (parts == 2 ? 1 : 1.3) * (tall + wide) * depth +
+           0.22 * tall * wide * depth / LANES;
+  }
+  bool dots = kernel == multiply_by_dots;
+  double reading = dots && reads_in_place(product) ? 0 : 1.8 * parts * rows * depth;
+  return 90 + (dots ? 7.5 : 3) * rows * cols + reading + 0.5 * rows * cols * depth * parts * parts / LANES;
+}
+
+static bool beats_numpy(Kernel kernel, const Product *product) {
+  double term = product->type[C] == F16 ? 3 : is_complex(product->type[C]) ? 1.5 : 1.2;
+  double theirs = 10 + (double)product->rows.size * product->cols.size * (2 + term * product->depth.size);
+  return kernel && cost_of(kernel, product) < 0.7 * theirs;
+}
+
+bool ENTRY(const Product *given, Mode mode) {
   Axis room[4][MAX_RANK];
   Product flipped = transposed(given, room);
   bool wide = given->rows.size <= given->cols.size;
   const Product *product = wide ? given : &flipped;
   Kernel kernel = skinny_kernel(product);
-  if (!kernel) {
-    if (suits_plain_loops(given)) return multiply_directly(given);
+  if (!kernel && !suits_plain_loops(given)) {
     kernel = multiply_packed;
     product = packs_better_transposed(given) ? &flipped : given;
   }
+  if (mode != ALWAYS && !beats_numpy(kernel, product)) return false;
+  if (mode == ONLY_ASK) return true;
+  if (!kernel) return multiply_directly(given), true;
   Scratch *scratch = bind_scratch(product);
   for (int32_t batch = 0; batch < product->batch.size; batch++) {
     char *data[3];
     for (Operand x = A; x <= C; x++) data[x] = product->data[x] + offset_of(&product->batch, x, batch);
     kernel(product, scratch, data);
   }
+  return true;
 }

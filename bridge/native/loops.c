@@ -3,6 +3,7 @@
 double loop_min_flops = __builtin_inf();
 uint32_t loop_runs;
 bool loops_attached;
+int loops_are_choosy;
 
 typedef void (*Loop)(char **, const Py_ssize_t *, const Py_ssize_t *, void *);
 typedef int (*ReplaceLoop)(PyObject *, Loop, const int *, Loop *);
@@ -29,10 +30,11 @@ static void run_loop(Type type, Loop saved, char **data, const Py_ssize_t *sizes
     folded[0].size *= batch.size;
     folded_rank = 1;
   }
-  loop_runs++;
-  multiply((Product){{data[A], data[B], data[C]}, {type, type, type}, make_group(&batch, !fold),
+  Product product = {{data[A], data[B], data[C]}, {type, type, type}, make_group(&batch, !fold),
                      fold ? make_group(folded, folded_rank) : make_group(&rows, rows.size > 1),
-                     make_group(&cols, cols.size > 1), make_group(&depth, depth.size > 1)});
+                     make_group(&cols, cols.size > 1), make_group(&depth, depth.size > 1)};
+  if (multiply(product, loops_are_choosy ? IF_FASTER : ALWAYS)) loop_runs++;
+  else saved(data, sizes, steps, extra);
 }
 
 #define EACH_LOOP(X) \

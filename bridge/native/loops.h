@@ -7,5 +7,7 @@
 extern double loop_min_flops;
 extern uint32_t loop_runs;
 extern bool loops_attached;
+// Whether products that NumPy does as fast are left to it.
+extern int loops_are_choosy;
 
 PyObject *swap_loops(PyObject *self, PyObject *args);

@@ -21,23 +21,36 @@ static PyObject *set_workspace(PyObject *self, PyObject *args) {
   return PyArg_ParseTuple(args, "k", &workspace) ? PyLong_FromUnsignedLong(WORKSPACE_BYTES) : NULL;
 }
 
-// run(descriptor, a, b, c) -> rounding flags. The descriptor is int32: three types, then for each
-// of batch, rows, cols and depth a rank and that many axes.
-static PyObject *run(PyObject *self, PyObject *const *args, size_t count) {
-  const int32_t *word = (const int32_t *)PyBytes_AsString(args[0]);
-  if (!word) return NULL;
-  Product product;
-  for (Operand x = A; x <= C; x++) {
-    product.type[x] = *word++;
-    product.data[x] = address_of(args[1 + x], PyBUF_STRIDES | (x == C ? PyBUF_WRITABLE : 0));
-    if (!product.data[x]) return NULL;
-  }
-  Group *groups[] = {&product.batch, &product.rows, &product.cols, &product.depth};
+// A descriptor is int32: three types, then for each of batch, rows, cols and depth a rank and that
+// many axes.
+static bool read_descriptor(PyObject *descriptor, Product *product) {
+  const int32_t *word = (const int32_t *)PyBytes_AsString(descriptor);
+  if (!word) return false;
+  for (Operand x = A; x <= C; x++) product->type[x] = *word++;
+  Group *groups[] = {&product->batch, &product->rows, &product->cols, &product->depth};
   for (int i = 0; i < 4; i++) {
     *groups[i] = make_group((const Axis *)(word + 1), *word);
     word += 1 + *word * sizeof(Axis) / sizeof *word;
   }
-  return PyLong_FromUnsignedLong(multiply(product));
+  return true;
+}
+
+// run(descriptor, a, b, c) -> rounding flags
+static PyObject *run(PyObject *self, PyObject *const *args, size_t count) {
+  Product product;
+  if (!read_descriptor(args[0], &product)) return NULL;
+  for (Operand x = A; x <= C; x++) {
+    product.data[x] = address_of(args[1 + x], PyBUF_STRIDES | (x == C ? PyBUF_WRITABLE : 0));
+    if (!product.data[x]) return NULL;
+  }
+  multiply(product, ALWAYS);
+  return PyLong_FromUnsignedLong(rounding_flags);
+}
+
+static PyObject *beats_numpy(PyObject *self, PyObject *const *args, size_t count) {
+  Product product = {0};
+  if (!read_descriptor(args[0], &product)) return NULL;
+  return PyLong_FromUnsignedLong(multiply(product, ONLY_ASK));
 }
 
 // Subtracting 1 sends zero to the top, out of the way of the minimum.
@@ -77,6 +90,7 @@ static PyMethodDef kernel_functions[] = {
     {"address", address, METH_FASTCALL},
     {"set_workspace", set_workspace, METH_VARARGS},
     {"run", run, METH_FASTCALL},
+    {"beats_numpy", beats_numpy, METH_FASTCALL},
     {"float32_range", float32_range, METH_VARARGS},
     {NULL},
 };

@@ -10,12 +10,11 @@ Group make_group(const Axis *axes, int32_t rank) {
   return group;
 }
 
-int32_t multiply(Product product) {
+bool multiply(Product product, Mode mode) {
   rounding_flags = 0;
   switch (component_type(product.type[C])) {
-    case F64: multiply_f64(&product); break;
-    case I32: multiply_i32(&product); break;
-    default: multiply_f32(&product);
+    case F64: return multiply_f64(&product, mode);
+    case I32: return multiply_i32(&product, mode);
+    default: return multiply_f32(&product, mode);
   }
-  return rounding_flags;
 }

@@ -8,7 +8,7 @@
 // V8 optimises a function between calls, never during one, so hot loops must return often.
 #define HOT static __attribute__((noinline))
 
-// The order is that of ELEMENT_TYPES in bridge/adapters/simd.py.
+// The order is that of ELEMENT_TYPES in bridge/products/descriptor.py.
 typedef enum { BOOL, I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64, C64, C128 } Type;
 typedef enum { A, B, C } Operand;
 
@@ -62,9 +62,13 @@ INLINE int32_t offset_of(const Group *group, Operand operand, int32_t index) {
 
 Group make_group(const Axis *axes, int32_t rank);
 
-// Overwrites C, which must not overlap A or B. No group may be empty. Returns the rounding flags.
-int32_t multiply(Product product);
+// On some thin products NumPy's plain loops are as fast as ours, or faster.
+typedef enum { ALWAYS, IF_FASTER, ONLY_ASK } Mode;
 
-void multiply_f32(const Product *product);
-void multiply_f64(const Product *product);
-void multiply_i32(const Product *product);
+// Overwrites C, which must not overlap A or B, and sets the rounding flags. No group may be empty.
+// Returns whether it did, or under ONLY_ASK whether it would have under IF_FASTER.
+bool multiply(Product product, Mode mode);
+
+bool multiply_f32(const Product *product, Mode mode);
+bool multiply_f64(const Product *product, Mode mode);
+bool multiply_i32(const Product *product, Mode mode);

@@ -149,8 +149,10 @@ static PyObject *arm(PyObject *self, PyObject *args) {
 }
 
 static PyObject *configure(PyObject *self, PyObject *args) {
-  return PyArg_ParseTuple(args, "dddpp", &settings.min_loop_flops, &settings.min_planned_flops,
-                          &settings.max_loop_flops, &settings.see_small, &settings.see_unusual)
+  loops_are_choosy = false;
+  return PyArg_ParseTuple(args, "dddpp|p", &settings.min_loop_flops, &settings.min_planned_flops,
+                          &settings.max_loop_flops, &settings.see_small, &settings.see_unusual,
+                          &loops_are_choosy)
              ? none() : NULL;
 }
 

@@ -64,6 +64,7 @@ def _configure() -> None:
         _MAX_LOOP_FLOPS if loops_suffice else 0,
         watched,
         watched or policy.strict,
+        policy.is_choosy,
     )
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from bridge.adapters.simd import describe
 from bridge.core import native
 from bridge.core.backends import registry
 from bridge.core.dtypes import Array
 from bridge.products import outcome
 from bridge.products.choice import contenders
 from bridge.products.contraction import Malformed
+from bridge.products.descriptor import describe
 from bridge.products.plan import Plan, plan_for
 from bridge.products.policy import Policy
 from bridge.products.request import Arguments, Foreign, Reader, Unusual

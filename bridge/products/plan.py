@@ -10,6 +10,7 @@ from bridge.core.dtypes import FLOAT16, Array, DType, Shape, accumulator_of
 from bridge.products import contraction as contractions
 from bridge.products import ordering, subscripts
 from bridge.products.contraction import Contraction, Labels
+from bridge.products.descriptor import is_too_thin
 from bridge.products.normal_form import Geometry
 from bridge.products.outcome import Outcome, find_outcome
 from bridge.products.request import Request, Unusual
@@ -159,6 +160,8 @@ class Plan:
             promote = path is not None and not options.get("dtype")
             self.steps = self._lower(request, path or ordering.own_path(contraction), promote)
         self.worthwhile = request.op != "einsum" or self._beats_stock_einsum()
+        if len(self.steps) == 1 and is_too_thin(self.steps[0].geometry):
+            self.worthwhile = False
 
     def _lower(self, request: Request, path: ordering.Path, promote: bool) -> list[Step]:
         values = []

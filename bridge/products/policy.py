@@ -15,3 +15,8 @@ class Policy(NamedTuple):
     strict: bool = False
     verify: bool = False
     suspend: bool = True
+
+    @property
+    def is_choosy(self) -> bool:
+        """Whether NumPy keeps the products, of any size, that it is as fast at."""
+        return self.backend == "auto" and self.min_planned_flops > 0

@@ -24,6 +24,7 @@ from bridge.products.stacks import snapshot
 _SMALL = Reason("small", "The product is under min_flops, so NumPy kept it.")
 _EMPTY = Reason("empty", "An axis is empty, so there is nothing to multiply.")
 _ELEMENTWISE = Reason("elementwise", "The einsum sums so little that NumPy's own loop is faster.")
+_THIN = Reason("thin", "The matrices are so thin that NumPy's own loop is as fast.")
 _REGROUPED = Reason(
     "non-finite", "Regrouping this einsum's sums could change where it has NaN and Inf."
 )
@@ -123,8 +124,8 @@ def why_keep(request: Request, plan: Plan, policy: Policy) -> Reason | None:
         return _EMPTY
     if plan.flops < policy.min_planned_flops and plan.flops < _min_flops(request, policy):
         return _SMALL
-    if not plan.worthwhile and policy.backend == "auto" and policy.min_planned_flops:
-        return _ELEMENTWISE
+    if policy.is_choosy and not plan.worthwhile:
+        return _ELEMENTWISE if request.op == "einsum" else _THIN
     return None
 
 

@@ -249,3 +249,24 @@ def test_a_repeated_call_still_warns_and_follows_a_new_policy():
                 a @ a
         with bridge.install("webgpu", strict=True), pytest.raises(bridge.BackendUnavailable):
             a @ a
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "route"),
+    [
+        ((600, 2, 3), (600, 3, 2), ("numpy", "thin")),
+        ((2, 5000), (5000, 2), ("numpy", "thin")),
+        ((5000,), (5000,), ("simd", "fastest")),
+        ((300, 1), (1, 300), ("simd", "fastest")),
+        ((5000, 3), (3, 3), ("simd", "fastest")),
+    ],
+)
+def test_auto_leaves_numpy_what_it_does_as_fast(left, right, route):
+    a, b = np.ones(left, "f4"), np.ones(right, "f4")
+    with bridge.install():
+        runs = native.load().loop_runs()
+        assert (a @ b == left[-1]).all()
+        assert native.load().loop_runs() - runs == (route[0] == "simd")
+        with bridge.profile() as seen:
+            a @ b
+    assert routes(seen) == [route]

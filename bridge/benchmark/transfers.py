@@ -1,0 +1,117 @@
+"""The ways that bytes can travel: ours, Pyodide's own, and a plain copy to compare with."""
+
+import importlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bridge.array.exchange import from_gpu_buffer, to_gpu
+from bridge.benchmark import timing
+from bridge.buffers.from_js import from_js
+from bridge.buffers.js_kernel import js_kernel
+from bridge.buffers.share import share
+from bridge.core import backends, counters, javascript
+from bridge.core.dtypes import FLOAT32, Array
+from bridge.core.waiting import wait_for
+from bridge.gpu import device
+from bridge.gpu.queue import Queue
+
+
+class Transfer(NamedTuple):
+    path: str
+    direction: str
+    nbytes: int
+    seconds: float
+    copies: float
+
+    @property
+    def gb_per_second(self) -> float:
+        return self.nbytes / self.seconds / 1e9
+
+
+class _Path(NamedTuple):
+    name: str
+    direction: str
+    call: Callable[[], object]
+    # Ours are counted as they happen.
+    copies: int | None = None
+
+
+def _with_javascript(array: Array, opened: ExitStack) -> Iterator[_Path]:
+    from pyodide.ffi import to_js
+
+    touch = javascript.evaluate("(view) => { view.data; }")
+    borrow = javascript.evaluate("(x) => { const b = x.getBuffer(); b.data; b.release(); }")
+    message = javascript.evaluate("(view) => { view.toMessage(); }")
+    kernel, target = js_kernel(touch), np.empty_like(array)
+    lent = opened.enter_context(share(array))
+    foreign = lent.js.toMessage().data
+
+    def lend() -> None:
+        with share(array) as again:
+            touch(again.js)
+
+    yield _Path("memcpy", "heap → heap", lambda: np.copyto(target, array), 1)
+    yield _Path("bridge.share", "heap → JS", lend)
+    yield _Path("bridge.js_kernel", "heap → JS", lambda: kernel(array))
+    yield _Path("view.toMessage", "heap → JS", lambda: message(lent.js))
+    yield _Path("Pyodide getBuffer", "heap → JS", lambda: borrow(array), 0)
+    yield _Path("Pyodide to_js", "heap → JS", lambda: to_js(array), 1)
+    yield _Path("bridge.from_js, shared", "JS → heap", lambda: from_js(lent.js))
+    yield _Path("bridge.from_js", "JS → heap", lambda: from_js(foreign))
+    yield _Path("Pyodide to_py", "JS → heap", foreign.to_py, 1)
+    yield _Path("Pyodide assign_to", "JS → heap", lambda: foreign.assign_to(target), 1)
+
+
+def _with_gpu(array: Array, opened: ExitStack) -> Iterator[_Path]:
+    gpu = device.current()
+    if gpu is None or array.nbytes > gpu.max_bytes:
+        return
+    queue, word = opened.enter_context(closing(Queue(gpu))), np.empty(1, FLOAT32)
+    resident = to_gpu(array)
+
+    async def upload() -> None:
+        await wait_for(queue.read([(queue.upload(array), array.nbytes - 4, word)]))
+
+    def exchange() -> None:
+        from_gpu_buffer(resident.buffer, array.shape, array.dtype)
+
+    yield _Path("bridge.to_gpu", "heap → GPU", upload)
+    yield _Path("GPUArray.read", "GPU → heap", resident.read)
+    yield _Path("GPUArray.buffer, from_gpu_buffer", "GPU → GPU", exchange)
+
+
+def _with_library(name: str, array: Array) -> Iterator[_Path]:
+    adapter: Any = importlib.import_module(f"bridge.adapters.{name}")
+
+    async def there_and_back() -> None:
+        tensor = adapter.to_tensor(array)
+        try:
+            await adapter.read(tensor)
+        finally:
+            tensor.dispose()
+
+    yield _Path(f"{name}.to_tensor, read", "heap → tensor → heap", there_and_back)
+
+
+def _moved() -> int:
+    return sum(count for name, count in counters.stats().items() if name.startswith("bytes_"))
+
+
+async def _measure(path: _Path, nbytes: int) -> Transfer:
+    before = _moved()
+    await timing.once(path.call)
+    copies = round((_moved() - before) / nbytes, 1) if path.copies is None else path.copies
+    return Transfer(path.name, path.direction, nbytes, await timing.seconds(path.call), copies)
+
+
+async def measure(nbytes: int) -> list[Transfer]:
+    array, found = np.ones(nbytes // FLOAT32.itemsize, FLOAT32), []
+    with ExitStack() as opened:
+        groups = [_with_javascript(array, opened), _with_gpu(array, opened)]
+        groups += [_with_library(x, array) for x in ("tfjs", "onnx") if x in backends.registry]
+        for paths in groups:
+            found += [await _measure(path, array.nbytes) for path in paths]
+    return found

@@ -1,0 +1,38 @@
+"""A product's geometry as the C kernels read it."""
+
+import struct
+
+import numpy as np
+
+from bridge.core import native
+from bridge.products.normal_form import Geometry
+
+# The order is that of `Type` in bridge/native/product.h.
+ELEMENT_TYPES = tuple(
+    map(
+        np.dtype,
+        ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "c8", "c16"],
+    )
+)
+RESULT_TYPES = tuple(map(np.dtype, ["f2", "f4", "f8", "i4", "c8", "c16"]))
+
+
+def describe(geometry: Geometry) -> bytes:
+    """For `read_descriptor` in bridge/native/module.c."""
+    words = [ELEMENT_TYPES.index(dtype) for dtype in geometry.dtypes]
+    for group in (geometry.batch, geometry.rows, geometry.cols, geometry.depth):
+        words.append(len(group))
+        for axis in group:
+            words += (axis.size, *axis.strides)
+    return struct.pack(f"{len(words)}i", *words)
+
+
+def fits(geometry: Geometry) -> bool:
+    return max(geometry.count, geometry.m, geometry.n, geometry.k) < 2**31
+
+
+def is_too_thin(geometry: Geometry) -> bool:
+    """Whether the kernels could take the product, but no faster than NumPy."""
+    if geometry.dtype not in RESULT_TYPES or native.why_missing() or not fits(geometry):
+        return False
+    return not native.load().beats_numpy(describe(geometry))
