@@ -71,6 +71,8 @@ static double cost_of(Kernel kernel, const Product *product) {
 }
 
 static bool beats_numpy(Kernel kernel, const Product *product) {
+  // These are little more than scaling, which NumPy vectorises.
+  if (product->depth.size <= 2 && min(product->rows.size, product->cols.size) < TILE_ROWS) return false;
   double term = product->type[C] == F16 ? 3 : is_complex(product->type[C]) ? 1.5 : 1.2;
   double theirs = 10 + (double)product->rows.size * product->cols.size * (2 + term * product->depth.size);
   return kernel && cost_of(kernel, product) < 0.7 * theirs;

@@ -102,7 +102,7 @@ def test_small_and_middling_calls_never_enter_python(dtype, rng):
     for function, *pair in cases:
         for order in "CF":
             a, b = (np.asarray(random(rng, shape, dtype), order=order) for shape in pair)
-            with bridge.install(), patch.object(installation, "route") as route:
+            with bridge.install("simd"), patch.object(installation, "route") as route:
                 runs = native.load().loop_runs()
                 result = function(a, b)
                 assert native.load().loop_runs() == runs + 1
