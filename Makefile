@@ -1,5 +1,8 @@
 PYTHON ?= python3
+# pyodide-build needs Python 3.12 or newer.
+PYTHON_3_12 ?= $(shell $(BIN)/python -m tools.newer_python)
 GPU ?= software
+SEED ?= $(shell date +%s)
 BIN := .venv/bin
 VENV := .venv/.installed
 NPM := node_modules/.installed
@@ -8,7 +11,7 @@ DIST := build/dist/pyodide-lock.json
 SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.toml tools/build_native.py
 RUN := $(BIN)/python -m tools.run
 
-.PHONY: build demo models test lint format bench browser clean
+.PHONY: build demo serve models test test-all fuzz lint format bench browser clean
 
 build: $(DIST)
 
@@ -21,7 +24,18 @@ models: $(VENV)
 	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
 
 test: build browser models
+	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+
+test-all: build browser models build/venv/jupyterlite/.installed build/venv/pyodide-build/.installed
+	@$(BIN)/python -m tools.browsers all
 	$(BIN)/python -m pytest $(ARGS)
+	build/venv/pyodide-build/bin/python recipe/check.py
+
+fuzz: build browser
+	$(RUN) pytest -q tests/pyodide/test_differential.py --cases 100000 --seed $(SEED) $(ARGS)
+
+serve: build
+	$(BIN)/python -m tools.serve $(ARGS)
 
 bench: build browser models build/assets/limits.wasm
 	$(RUN) --gpu $(GPU) --packages pytest-benchmark,planer --output build/bench pytest bench -q \
@@ -55,6 +69,16 @@ $(VENV): tools/requirements.txt
 	$(BIN)/python -m pip install -q -r $<
 	touch $@
 
+build/venv/jupyterlite/.installed: examples/notebook/requirements.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install -q -r $<
+	touch $@
+
+build/venv/pyodide-build/.installed: recipe/requirements.txt | $(VENV)
+	$(PYTHON_3_12) -m venv $(@D)
+	$(@D)/bin/python -m pip install -q -r $<
+	touch $@
+
 $(NPM): package-lock.json
 	npm ci --ignore-scripts
 	touch $@
@@ -63,6 +87,7 @@ $(WHEELS): tools/requirements-pyodide.txt | $(VENV)
 	rm -rf $(@D)
 	$(BIN)/python -m pip download -q --no-deps --only-binary=:all: --implementation cp \
 		--python-version 3.14 --platform pyemscripten_2026_0_wasm32 -d $(@D) -r $<
+	$(BIN)/python -m pip download -q --no-deps --only-binary=:all: -d $(@D)/host pyyaml==6.0.5
 	touch $@
 
 $(DIST): $(SOURCES) tools/assemble.py $(VENV) $(NPM) $(WHEELS)

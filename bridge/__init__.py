@@ -76,6 +76,15 @@ __all__ = [
 ]
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext bridge` calls `install()`, and adds the cell magic `%%bridge.profile`."""
+    importlib.import_module("bridge.patch.ipython").load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    importlib.import_module("bridge.patch.ipython").unload(shell)
+
+
 def __getattr__(name: str) -> Any:
     if name not in _DEFERRED:
         raise AttributeError(f"module 'bridge' has no attribute {name!r}")

@@ -42,6 +42,16 @@ def _lock_entry(wheel: Path) -> dict[str, Any]:
     }
 
 
+def _without_extensions(wheel: Path) -> Path:
+    """A host's wheel of a package whose compiled part is optional, as a pure one."""
+    pure = DIST / f"{'-'.join(wheel.name.split('-')[:2])}-py3-none-any.whl"
+    with zipfile.ZipFile(wheel) as source, zipfile.ZipFile(pure, "w") as target:
+        for name in source.namelist():
+            if not name.endswith((".so", ".pyd")):
+                target.writestr(name, source.read(name))
+    return pure
+
+
 def assemble() -> None:
     shutil.rmtree(DIST, ignore_errors=True)
     DIST.mkdir(parents=True)
@@ -49,6 +59,7 @@ def assemble() -> None:
     wheels = [*ROOT.glob("build/wheels/*.whl"), *ROOT.glob("dist/*.whl")]
     for file in [*(runtime / name for name in RUNTIME_FILES), *wheels]:
         shutil.copy(file, DIST)
+    wheels += map(_without_extensions, ROOT.glob("build/wheels/host/*.whl"))
     packages = {entry["name"]: entry for entry in map(_lock_entry, wheels)}
     for entry in packages.values():
         entry["depends"] = [name for name in entry["depends"] if name in packages]

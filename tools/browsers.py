@@ -1,11 +1,15 @@
-"""Finds Chromium and its driver, and knows the flags to start it with.
+"""Finds Chromium, its driver and Firefox, and knows the settings to start them with.
 
-Run as a program, it installs Debian's packages as root, and otherwise says what to install.
+Run as a program, it installs Debian's packages as root, and otherwise says what to install. With
+the argument `all`, that includes Firefox and a software Vulkan driver.
 """
 
 import os
 import shutil
 import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
 
 CHROMIUM_NAMES = (
     "chromium",
@@ -35,6 +39,17 @@ _QUIET_FLAGS = [
     "--disable-dev-shm-usage",
     "--js-flags=--expose-gc",
 ]
+FIREFOX_PREFERENCES = {
+    "dom.webgpu.enabled": True,
+    "gfx.webgpu.ignore-blocklist": True,
+    "dom.max_script_run_time": 0,
+    # Pages are served by address, so this only stops Firefox's own traffic.
+    "network.dns.disabled": True,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "datareporting.policy.dataSubmissionEnabled": False,
+    "browser.shell.checkDefaultBrowser": False,
+}
 
 
 class MissingBrowser(Exception):
@@ -69,20 +84,33 @@ def chromium_flags(gpu: str) -> list[str]:
     return [*_QUIET_FLAGS, *GPU_FLAGS[gpu], *(["--no-sandbox"] if is_root() else [])]
 
 
-def ensure_installed() -> None:
+def firefox() -> str:
+    return _find("FIREFOX", ("firefox-esr", "firefox"), "firefox-esr")
+
+
+def software_vulkan() -> str:
+    """Mesa's lavapipe, on which Firefox and Node's `webgpu` run without a GPU."""
+    for manifest in Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"):
+        return str(manifest)
+    raise MissingBrowser("lavapipe was not found (on Debian: apt-get install mesa-vulkan-drivers).")
+
+
+def ensure_installed(packages: dict[str, Callable[[], str]]) -> None:
     try:
-        chromium()
-        chromedriver()
+        for find in packages.values():
+            find()
     except MissingBrowser as missing:
         if not (is_root() and shutil.which("apt-get")):
             raise SystemExit(str(missing)) from None
         subprocess.run(["apt-get", "update", "-qq"], check=True)
         subprocess.run(
-            ["apt-get", "install", "-y", "-qq", "chromium", "chromium-driver"],
+            ["apt-get", "install", "-y", "-qq", *packages],
             check=True,
             env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"},
         )
 
 
 if __name__ == "__main__":
-    ensure_installed()
+    ensure_installed({"chromium": chromium, "chromium-driver": chromedriver})
+    if sys.argv[1:] == ["all"]:
+        ensure_installed({"firefox-esr": firefox, "mesa-vulkan-drivers": software_vulkan})

@@ -1,4 +1,4 @@
-"""Run a Python file, or pytest, inside Pyodide in Chromium or Node.
+"""Run a Python file, or pytest, inside Pyodide in Chromium, Firefox or Node.
 
     python -m tools.run examples/resnet/classify.py
     python -m tools.run --gpu hardware --browser /path/to/chromium pytest tests/pyodide -x
@@ -34,6 +34,9 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
     add = parser.add_argument
     add("--browser", help="Chromium's path (default: $CHROMIUM, or found on PATH)")
     add("--node", action="store_true", help="use Node ($NODE, or found on PATH), not a browser")
+    add("--node-webgpu", action="store_true", help="use Node, with npm's webgpu as navigator.gpu")
+    add("--firefox", action="store_true", help="use Firefox (--browser, $FIREFOX, or on PATH)")
+    add("--csp", action="store_true", help="allow the page no eval but wasm-unsafe-eval")
     add("--gpu", choices=list(browsers.GPU_FLAGS), default="software")
     add("--worker", action="store_true", help="run Pyodide in a module worker")
     add("--no-jspi", action="store_true", help="remove JSPI before Pyodide loads")
@@ -49,13 +52,32 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
     return options
 
 
-@contextlib.contextmanager
-def _chromium(path: str, gpu: str, url: str, log: Path) -> Iterator[subprocess.Popen[bytes]]:
-    flags = [*browsers.chromium_flags(gpu), f"--user-data-dir={log.parent / 'profile'}"]
+def _browser_command(options: argparse.Namespace, profile: Path) -> list[str]:
+    if options.firefox:
+        preferences = browsers.FIREFOX_PREFERENCES | {"dom.webgpu.enabled": options.gpu != "none"}
+        lines = [f'user_pref("{name}", {json.dumps(x)});\n' for name, x in preferences.items()]
+        profile.mkdir()
+        (profile / "user.js").write_text("".join(lines))
+        return [options.browser or browsers.firefox(), "--headless", "--profile", str(profile)]
+    flags = [*browsers.chromium_flags(options.gpu), f"--user-data-dir={profile}"]
     # Without a debugging port, the headless shell exits as soon as the page has loaded.
-    command = [path, *flags, "--remote-debugging-port=0", "--enable-logging=stderr", url]
+    flags += ["--remote-debugging-port=0", "--enable-logging=stderr"]
+    return [options.browser or browsers.chromium(), *flags]
+
+
+def _environment(options: argparse.Namespace) -> dict[str, str]:
+    if options.gpu == "software" and (options.firefox or options.node_webgpu):
+        return os.environ | {"VK_ICD_FILENAMES": browsers.software_vulkan()}
+    return dict(os.environ)
+
+
+@contextlib.contextmanager
+def _browser(options: argparse.Namespace, url: str, log: Path) -> Iterator[subprocess.Popen[bytes]]:
+    command, env = [*_browser_command(options, log.parent / "profile"), url], _environment(options)
     with log.open("wb") as sink:
-        process = subprocess.Popen(command, stdout=sink, stderr=sink, start_new_session=True)
+        process = subprocess.Popen(
+            command, stdout=sink, stderr=sink, env=env, start_new_session=True
+        )
     try:
         yield process
     finally:
@@ -79,12 +101,14 @@ def _await_exit(
     return CRASHED if ended else TIMED_OUT
 
 
-def _run_in_node(settings: dict[str, object], timeout: float) -> int:
+def _run_in_node(settings: dict[str, object], options: argparse.Namespace) -> int:
     script, runtime = server.ROOT / "tools/page/node.js", (server.DIST / "pyodide.mjs").as_uri()
     node = [os.environ.get("NODE", "node"), "--expose-gc", str(script)]
-    command = [*node, json.dumps(settings | {"runtime": runtime})]
+    command = [*node, json.dumps(settings | {"runtime": runtime, "webgpu": options.node_webgpu})]
     try:
-        return subprocess.run(command, timeout=timeout, check=False).returncode
+        return subprocess.run(
+            command, timeout=options.timeout, env=_environment(options), check=False
+        ).returncode
     except subprocess.TimeoutExpired:
         return TIMED_OUT
 
@@ -116,21 +140,21 @@ def main(argv: list[str] | None = None) -> int:
         "jspi": not options.no_jspi,
         "worker": options.worker,
     }
-    if options.node:
+    if options.node or options.node_webgpu:
         with server.serve(None, extra_files, options.assets) as site:
-            return _run_in_node(settings | {"site": site.url}, options.timeout)
-    try:
-        browser = options.browser or browsers.chromium()
-    except browsers.MissingBrowser as missing:
-        raise SystemExit(str(missing)) from None
+            return _run_in_node(settings | {"site": site.url}, options)
+    page = "strict" if options.csp else "run"
     with (
         server.serve(hear, extra_files, options.assets) as site,
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
     ):
-        url, log = f"{site.url}/page/run.html#{quote(json.dumps(settings))}", Path(folder, "log")
-        with _chromium(browser, options.gpu, url, log) as process:
+        url, log = f"{site.url}/page/{page}.html#{quote(json.dumps(settings))}", Path(folder, "log")
+        with _browser(options, url, log) as process:
             return _await_exit(process, statuses, options.timeout, log)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except browsers.MissingBrowser as missing:
+        sys.exit(str(missing))

@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 ROOT = Path(__file__).resolve().parents[1]
 DIST = ROOT / "build" / "dist"
 # What Pyodide finds under /project.
-PROJECT_PARTS = ("tests", "bench", "examples", "docs", "README.md")
+PROJECT_PARTS = ("tests", "bench", "examples", "docs", "playground", "README.md")
 
 Listener = Callable[[str, bytes], None]
 
@@ -42,6 +42,7 @@ class Server(ThreadingHTTPServer):
         # By URL prefix; the first match wins.
         self.folders = {
             "/page/": ROOT / "tools" / "page",
+            "/playground/": ROOT / "playground",
             "/assets/": assets,
             "/npm/": ROOT / "node_modules",
             "/": DIST,
@@ -65,6 +66,12 @@ class _Handler(SimpleHTTPRequestHandler):
         prefix = next((p for p in self.server.folders if path.startswith(p)), "/")
         self.directory = str(self.server.folders[prefix])
         return super().translate_path(path[len(prefix) - 1 :])
+
+    def end_headers(self) -> None:
+        # The build can then stand in for a published distribution, which is another origin's.
+        if getattr(self, "directory", "") == str(DIST):
+            self.send_header("Access-Control-Allow-Origin", "*")
+        super().end_headers()
 
     def _reply(self, status: int, body: bytes = b"") -> None:
         self.send_response(status)

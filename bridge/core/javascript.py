@@ -40,6 +40,15 @@ def evaluate(source: str) -> Any:
 
 
 @functools.cache
+def why_missing() -> str | None:
+    try:
+        evaluate("0")
+    except BackendUnavailable as error:
+        return str(error)
+    return None
+
+
+@functools.cache
 def module(name: str) -> Any:
     """The exports of bridge/js/<name>.js."""
     source = read_packaged("js", f"{name}.js")

@@ -109,18 +109,20 @@ def flushed() -> list[Gpu]:
 
 def absence() -> Reason:
     """Why `current()` is None."""
+    if _absence is _NOT_STARTED and (why := javascript.why_missing()):
+        return Reason("no-gpu", why)
     return _absence
 
 
 def require() -> Gpu:
     gpu = current()
     if gpu is None:
-        raise BackendUnavailable(f"There is no GPU. {_absence.detail}")
+        raise BackendUnavailable(f"There is no GPU. {absence().detail}")
     return gpu
 
 
 def needs_start() -> bool:
-    return current() is None and _absence.code != "no-gpu"
+    return current() is None and absence().code != "no-gpu"
 
 
 def start(device: Any = None) -> Awaitable[None]:

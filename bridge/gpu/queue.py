@@ -67,8 +67,8 @@ class Queue:
     def _add(self, command: Any) -> None:
         self._commands.append(command)
         if not self._flush_is_due:
-            self._flush_is_due = True
             asyncio.get_event_loop().call_soon(self._flush_when_idle)
+            self._flush_is_due = True
 
     def _flush_when_idle(self) -> None:
         self._flush_is_due = False
@@ -81,9 +81,12 @@ class Queue:
 
     def take(self) -> str:
         """The commands so far, which the caller must pass on to `js.push`."""
-        commands, self._commands, self._freed_bytes = self._commands, [], 0
-        self._seconds = 0.0
-        return json.dumps(commands)
+        # In this order, neither an interrupt nor a finaliser that frees something loses a command.
+        count = len(self._commands)
+        text = json.dumps(self._commands[:count])
+        del self._commands[:count]
+        self._freed_bytes, self._seconds = 0, 0.0
+        return text
 
     def free(self, storage: Storage) -> None:
         if not self._closed:

@@ -3,10 +3,11 @@
 #include "loops.h"
 #include "sizing.h"
 
-// The order is that of ENTRY_POINTS in bridge/patch/hooks.py.
-typedef enum { MATMUL, DOT, DOT_METHOD, INNER, EINSUM, HOOK_COUNT } Hook;
+// The numbers are those of ENTRY_POINTS in bridge/patch/hooks.py.
+typedef enum { MATMUL, DOT, DOT_METHOD, INNER, EINSUM, EINSUM_OF_TUPLE, HOOK_COUNT } Hook;
 typedef PyObject *(*Entry)(PyObject *, PyObject *const *, size_t, PyObject *);
 typedef PyObject *(*PositionalEntry)(PyObject *, PyObject *const *, size_t);
+typedef PyObject *(*TupleEntry)(PyObject *, PyObject *, PyObject *);
 
 #define NEVER __builtin_inf()
 
@@ -42,13 +43,15 @@ typedef struct {
   PyObject *const *args;
   size_t count;
   PyObject *keywords;
+  PyObject *tuple;  // if set, the call came as this and a dict of keywords
 } Call;
 
 INLINE PyObject *call_numpy(const Call *call, double min_flops) {
   void *saved = hooks[call->hook].saved;
   double outer = loop_min_flops;
   loop_min_flops = min_flops;
-  PyObject *result = call->hook == INNER
+  PyObject *result = call->tuple ? ((TupleEntry)saved)(call->self, call->tuple, call->keywords)
+                     : call->hook == INNER
                          ? ((PositionalEntry)saved)(call->self, call->args, call->count)
                          : ((Entry)saved)(call->self, call->args, call->count, call->keywords);
   loop_min_flops = outer;
@@ -58,7 +61,9 @@ INLINE PyObject *call_numpy(const Call *call, double min_flops) {
 // A handler returns the result, or (loop_min_flops, finished) to leave the call to NumPy. NumPy
 // then runs with no Python frame of ours above it, so its warnings point at the user's line.
 static PyObject *call_handler(const Call *call, PyObject *const *args, size_t count) {
-  PyObject *verdict = PyObject_Vectorcall(hooks[call->hook].handler, args, count, call->keywords);
+  PyObject *handler = hooks[call->hook].handler;
+  PyObject *verdict = call->tuple ? PyObject_Call(handler, call->tuple, call->keywords)
+                                  : PyObject_Vectorcall(handler, args, count, call->keywords);
   if (!verdict || verdict->type != &PyTuple_Type) return verdict;
   PyObject *finished, *result = NULL;
   double min_flops;
@@ -131,6 +136,17 @@ static PyObject *on_einsum(PyObject *self, PyObject *const *args, size_t count, 
                   einsum_flops(args, count), false);
 }
 
+// NumPy 2.0 and 2.1.
+static PyObject *on_einsum_of_tuple(PyObject *self, PyObject *tuple, PyObject *keywords) {
+  enum { MAX_ARGUMENTS = 2 * 64 + 1 };
+  PyObject *args[MAX_ARGUMENTS];
+  Py_ssize_t count = PyTuple_Size(tuple);
+  Call call = {EINSUM_OF_TUPLE, self, args, count, keywords, tuple};
+  if (count > MAX_ARGUMENTS) return call_numpy(&call, NEVER);
+  for (Py_ssize_t i = 0; i < count; i++) args[i] = PyTuple_GetItem(tuple, i);
+  return dispatch(&call, args, count, einsum_flops(args, count), false);
+}
+
 // bind(ndarray, matmul, wants_stock_variable). Python keeps all three alive.
 static PyObject *bind(PyObject *self, PyObject *args) {
   return PyArg_ParseTuple(args, "OOO", &ndarray_type, &matmul_ufunc, &wants_stock_variable) ? none() : NULL;
@@ -138,7 +154,8 @@ static PyObject *bind(PyObject *self, PyObject *args) {
 
 // arm(hook, current_pointer or 0, handler) -> (trampoline, saved). Python keeps the handler alive.
 static PyObject *arm(PyObject *self, PyObject *args) {
-  void *trampolines[HOOK_COUNT] = {on_matmul, on_dot, on_dot_method, on_inner, on_einsum};
+  void *trampolines[HOOK_COUNT] = {on_matmul, on_dot, on_dot_method, on_inner, on_einsum,
+                                   on_einsum_of_tuple};
   unsigned int hook;
   void *current;
   PyObject *handler;

@@ -10,7 +10,7 @@ import numpy as np
 
 from bridge.core import native
 from bridge.patch import layouts
-from bridge.patch.layouts import FASTCALL, KEYWORDS, Unexpected
+from bridge.patch.layouts import FASTCALL, KEYWORDS, VARARGS, Unexpected
 
 Handler = Callable[..., Any]
 LOOPS = "matmul loops"
@@ -21,41 +21,51 @@ def _core() -> Any:
 
 
 class EntryPoint(NamedTuple):
+    # That of `Hook` in bridge/native/trampolines.c.
+    number: int
     name: str
     op: str
     find_slot: Callable[[], int]
     probe: Callable[[Any], Any]
 
 
-# The order is that of `Hook` in bridge/native/trampolines.c.
+def einsum_entry(takes_tuple: bool) -> EntryPoint:
+    convention = (VARARGS if takes_tuple else FASTCALL) | KEYWORDS
+    return EntryPoint(
+        5 if takes_tuple else 4,
+        "einsum",
+        "einsum",
+        lambda: layouts.method_slot(_core().c_einsum, convention),
+        lambda x: _core().c_einsum("ij,jk", x, x),
+    )
+
+
 ENTRY_POINTS = (
     EntryPoint(
-        "matmul", "matmul", lambda: layouts.vectorcall_slot(_core().matmul), lambda x: x @ x
+        0, "matmul", "matmul", lambda: layouts.vectorcall_slot(_core().matmul), lambda x: x @ x
     ),
     EntryPoint(
+        1,
         "dot",
         "dot",
         lambda: layouts.method_slot(_core().dot, FASTCALL | KEYWORDS),
         lambda x: _core().dot(x, x),
     ),
     EntryPoint(
+        2,
         "ndarray.dot",
         "dot",
         lambda: layouts.method_slot(np.ndarray.dot, FASTCALL | KEYWORDS),
         lambda x: x.dot(x),
     ),
     EntryPoint(
+        3,
         "inner",
         "inner",
         lambda: layouts.method_slot(_core().inner, FASTCALL),
         lambda x: _core().inner(x, x.T),
     ),
-    EntryPoint(
-        "einsum",
-        "einsum",
-        lambda: layouts.method_slot(_core().c_einsum, FASTCALL | KEYWORDS),
-        lambda x: _core().c_einsum("ij,jk", x, x),
-    ),
+    einsum_entry(takes_tuple=np.__version__.startswith(("2.0.", "2.1."))),
 )
 _PROBE, _PROBE_SQUARED = [[1, 2], [3, 4]], [[7, 10], [15, 22]]
 
@@ -68,8 +78,8 @@ _handlers: dict[int, Handler] = {}
 status: dict[str, str] = {}
 
 
-def _attach_entry(number: int, entry: EntryPoint, handler: Handler) -> None:
-    kernels = native.load()
+def _attach_entry(entry: EntryPoint, handler: Handler) -> None:
+    kernels, number = native.load(), entry.number
     seen = []
 
     def witness(*args: Any) -> Any:
@@ -121,12 +131,12 @@ def attach(handler_for: Callable[[str], Handler]) -> None:
     kernels.bind(np.ndarray, _core().matmul, _wants_stock)
     kernels.configure(0, 0, 0, True, True)
     native.hooked = True
-    for number, entry in enumerate(ENTRY_POINTS):
+    for entry in ENTRY_POINTS:
         try:
-            _attach_entry(number, entry, handler_for(entry.op))
+            _attach_entry(entry, handler_for(entry.op))
             status[entry.name] = "live"
         except (Unexpected, AttributeError) as error:
-            _detach_entry(number)
+            _detach_entry(entry.number)
             status[entry.name] = f"left out: {error}"
     try:
         _attach_loops()

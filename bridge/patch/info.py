@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bridge.core import backends, native, tables
+from bridge.core import backends, javascript, native, tables
 from bridge.core.waiting import IN_PYODIDE, has_jspi
 from bridge.gpu import device as gpu_device
 from bridge.patch import hooks, installation
@@ -17,6 +17,7 @@ class Info:
     backends, hooks: for each name, "ready" or "live", or why not.
     adapter: the GPU's `vendor`, `architecture`, `device` and `description`, or None.
     jspi: whether this runtime can suspend Python.
+    sharing: "ready", or why memory cannot be shared with JavaScript.
     """
 
     def __init__(self) -> None:
@@ -30,6 +31,7 @@ class Info:
         }
         self.adapter = None if gpu is None else dict(gpu.adapter)
         self.jspi = has_jspi()
+        self.sharing = f"unavailable: {why}" if (why := javascript.why_missing()) else "ready"
         idle = f"off: {native.why_missing() or 'not installed'}"
         names = [*(entry.name for entry in hooks.ENTRY_POINTS), hooks.LOOPS]
         self.hooks = {name: hooks.status.get(name, idle) for name in names}
@@ -39,6 +41,7 @@ class Info:
         return [
             *((f"backend {name}", status) for name, status in self.backends.items()),
             ("GPU adapter", adapter or "unnamed"),
+            ("sharing", self.sharing),
             ("JSPI", "yes" if self.jspi else "no: only awaited calls can wait for the GPU"),
             *((f"hook {name}", status) for name, status in self.hooks.items()),
         ]

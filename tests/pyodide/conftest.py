@@ -14,9 +14,13 @@ pytest.register_assert_rewrite("support")
 
 def pytest_addoption(parser):
     parser.addoption("--library", help="such as tfjs:wasm; `CELLS` then lists only that backend")
+    parser.addoption("--cases", type=int, default=1500, help="how many calls are drawn")
+    parser.addoption("--seed", type=int, default=0)
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left to `make test-all`")
+    config.addinivalue_line("markers", "memory_cap: fills the GPU, so a software one needs a cap")
     if library := config.getoption("library"):
         import support
 

@@ -201,6 +201,35 @@ def test_a_hook_that_fails_its_check_is_left_out(broken, fault, monkeypatch):
     assert pointers() == before
 
 
+def test_the_einsum_of_numpy_2_0_and_2_1(monkeypatch):
+    """That takes a tuple, as does a C function made of `PyObject_Call` and today's einsum."""
+    core, api = hooks._core(), ctypes.pythonapi
+    name = ctypes.create_string_buffer(b"c_einsum")
+    entry = ctypes.cast(api.PyObject_Call, ctypes.c_void_p).value
+    flags = layouts.VARARGS | layouts.KEYWORDS
+    definition = (ctypes.c_size_t * 4)(ctypes.addressof(name), entry, flags, 0)
+    api.PyCFunction_NewEx.restype = ctypes.py_object
+    older = api.PyCFunction_NewEx(definition, ctypes.py_object(core.c_einsum), None)
+    monkeypatch.setattr(core, "c_einsum", older)
+    monkeypatch.setattr(np._core.einsumfunc, "c_einsum", older)
+    a, out = np.ones((70, 70), "f4"), np.empty((70, 70), "f4")
+    with bridge.install():
+        assert "another calling convention" in bridge.info().hooks["einsum"]
+    monkeypatch.setattr(hooks, "ENTRY_POINTS", (*hooks.ENTRY_POINTS[:4], hooks.einsum_entry(True)))
+    with bridge.install():
+        assert np.einsum("ij,jk", a[:2, :2], a[:2, :2]).sum() == 8
+        with bridge.profile() as seen:
+            assert (np.einsum("ij,jk", a, a) == np.einsum(a, [0, 1], a, [1, 2], out=out)).all()
+            assert np.einsum("i,i", a[0], a[0]) == 70
+            with pytest.raises(ValueError, match="subscript"):
+                np.einsum("ij,j1", a, a)
+    assert (out == 70).all()
+    assert routes(seen) == [("simd", "fastest")] * 2 + [("numpy", "small")]
+    assert definition[1] == entry
+    monkeypatch.undo()
+    del older
+
+
 def test_reports_print_and_display():
     a = np.ones((2, 2))
     with bridge.install(), bridge.profile() as outer:

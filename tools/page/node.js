@@ -4,6 +4,10 @@ import { boot, launch } from "./boot.js";
 const { process } = /** @type {any} */ (globalThis);
 const settings = JSON.parse(process.argv[2]);
 try {
+  if (settings.webgpu) {
+    const navigator = { userAgent: "Node.js", gpu: (await import("webgpu")).create([]) };
+    Object.defineProperty(globalThis, "navigator", { value: navigator, configurable: true });
+  }
   const pyodide = await boot(settings);
   process.exitCode = await launch(pyodide, settings.argv);
 } catch (error) {

@@ -1,0 +1,87 @@
+"""Checks the package on whatever Pyodide, NumPy and browser it finds itself in."""
+
+import itertools
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import bridge
+
+PRODUCTS: dict[str, Callable[[Any, Any], Any]] = {
+    "@": lambda a, b: a @ b,
+    "np.dot": np.dot,
+    "ndarray.dot": lambda a, b: a.dot(b),
+    "np.inner": lambda a, b: np.inner(a, b.T),
+    "np.einsum": lambda a, b: np.einsum("ij,jk->ki", a, b).T,
+    "np.tensordot": lambda a, b: np.tensordot(a, b, 1),
+}
+
+
+def whole_numbers(dtype: str) -> tuple[Any, Any, Any]:
+    """Operands whose product is exact in every dtype, and that product by other means."""
+    a, b = np.random.default_rng(0).integers(-3, 4, (2, 67, 67)).astype(dtype)
+    return a, b.T, (a[:, None] * b).sum(-1, dtype)
+
+
+def expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise AssertionError(otherwise)
+
+
+async def hooks() -> None:
+    with bridge.install():
+        idle = {name: why for name, why in bridge.info().hooks.items() if why != "live"}
+    expect(not idle, str(idle))
+
+
+async def cpu_products() -> None:
+    for dtype, name in itertools.product(["f2", "f4", "f8", "c8", "c16", "i4"], PRODUCTS):
+        a, b, expected = whole_numbers(dtype)
+        with bridge.install("simd"):
+            results = [PRODUCTS[name](a, b)]
+            with bridge.profile() as seen:
+                results.append(PRODUCTS[name](a, b))
+        expect(all((x == expected).all() for x in results), f"{name} is wrong in {dtype}")
+        expect([x.backend for x in seen.calls] == ["simd"], f"{name} is not routed in {dtype}")
+
+
+async def sharing() -> None:
+    array = np.arange(6.0)
+    with bridge.share(array) as lent:
+        lent.js.data.fill(7)
+        expect(np.shares_memory(bridge.from_js(lent.js), array), "from_js made a copy")
+    expect((array == 7).all(), "JavaScript's write is not seen")
+    expect(bridge.js_kernel("({data}) => data.map((x) => x + 1)")(array)[0] == 8, "js_kernel")
+
+
+async def gpu_products() -> None:
+    for dtype in ("f4", "f8"):
+        a, b, expected = whole_numbers(dtype)
+        result = await bridge.aio.matmul(a, b, backend="webgpu")
+        expect((result == expected).all(), f"the {dtype} product is wrong")
+
+
+async def gpu_arrays() -> None:
+    await bridge.ready()
+    a, b, expected = whole_numbers("f4")
+    result = np.maximum(bridge.to_gpu(a) @ b, 0).sum(-1)
+    expect((await result.read() == np.maximum(expected, 0).sum(-1)).all(), "the result is wrong")
+
+
+async def run_all() -> dict[str, str]:
+    """For each check: "ok", or a sentence that starts with "unavailable" or "FAILED"."""
+    print(f"Python {sys.version.split()[0]}, NumPy {np.__version__}, bridge {bridge.__version__}")
+    outcomes = {}
+    for check in (hooks, cpu_products, sharing, gpu_products, gpu_arrays):
+        try:
+            await check()
+            outcome = "ok"
+        except bridge.BackendUnavailable as error:
+            outcome = f"unavailable: {error}"
+        except Exception as error:
+            outcome = f"FAILED: {type(error).__name__}: {error}"
+        outcomes[check.__name__] = outcome
+        print(f"{check.__name__}: {outcome}")
+    return outcomes

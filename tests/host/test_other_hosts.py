@@ -1,0 +1,44 @@
+"""The self-test on each kind of host, with what is missing there and why."""
+
+import json
+
+import pytest
+
+from tools import run
+
+slow = pytest.mark.slow
+CHECKS = ["hooks", "cpu_products", "sharing", "gpu_products", "gpu_arrays"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "working", "route", "cause"),
+    [
+        (["--csp"], 2, ["simd", "no-gpu"], "lacks 'unsafe-eval'"),
+        (["--node"], 3, ["simd", "no-gpu"], "no navigator.gpu"),
+        (["--worker", "--no-jspi"], 5, ["simd", "cannot-wait"], None),
+        pytest.param(["--node-webgpu"], 5, None, None, marks=slow),
+        pytest.param(["--firefox"], 5, ["webgpu", "requested"], None, marks=slow),
+        pytest.param(["--firefox", "--worker"], 5, ["webgpu", "requested"], None, marks=slow),
+        pytest.param(["--firefox", "--gpu", "none"], 3, ["simd", "no-gpu"], "no nav", marks=slow),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else None,
+)
+def test_the_self_test(capfd, flags, working, route, cause):
+    assert run.main([*flags, "--timeout", "120", "tests/programs/any_host.py"]) == 0
+    seen = json.loads(capfd.readouterr().out.splitlines()[-1])
+    assert [seen[check] for check in CHECKS[:working]] == ["ok"] * working
+    assert all(seen[x].startswith("unavailable") and cause in seen[x] for x in CHECKS[working:])
+    # Whether Node has JSPI depends on its version.
+    assert seen["route"] in (
+        [route] if route else [["simd", "cannot-wait"], ["webgpu", "requested"]]
+    )
+    assert ("unsafe-eval" in seen["info"]) == (flags == ["--csp"])
+
+
+@slow
+@pytest.mark.parametrize(
+    "suite",
+    ["install", "sharing", "gpu_kernels", "gpu_float64", "array_operations", "differential"],
+)
+def test_suites_in_firefox(suite):
+    assert run.main(["--firefox", "pytest", "-q", f"tests/pyodide/test_{suite}.py"]) == 0

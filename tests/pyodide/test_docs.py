@@ -1,0 +1,59 @@
+"""Runs every Python and JavaScript code block of the manual."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pyodide.code import eval_code_async, run_js
+
+import bridge
+from bridge.adapters._onnx_graph import single_node
+from tests import libraries
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    return [
+        pytest.param(code, id=f"{page.name}-{number}")
+        for page in PAGES
+        for number, code in enumerate(pattern.findall(page.read_text()))
+    ]
+
+
+@pytest.mark.parametrize("code", blocks("python"))
+async def test_python(code):
+    vector = "float32", "n"
+    # What the pages leave to the reader.
+    given = {
+        "TFJS_URLS": libraries.tfjs_urls(),
+        "ORT_URL": libraries.ort_url(),
+        "ADD_MODEL": single_node("Add", {"x": vector, "y": vector}, {"z": vector}),
+    }
+    assert "assert " in code or "print(" in code
+    await eval_code_async(code, given)
+
+
+@pytest.mark.parametrize("code", blocks("js"))
+async def test_javascript(code, monkeypatch):
+    image = np.full((2, 2, 4), 255, "u1")
+    monkeypatch.setattr("__main__.array", image, raising=False)
+    run = run_js(f"""async (view) => {{
+        const context = new OffscreenCanvas(2, 2).getContext("2d");
+        const worker = new MessageChannel().port1;
+        {{ {code} }}
+        return true;
+    }}""")
+    with bridge.share(image) as lent:
+        assert await run(lent.js)
+
+
+def test_the_reference_names_the_whole_api():
+    from bridge.adapters import onnx, tfjs
+
+    reference = (ROOT / "docs/api.md").read_text()
+    names = [*bridge.__all__, *onnx.__all__, *tfjs.__all__]
+    assert [name for name in names if not re.search(rf"[`. ]{name}\b", reference)] == []
