@@ -2,6 +2,7 @@ PYTHON ?= python3
 # pyodide-build needs Python 3.12 or newer.
 PYTHON_3_12 ?= $(shell $(BIN)/python -m tools.newer_python)
 GPU ?= software
+JOBS ?= 2
 SEED ?= $(shell date +%s)
 BIN := .venv/bin
 VENV := .venv/.installed
@@ -24,11 +25,11 @@ models: $(VENV)
 	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
 
 test: build browser models
-	$(BIN)/python -m pytest -m "not slow" $(ARGS)
+	$(BIN)/python -m pytest -n $(JOBS) -m "not slow" $(ARGS)
 
 test-all: build browser models build/venv/jupyterlite/.installed build/venv/pyodide-build/.installed
 	@$(BIN)/python -m tools.browsers all
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
 	build/venv/pyodide-build/bin/python recipe/check.py
 
 fuzz: build browser

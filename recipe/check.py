@@ -8,9 +8,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from auditwheel_emscripten.exports import get_exports_dylib
-from auditwheel_emscripten.imports import get_imports_dylib
-from auditwheel_emscripten.module import parse_dylink_section
+from auditwheel_emscripten.emscripten_tools.webassembly import Module
 from pyodide_build.recipe.spec import MetaConfig
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -40,16 +38,18 @@ def check_recipe(wheel: zipfile.ZipFile) -> None:
     print("The recipe is valid for", *ours)
 
 
-def check_imports(module: Path, offered: set[str]) -> None:
-    require(not parse_dylink_section(module).needed, f"{module.name} needs other libraries.")
-    own = {export.name for export in get_exports_dylib(module)}
-    wanted = {entry.field for entry in get_imports_dylib(module)} - LINKING - own
-    require(wanted <= offered, f"{module.name} imports what Pyodide lacks: {wanted - offered}")
-    print(f"Pyodide exports all {len(wanted)} imports of {module.name}")
+def check_imports(path: Path, offered: set[str]) -> None:
+    with Module(path) as module:
+        require(not module.parse_dylink_section().needed, f"{path.name} needs other libraries.")
+        own = {export.name for export in module.get_exports()}
+        wanted = {entry.field for entry in module.get_imports()} - LINKING - own
+    require(wanted <= offered, f"{path.name} imports what Pyodide lacks: {wanted - offered}")
+    print(f"Pyodide exports all {len(wanted)} imports of {path.name}")
 
 
 def main() -> None:
-    runtime = get_exports_dylib(ROOT / "node_modules/pyodide/pyodide.asm.wasm")
+    with Module(ROOT / "node_modules/pyodide/pyodide.asm.wasm") as runtime:
+        offered = {export.name for export in runtime.get_exports()}
     with (
         zipfile.ZipFile(next(ROOT.glob("dist/*.whl"))) as wheel,
         tempfile.TemporaryDirectory() as folder,
@@ -57,7 +57,7 @@ def main() -> None:
         check_recipe(wheel)
         for build in ("plain", "relaxed"):
             module = Path(wheel.extract(f"bridge/native/{build}.wasm", folder))
-            check_imports(module, {export.name for export in runtime})
+            check_imports(module, offered)
 
 
 main()

@@ -88,8 +88,16 @@ def firefox() -> str:
     return _find("FIREFOX", ("firefox-esr", "firefox"), "firefox-esr")
 
 
-def software_vulkan() -> str:
-    """Mesa's lavapipe, on which Firefox and Node's `webgpu` run without a GPU."""
+def swiftshader() -> str:
+    """Chromium's software Vulkan driver, on which Node's `webgpu` runs without a GPU."""
+    for folder in (Path(chromium()).resolve().parent, Path("/usr/lib/chromium")):
+        if (manifest := folder / "vk_swiftshader_icd.json").exists():
+            return str(manifest)
+    raise MissingBrowser("vk_swiftshader_icd.json was not found beside Chromium.")
+
+
+def lavapipe() -> str:
+    """Mesa's software Vulkan driver, on which Firefox runs without a GPU."""
     for manifest in Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"):
         return str(manifest)
     raise MissingBrowser("lavapipe was not found (on Debian: apt-get install mesa-vulkan-drivers).")
@@ -113,4 +121,4 @@ def ensure_installed(packages: dict[str, Callable[[], str]]) -> None:
 if __name__ == "__main__":
     ensure_installed({"chromium": chromium, "chromium-driver": chromedriver})
     if sys.argv[1:] == ["all"]:
-        ensure_installed({"firefox-esr": firefox, "mesa-vulkan-drivers": software_vulkan})
+        ensure_installed({"firefox-esr": firefox, "mesa-vulkan-drivers": lavapipe})

@@ -67,7 +67,8 @@ def _browser_command(options: argparse.Namespace, profile: Path) -> list[str]:
 
 def _environment(options: argparse.Namespace) -> dict[str, str]:
     if options.gpu == "software" and (options.firefox or options.node_webgpu):
-        return os.environ | {"VK_ICD_FILENAMES": browsers.software_vulkan()}
+        driver = browsers.lavapipe() if options.firefox else browsers.swiftshader()
+        return os.environ | {"VK_ICD_FILENAMES": driver}
     return dict(os.environ)
 
 

@@ -80,9 +80,9 @@ def _option(item: tuple[str, Any]) -> tuple[str, Hashable]:
         except (TypeError, ValueError):
             raise Malformed from None
         # NumPy's DType classes pass for the object dtype here.
-        if dtype.kind == "O":
+        if dtype.kind == "O" or not dtype.isnative:
             raise Unusual("dtype= is not a plain numeric dtype")
-        return name, dtype.str if not dtype.isnative else dtype.char
+        return name, dtype.char
     if name == "optimize" and isinstance(value, list | tuple):
         return name, tuple(tuple(step) if isinstance(step, list) else step for step in value)
     if value is None or isinstance(value, str | bool):

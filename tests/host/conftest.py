@@ -12,7 +12,6 @@ from selenium.webdriver import Chrome, ChromeOptions, ChromeService
 from tools import browsers, server
 
 TIMEOUT = 900
-summaries = []
 
 
 class Launcher:
@@ -89,10 +88,11 @@ def chromium(site):
 @pytest.fixture
 def summarise(request):
     """Show lines of a passing test's output at the end of the run."""
-    return lambda *lines: summaries.extend(f"{request.node.name}: {line}" for line in lines)
+    return lambda *lines: request.node.user_properties.extend(("summary", x) for x in lines)
 
 
 def pytest_terminal_summary(terminalreporter):
     terminalreporter.section("inside Pyodide")
-    for line in summaries:
-        terminalreporter.write_line(line)
+    for report in terminalreporter.stats.get("passed", []):
+        for _, line in report.user_properties:
+            terminalreporter.write_line(f"{report.head_line}: {line}")

@@ -9,7 +9,14 @@ SUITES = sorted(path.name for path in (ROOT / "tests" / "pyodide").glob("test_*.
 
 @pytest.mark.parametrize("suite", SUITES)
 def test_page(chromium, suite, summarise):
-    output = chromium().launch("pytest", "-q", f"tests/pyodide/{suite}")
+    output = chromium().launch("pytest", "-q", "-m", "not slow", f"tests/pyodide/{suite}")
+    summarise(output.splitlines()[-1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suite", ["test_backend_table.py", "test_gpu_kernels.py", "test_onnx.py"])
+def test_page_at_length(chromium, suite, summarise):
+    output = chromium().launch("pytest", "-q", "-m", "slow", f"tests/pyodide/{suite}")
     summarise(output.splitlines()[-1])
 
 

@@ -22,7 +22,7 @@ def test_numpys_own_tests_on_the_other_backends(chromium, summarise):
     summarise(*browser.launch("tests/programs/numpy_suite.py", *others).splitlines())
 
 
-@pytest.mark.parametrize("bundle", ["", "webgpu"])
+@pytest.mark.parametrize("bundle", ["", pytest.param("webgpu", marks=slow)])
 @pytest.mark.parametrize("first", ["bridge", "tfjs", "onnx"])
 def test_one_device_whoever_starts_first(chromium, first, bundle):
     assert "one upload" in chromium().launch("tests/programs/shared_device.py", first, bundle)

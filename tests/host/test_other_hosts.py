@@ -1,6 +1,9 @@
 """The self-test on each kind of host, with what is missing there and why."""
 
 import json
+import resource
+import subprocess
+import sys
 
 import pytest
 
@@ -16,7 +19,7 @@ CHECKS = ["hooks", "cpu_products", "sharing", "gpu_products", "gpu_arrays"]
         (["--csp"], 2, ["simd", "no-gpu"], "lacks 'unsafe-eval'"),
         (["--node"], 3, ["simd", "no-gpu"], "no navigator.gpu"),
         (["--worker", "--no-jspi"], 5, ["simd", "cannot-wait"], None),
-        pytest.param(["--node-webgpu"], 5, None, None, marks=slow),
+        (["--node-webgpu"], 5, None, None),
         pytest.param(["--firefox"], 5, ["webgpu", "requested"], None, marks=slow),
         pytest.param(["--firefox", "--worker"], 5, ["webgpu", "requested"], None, marks=slow),
         pytest.param(["--firefox", "--gpu", "none"], 3, ["simd", "no-gpu"], "no nav", marks=slow),
@@ -42,3 +45,17 @@ def test_the_self_test(capfd, flags, working, route, cause):
 )
 def test_suites_in_firefox(suite):
     assert run.main(["--firefox", "pytest", "-q", f"tests/pyodide/test_{suite}.py"]) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
+def test_the_gpu_runs_out_of_memory():
+    """In Node, since a browser's GPU process dies when its own allocator fails."""
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30, 3 * 2**30))
+
+    command = [sys.executable, "-m", "tools.run", "--node-webgpu", "--timeout", "100"]
+    command.append("tests/programs/out_of_memory.py")
+    result = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True, check=False)
+    assert "The GPU ran out of memory" in result.stdout, result.stderr
+    assert "recovered" in result.stdout, result.stderr

@@ -1,6 +1,7 @@
 """These tests run inside Pyodide, under `python -m tools.run pytest tests/pyodide`."""
 
 import inspect
+import re
 
 import numpy as np
 import pytest
@@ -20,7 +21,6 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: left to `make test-all`")
-    config.addinivalue_line("markers", "memory_cap: fills the GPU, so a software one needs a cap")
     if library := config.getoption("library"):
         import support
 
@@ -28,10 +28,19 @@ def pytest_configure(config):
         support.CELLS[:] = [(name, dtype) for dtype in dtypes]
 
 
-@pytest.fixture
-def library(request):
-    """The `--library` that is in use."""
-    return request.config.getoption("library")
+# What takes a software GPU longest. Other cases of the same tests stay in the quick run.
+SLOW = re.compile(
+    r"test_(around_every_tile_edge|mixed_dtypes|gram_matrices\w+)\[webgpu-f8"
+    r"|test_around_the_edges_of_each_tile\[Tile\(rows=128.*-(CF|FC|FF)"
+    r"|test_calibration\w+\[False|test_minilm\w+\[webgpu"
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW.match(item.name):
+            item.add_marker("slow")
 
 
 @pytest.hookimpl(tryfirst=True)

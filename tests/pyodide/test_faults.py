@@ -1,4 +1,7 @@
-"""Each fault is caused for real. Afterwards answers are right, and nothing is left behind."""
+"""Each fault is caused for real. Afterwards answers are right, and nothing is left behind.
+
+Running out of GPU memory is in tests/programs/out_of_memory.py.
+"""
 
 import asyncio
 import gc
@@ -80,36 +83,6 @@ def test_the_device_is_lost_in_the_middle_of_a_download(gpu):
     with pytest.raises(bridge.DeviceLost):
         resident.numpy()
     assert bridge.to_gpu([3]).item() == 3
-
-
-# Allocates until the device refuses, and returns what frees it all.
-exhaust = run_js("""async (device) => {
-    const held = [];
-    for (let size = device.limits.maxBufferSize; size >= 2 ** 24; ) {
-        device.pushErrorScope("out-of-memory");
-        held.push(device.createBuffer({size, usage: GPUBufferUsage.STORAGE}));
-        if (await device.popErrorScope()) size /= 2;
-    }
-    return () => held.forEach((buffer) => buffer.destroy());
-}""")
-
-
-@pytest.mark.memory_cap
-async def test_the_gpu_runs_out_of_memory(gpu):
-    a, small = np.ones((1, 2**24), "f4"), bridge.to_gpu(np.ones(1, "f4"))
-    assert_the_gpu_works()
-    (small + 1).item()
-    free = await exhaust(gpu.js.device)
-    try:
-        with bridge.install("webgpu"), bridge.profile() as seen:
-            assert a.reshape(-1, 4096) @ np.ones(4096, "f4") @ np.ones(4096, "f4") == 2**24
-        with pytest.raises(MemoryError, match="GPU ran out"):
-            (np.broadcast_to(small, 2**26) + 1)[-1].item()
-    finally:
-        free()
-    assert routes(seen)[0] == ("simd", "gpu-out-of-memory")
-    assert_the_gpu_works()
-    assert small.item() == 1
 
 
 async def test_there_is_no_navigator_gpu_and_later_there_is(gpu):

@@ -1,0 +1,50 @@
+"""Fills the GPU, then uses it. A software one takes the machine's memory, so cap the process's."""
+
+import numpy as np
+from pyodide.code import run_js
+
+import bridge
+from bridge.core.waiting import can_block, wait_for
+from bridge.products.policy import Policy
+from bridge.products.request import read_matmul
+from bridge.products.router import route
+
+# Allocates until the device refuses, and returns what frees it all.
+exhaust = run_js("""async (device) => {
+    const held = [];
+    for (let size = device.limits.maxBufferSize; size >= 2 ** 25; ) {
+        device.pushErrorScope("out-of-memory");
+        held.push(device.createBuffer({size, usage: 0x80}));
+        if (await device.popErrorScope()) size /= 2;
+    }
+    return () => held.forEach((buffer) => buffer.destroy());
+}""")
+
+
+async def transparent_product(a, b):
+    """What `a @ b` does under `install("webgpu")`, even without JSPI."""
+    with bridge.install("webgpu"), bridge.profile() as seen:
+        steps = route("matmul", read_matmul, (a, b), {}, Policy("webgpu"), awaited=True)
+        result = a @ b if can_block() else await wait_for(steps)
+    assert (result == a.shape[1]).all()
+    return seen.calls[0].backend, seen.calls[0].reason
+
+
+await bridge.ready()
+matrix, vector = np.ones((2**14, 2**11), "f4"), np.ones(2**11, "f4")
+assert await transparent_product(matrix[:99], vector) == ("webgpu", "requested")
+small = bridge.to_gpu(vector[:1])
+assert await (small + 1).read() == 2
+
+free = await exhaust(small._queue.gpu.js.device)
+assert await transparent_product(matrix, vector) == ("simd", "gpu-out-of-memory")
+try:
+    await (np.broadcast_to(small, 2**26) + 1)[-1].read()
+except MemoryError as error:
+    print(str(error).splitlines()[0])
+free()
+
+assert await small.read() == 1
+assert await transparent_product(matrix[:99], vector) == ("webgpu", "requested")
+assert bridge.stats()["gpu_bytes_live"] <= 256
+print("recovered on", bridge.info().adapter["vendor"])
