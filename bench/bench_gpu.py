@@ -54,9 +54,9 @@ def test_resident(race, target, case):
     batch, m, k, n, least = CASES[case]
     a, b = operands((*batch, m, k), (*batch, k, n))
     flops = 2 * math.prod(batch) * m * k * n
-    repeats = int(np.clip(1.5e12 / flops, 10, 100))
+    repeats = int(np.clip(6e12 / flops, 10, 100))
     with peers.contenders("webgpu", a, b, repeats) as others:
-        times = race({"bridge": resident(a, b, repeats), **others}, rounds=5, seconds=0.005)
+        times = race({"bridge": resident(a, b, repeats), **others}, rounds=5, seconds=0)
     ours = times.pop("bridge")
     target("TFLOP/s", flops / ours / 1e12)
     target(f"speed over {min(times, key=times.get)}", min(times.values()) / ours, least=least)

@@ -12,7 +12,7 @@ from racing import Contender
 import bridge
 from bridge.core.backends import registry
 
-# Browsers coarsen their clocks, so a sample repeats its call for at least this long.
+# Browsers coarsen their clocks, so a sample repeats its call for at least this long, by default.
 SAMPLE_SECONDS = 0.03
 verdicts = []
 
@@ -32,7 +32,9 @@ def race(benchmark, request):
                 # V8 optimises a function only between calls.
                 for _ in range(3):
                     (contender.warm or contender.call)()
-                loops = 1 if contender.warm else benchmark._calibrate_timer(runner)[1]
+                loops = (
+                    1 if contender.warm or not seconds else benchmark._calibrate_timer(runner)[1]
+                )
             benchmark.name, benchmark.fullname = name, f"{benchmark.group}: {name}"
             lanes[name] = contender, runner, loops, benchmark._make_stats(loops * contender.repeats)
         for turn in range(rounds):

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+from functools import partial
 from pathlib import Path
 
 import js
@@ -45,6 +46,10 @@ def _open(name, place, a, b):
     return run_sync(code().jax(jax, place, operand(a), operand(b)))
 
 
+def _run(peer, count):
+    run_sync(peer.run(count))
+
+
 @contextlib.contextmanager
 def contenders(place, a, b, repeats=1, names=None):
     """Each library's product of operands that it already holds, on "wasm" or "webgpu"."""
@@ -53,8 +58,10 @@ def contenders(place, a, b, repeats=1, names=None):
         # That bundle destroys its device along with its last session, unless one is kept.
         run_sync(libraries.use("onnx:webgpu/webgpu"))
     peers = {name: _open(name, place, a, b) for name in names}
+    # jax-js holds every result of a sample at once.
+    counts = dict.fromkeys(peers, repeats) | {"jax-js": min(repeats, 20)}
     yield {
-        name: Contender(lambda peer=peer: run_sync(peer.run(repeats)), repeats=repeats)
+        name: Contender(partial(_run, peer, counts[name]), repeats=counts[name])
         for name, peer in peers.items()
     }
     for peer in peers.values():

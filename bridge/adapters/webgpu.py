@@ -11,9 +11,9 @@ from bridge.gpu import device
 from bridge.gpu.schedule import DISPATCH_SECONDS, FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH
 from bridge.products.normal_form import Geometry, Product
 
-# Starting the GPU takes about as long as this much work on the CPU, so `auto` starts it only once
-# it has seen as much.
-_FLOPS_WORTH_A_START = 4e9
+# Starting and measuring the GPU takes about a second, so `auto` does it only once it has seen
+# enough work to expect more.
+_FLOPS_WORTH_A_START = 1.6e10
 # What Python spends on a round trip, which the measured latency leaves out.
 _PLANNING_SECONDS = 2e-4
 

@@ -41,6 +41,8 @@ class Gpu:
     """A device, with the `Gpu` of bridge/js/device.js as `js`."""
 
     def __init__(self, js: Any) -> None:
+        from pyodide.ffi import create_once_callable
+
         self.js = js
         facts = json.loads(js.describe())
         self.adapter: dict[str, str] = facts["adapter"]
@@ -54,11 +56,14 @@ class Gpu:
         self._kernels: dict[Kernel, int] = {}
         self._sources: dict[str, int] = {}
         _known.add(self)
+        # Every operation asks, and asking JavaScript would show in its time.
+        self._losses = [str(js.lost)]
+        js.lossListeners.push(create_once_callable(self._losses.append))
 
     @property
     def lost(self) -> str:
         """Why the device was lost, or "" while it works."""
-        return str(self.js.lost)
+        return self._losses[-1]
 
     @functools.cached_property
     def resident(self) -> "Queue":

@@ -5,7 +5,7 @@ import contextlib
 import itertools
 import json
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakSet, WeakValueDictionary
 
 from bridge.core import native
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bridge.gpu.device import Gpu
 
 # Enough commands to make a submit cheap, and few enough that the GPU works while Python plans.
-_BATCH, _BATCH_SECONDS = 192, 5e-4
+_BATCH, _BATCH_SECONDS = 192, 1e-3
 # An upload first returns freed buffers to the pool once they hold this much.
 _WORTH_REUSING = 8 * 2**20
 
@@ -32,7 +32,7 @@ class Storage:
     __slots__ = ("__weakref__", "_readers", "exposed", "nbytes", "number", "queue")
 
     def __init__(self, queue: "Queue", nbytes: int) -> None:
-        self.queue, self.nbytes, self.number = queue, nbytes, next(_numbers)
+        self.queue, self.nbytes, self.number = queue, int(nbytes), next(_numbers)
         # Whether JavaScript holds the buffer too, and so may use it at any moment.
         self.exposed = False
         self._readers: WeakSet[Any] | None = None
@@ -48,7 +48,14 @@ class Storage:
         self.queue.free(self)
 
 
-Run = tuple[Dispatch, Sequence[Storage], Sequence[Storage]]
+class Encoded(NamedTuple):
+    """A dispatch without its buffers, as the JSON fields of a `Run` in bridge/js/stream.js."""
+
+    fields: str
+    seconds: float
+
+
+Run = tuple[Encoded, Sequence[Storage], Sequence[Storage]]
 
 
 class Queue:
@@ -58,13 +65,13 @@ class Queue:
         self.gpu = gpu
         self._totals = totals if counted else dict(totals)
         self.js = gpu.js.openStream()
-        self._commands: list[Any] = []
+        self._commands: list[str] = []
         self._freed_bytes, self._seconds = 0, 0.0
         self._log: list[Run] | None = None
         self._flush_is_due = self._closed = False
         self._exposed: WeakValueDictionary[int, Storage] = WeakValueDictionary()
 
-    def _add(self, command: Any) -> None:
+    def _add(self, command: str) -> None:
         self._commands.append(command)
         if not self._flush_is_due:
             asyncio.get_event_loop().call_soon(self._flush_when_idle)
@@ -83,7 +90,7 @@ class Queue:
         """The commands so far, which the caller must pass on to `js.push`."""
         # In this order, neither an interrupt nor a finaliser that frees something loses a command.
         count = len(self._commands)
-        text = json.dumps(self._commands[:count])
+        text = f"[{','.join(self._commands[:count])}]"
         del self._commands[:count]
         self._freed_bytes, self._seconds = 0, 0.0
         return text
@@ -91,7 +98,7 @@ class Queue:
     def free(self, storage: Storage) -> None:
         if not self._closed:
             self._freed_bytes += storage.nbytes
-            self._add(storage.number)
+            self._add(str(storage.number))
 
     def close(self) -> None:
         self._closed, self._commands = True, []
@@ -108,23 +115,25 @@ class Queue:
 
     def run(self, dispatch: Dispatch, reads: Sequence[Storage], writes: Sequence[Storage]) -> None:
         """The storages are bound in this order."""
-        exposed = bool(self._exposed) and any(x.exposed for x in (*reads, *writes))
+        grid = dispatch.grid(self.gpu.limits["maxComputeWorkgroupsPerDimension"])
+        fields = (
+            f'"kernel":{self.gpu.number_of(dispatch.kernel)},"seconds":{dispatch.seconds},'
+            f'"parameters":{json.dumps(dispatch.parameters)},"grid":{json.dumps(grid)}'
+        )
+        self.run_encoded(Encoded(fields, dispatch.seconds), reads, writes)
+
+    def run_encoded(
+        self, work: Encoded, reads: Sequence[Storage], writes: Sequence[Storage]
+    ) -> None:
+        exposed = any(x.exposed for x in (*reads, *writes)) if self._exposed else False
         if exposed:
             # Someone else's buffer may be unusable, which would void the rest of its submit.
             self.flush(now=True)
-        self._add(
-            {
-                "kernel": self.gpu.number_of(dispatch.kernel),
-                "reads": [storage.number for storage in reads],
-                "writes": [(storage.number, storage.nbytes) for storage in writes],
-                "parameters": dispatch.parameters,
-                "seconds": dispatch.seconds,
-                "grid": dispatch.grid(self.gpu.limits["maxComputeWorkgroupsPerDimension"]),
-            }
-        )
+        read, written = [x.number for x in reads], [[x.number, x.nbytes] for x in writes]
+        self._add(f'{{{work.fields},"reads":{read},"writes":{written}}}')
         if self._log is not None:
-            self._log.append((dispatch, reads, writes))
-        self._seconds += dispatch.seconds
+            self._log.append((work, reads, writes))
+        self._seconds += work.seconds
         if exposed or len(self._commands) >= _BATCH or self._seconds >= _BATCH_SECONDS:
             self.flush(now=exposed)
 
@@ -138,7 +147,7 @@ class Queue:
 
     def guard(self, storage: Storage, flag: Storage, failure: Reason) -> None:
         """Make `storage` unreadable if the first word of `flag` turns out to be set."""
-        self._add({"flag": flag.number, "slot": storage.number, "failure": failure})
+        self._add(json.dumps({"flag": flag.number, "slot": storage.number, "failure": failure}))
 
     def read(
         self, parts: Sequence[tuple[Storage, int, Array]], meanwhile: Callable[[], object] = tuple

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from bridge.gpu.kernels import Dispatch
-from bridge.gpu.queue import Storage
+from bridge.gpu.queue import Encoded, Storage
 from bridge.gpu.view import View
 
 _MAX_TAPES = 1024
@@ -14,7 +13,7 @@ class _Tape(NamedTuple):
     """Storages are numbered: those of the inputs first, then those that the work allocates."""
 
     allocated: list[int]
-    runs: list[tuple[Dispatch, list[int], list[int]]]
+    runs: list[tuple[Encoded, list[int], list[int]]]
     result: int
     # The result's view, after its storage.
     layout: tuple[object, ...]
@@ -37,7 +36,7 @@ def recall(what: Hashable, inputs: Sequence[View]) -> View | None:
     queue = inputs[0].storage.queue
     storages = [view.storage for view in inputs] + [Storage(queue, n) for n in tape.allocated]
     for dispatch, reads, writes in tape.runs:
-        queue.run(dispatch, [storages[n] for n in reads], [storages[n] for n in writes])
+        queue.run_encoded(dispatch, [storages[n] for n in reads], [storages[n] for n in writes])
     return View(storages[tape.result], *tape.layout)  # type: ignore[arg-type]
 
 

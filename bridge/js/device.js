@@ -47,8 +47,11 @@ export class Gpu {
     this.kernels = new Kernels(this);
     /** Why the device was lost; empty while it is not. */
     this.lost = "";
+    /** @type {((why: string) => void)[]} */
+    this.lossListeners = [];
     this.whenLost = device.lost.then((info) => {
       this.lost = info.message || info.reason || "no reason was given.";
+      for (const listener of this.lossListeners) listener(this.lost);
     });
     known.set(device, this);
     /** Estimated seconds of work since the last `markProgress`. */
@@ -134,7 +137,7 @@ export class Gpu {
 
   /** Free everything that is kept only for reuse. */
   trim() {
-    this.pool.shrinkTo(0);
+    this.pool.clear();
     this.uploader.clear();
     this.downloader.clear();
   }

@@ -2,6 +2,7 @@
 import { Usage } from "./flags.js";
 
 export const poolSettings = { limit: 512 * 2 ** 20 };
+const BYTES_FREED_AT_ONCE = 2 ** 29;
 
 /**
  * Four classes for each power of two, so at most a fifth of a buffer is wasted.
@@ -24,6 +25,9 @@ export class Pool {
     this.idle = new Map();
     this.idleBytes = 0;
     this.liveBytes = 0;
+    /** @type {GPUBuffer[]} evicted, and soon to be destroyed */
+    this.retired = [];
+    this.retiring = false;
   }
 
   /**
@@ -36,6 +40,11 @@ export class Pool {
     if (reused) this.idleBytes -= size;
     this.liveBytes += size;
     const usage = Usage.STORAGE | Usage.COPY_SRC | Usage.COPY_DST;
+    // A caller that never yields would otherwise pile up retired buffers.
+    for (let freed = 0; !reused && freed < size && this.retired.length; ) {
+      freed += this.retired[0].size;
+      this.retired.shift()?.destroy();
+    }
     return reused ?? this.device.createBuffer({ size, usage });
   }
 
@@ -53,7 +62,28 @@ export class Pool {
   }
 
   shrinkToLimit() {
-    this.shrinkTo(poolSettings.limit);
+    this.evict(poolSettings.limit);
+    if (!this.retiring) this.destroyGradually();
+  }
+
+  /** Freeing gigabytes at once stalls the page. */
+  async destroyGradually() {
+    this.retiring = true;
+    for (let freed = 0; this.retired.length; ) {
+      const [buffer] = this.retired.splice(0, 1);
+      buffer.destroy();
+      freed += buffer.size;
+      if (freed < BYTES_FREED_AT_ONCE) continue;
+      await new Promise((resolve) => setTimeout(resolve, 20));
+      freed = 0;
+    }
+    this.retiring = false;
+  }
+
+  /** Free every idle buffer now. */
+  clear() {
+    this.evict(0);
+    for (const buffer of this.retired.splice(0)) buffer.destroy();
   }
 
   /**
@@ -66,11 +96,11 @@ export class Pool {
   }
 
   /** @param {number} bytes */
-  shrinkTo(bytes) {
+  evict(bytes) {
     for (const [size, buffers] of this.idle) {
       if (this.idleBytes <= bytes) return;
       while (this.idleBytes > bytes && buffers.length) {
-        buffers.shift()?.destroy();
+        this.retired.push(...buffers.splice(0, 1));
         this.idleBytes -= size;
       }
       if (!buffers.length) this.idle.delete(size);

@@ -54,13 +54,16 @@ static PyObject *beats_numpy(PyObject *self, PyObject *const *args, size_t count
 }
 
 // Subtracting 1 sends zero to the top, out of the way of the minimum.
-HOT void widen_range(v128_t range[2], const char *at, const char *end) {
+// Several streams, `apart` bytes from each other, come from memory faster than one.
+enum { SCAN_STREAMS = 6 };
+HOT void widen_range(v128_t range[2], const char *at, const char *end, int32_t apart) {
   v128_t least = range[0], most = range[1];
-  for (; at != end; at += 16) {
-    v128_t magnitude = wasm_f32x4_abs(wasm_v128_load(at));
-    least = wasm_u32x4_min(least, wasm_i32x4_sub(magnitude, wasm_i32x4_splat(1)));
-    most = wasm_u32x4_max(most, magnitude);
-  }
+  for (; at != end; at += 16)
+    _Pragma("clang loop unroll(full)") for (int stream = 0; stream < SCAN_STREAMS; stream++) {
+      v128_t magnitude = wasm_f32x4_abs(wasm_v128_load(at + stream * apart));
+      least = wasm_u32x4_min(least, wasm_i32x4_sub(magnitude, wasm_i32x4_splat(1)));
+      most = wasm_u32x4_max(most, magnitude);
+    }
   range[0] = least;
   range[1] = most;
 }
@@ -71,13 +74,14 @@ static PyObject *float32_range(PyObject *self, PyObject *args) {
   int32_t count;
   if (!PyArg_ParseTuple(args, "ki", &data, &count)) return NULL;
   union { v128_t vectors[2]; uint32_t lanes[2][4]; } range = {{wasm_i32x4_splat(-1), wasm_i32x4_splat(0)}};
-  for (int32_t run; count >= 4; data += run, count -= run) {
-    run = min(count & ~3, 1 << 14);
-    widen_range(range.vectors, (const char *)data, (const char *)(data + run));
+  int32_t length = count / (4 * SCAN_STREAMS) * 4;
+  for (int32_t done = 0, run; done < length; done += run) {
+    run = min(length - done, 1 << 12);
+    widen_range(range.vectors, (const char *)(data + done), (const char *)(data + done + run), 4 * length);
   }
-  uint32_t tail[4] = {0};
-  for (int32_t i = 0; i < count; i++) tail[i] = data[i];
-  widen_range(range.vectors, (const char *)tail, (const char *)(tail + 4));
+  uint32_t tail[4 * SCAN_STREAMS] = {0};
+  for (int32_t i = SCAN_STREAMS * length; i < count; i++) tail[i - SCAN_STREAMS * length] = data[i];
+  widen_range(range.vectors, (const char *)tail, (const char *)(tail + 4), 16);
   uint32_t least = UINT32_MAX, most = 0;
   for (int lane = 0; lane < 4; lane++) {
     if (range.lanes[0][lane] < least) least = range.lanes[0][lane];

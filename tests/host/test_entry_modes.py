@@ -24,7 +24,7 @@ def test_synchronous_and_asynchronous_entry(chromium, worker):
     browser.run(SETUP)
     assert browser.run("run('webgpu')") == ["simd", "cannot-wait"]
     assert browser.run_async("run('auto')") == ["simd", "gpu-not-started"]
-    assert browser.run_async("run('auto', 1300)") == ["simd", "software-gpu"]
+    assert browser.run_async("run('auto', 2048)") == ["simd", "software-gpu"]
     assert browser.run_async("run('webgpu')") == ["webgpu", "requested"]
     assert browser.run("bridge.info().jspi") is True
 

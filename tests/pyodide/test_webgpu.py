@@ -156,6 +156,18 @@ def test_values_that_a_gpu_may_mangle_stay_on_the_cpu(gpu, x, y, reason):
     assert np.array_equal(result, a @ b, equal_nan=True)
 
 
+def test_the_scan_sees_every_element():
+    from bridge.core.backends import Declined
+    from bridge.products.float_range import require_ordinary
+
+    for size in (1, 23, 24, 25, 101):
+        for at in range(size):
+            a = np.ones(size, "f4")
+            a[at] = np.nan
+            with pytest.raises(Declined):
+                require_ordinary([a], [np.ones(1, "f4")], 1)
+
+
 def test_a_validation_error_is_caught_and_the_call_redone(adopt, monkeypatch):
     from bridge.gpu import device
 
