@@ -36,9 +36,12 @@ def test_minilm(race, target):
     target("speed over stock", times["stock"] / times["GPUArray"], least=100)
 
 
-def test_fused_gelu(race, target):
+@pytest.mark.parametrize("copies", [1, 8], ids=["64 MiB", "512 MiB"])
+def test_fused_gelu(race, target, copies, monkeypatch):
+    # The unfused temporaries must not be slowed by allocation.
+    monkeypatch.setattr(bridge.gpu_pool, "limit", 2**32)
     host = np.random.default_rng(0).standard_normal((4096, 4096), "f4")
-    x = bridge.to_gpu(host)
+    x = np.broadcast_to(bridge.to_gpu(host), (copies, 4096, 4096)).reshape(-1, 4096).copy()
 
     def stored(array):
         """A view needs the values in memory, which ends the fusion."""
@@ -59,5 +62,5 @@ def test_fused_gelu(race, target):
 
         return Contender(call, repeats=50)
 
-    times = race({"fused": repeated(layers.gelu), "unfused": repeated(unfused)})
+    times = race({"fused": repeated(layers.gelu), "unfused": repeated(unfused)}, rounds=7)
     target("speed over unfused", times["unfused"] / times["fused"], least=3)

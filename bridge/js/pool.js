@@ -2,7 +2,7 @@
 import { Usage } from "./flags.js";
 
 export const poolSettings = { limit: 512 * 2 ** 20 };
-const BYTES_FREED_AT_ONCE = 2 ** 29;
+const BYTES_FREED_AT_ONCE = 2 ** 27;
 
 /**
  * Four classes for each power of two, so at most a fifth of a buffer is wasted.

@@ -12,6 +12,7 @@ def test_kernel_examples(chromium, name, output):
     assert output in chromium().launch(path)
 
 
+@pytest.mark.slow
 def test_transformers_agree_on_ndarrays_and_gpu_arrays(chromium, summarise):
     output = chromium().launch("examples/transformers/compare.py", "3")
     similarities = [float(line.split()[0]) for line in output.splitlines()[1:4]]

@@ -45,6 +45,7 @@ def playground(chromium):
             server.terminate()
 
 
+@pytest.mark.slow
 def test_the_playground(playground, site):
     def element(name):
         return playground.find_element("id", name)

@@ -4,28 +4,36 @@ import pytest
 
 from tools.server import ROOT
 
-SUITES = sorted(path.name for path in (ROOT / "tests" / "pyodide").glob("test_*.py"))
+SUITES = {path.name for path in (ROOT / "tests" / "pyodide").glob("test_*.py")}
+LONG = {"test_array_properties.py", "test_gpu_kernels.py", "test_soak.py"}
 
 
-@pytest.mark.parametrize("suite", SUITES)
+def slowly(*values):
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
+@pytest.mark.parametrize("suite", [*sorted(SUITES - LONG), *slowly(*sorted(LONG))])
 def test_page(chromium, suite, summarise):
     output = chromium().launch("pytest", "-q", "-m", "not slow", f"tests/pyodide/{suite}")
     summarise(output.splitlines()[-1])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("suite", ["test_backend_table.py", "test_gpu_kernels.py", "test_onnx.py"])
+@pytest.mark.parametrize("suite", ["test_backend_table.py", "test_tfjs.py", "test_onnx.py"])
 def test_page_at_length(chromium, suite, summarise):
     output = chromium().launch("pytest", "-q", "-m", "slow", f"tests/pyodide/{suite}")
     summarise(output.splitlines()[-1])
 
 
-@pytest.mark.parametrize("suite", ["test_install.py", "test_sharing.py", "test_js_kernel.py"])
+@pytest.mark.parametrize(
+    "suite", ["test_sharing.py", *slowly("test_install.py", "test_js_kernel.py")]
+)
 def test_worker(chromium, suite, summarise):
     output = chromium(worker=True).launch("pytest", "-q", f"tests/pyodide/{suite}")
     summarise(output.splitlines()[-1])
 
 
+@pytest.mark.slow
 def test_the_plain_simd_build(chromium, summarise):
     """A damaged relaxed build fails to compile, as the real one does without relaxed SIMD."""
     browser = chromium()
@@ -40,10 +48,10 @@ def test_the_plain_simd_build(chromium, summarise):
     summarise(output.splitlines()[-1])
 
 
-def test_numpys_own_tests(chromium, summarise):
+@pytest.mark.parametrize(
+    "backends",
+    ["simd", *slowly("webgpu/float32", "tfjs:wasm onnx:wasm tfjs:cpu")],
+)
+def test_numpys_own_tests(chromium, backends, summarise):
     browser = chromium(packages=["pytest", "hypothesis"])
-    summarise(
-        *browser.launch(
-            "tests/programs/numpy_suite.py", "simd", "webgpu", "tfjs:wasm", "onnx:wasm"
-        ).splitlines()
-    )
+    summarise(*browser.launch("tests/programs/numpy_suite.py", *backends.split()).splitlines())

@@ -1,8 +1,11 @@
 """Runs suites of tests/pyodide in Node."""
 
+import pytest
+
 from tools import run
 
 
+@pytest.mark.slow
 def test_the_simd_table():
     assert (
         run.main(["--node", "pytest", "-q", "tests/pyodide/test_backend_table.py", "-k", "simd"])

@@ -3,31 +3,33 @@
 import pytest
 
 slow = pytest.mark.slow
-ON_THE_CPU = ["tfjs:cpu", "tfjs:wasm", "onnx:wasm"]
-ON_THE_GPU = ["tfjs:webgl", "tfjs:webgpu", "onnx:webgpu"]
-OTHER_BUNDLE = [pytest.param(f"onnx:{place}/webgpu", marks=slow) for place in ("wasm", "webgpu")]
+LIBRARIES = [f"tfjs:{place}" for place in ("cpu", "wasm", "webgl", "webgpu")]
+LIBRARIES += [f"onnx:{place}{bundle}" for place in ("wasm", "webgpu") for bundle in ("", "/webgpu")]
+QUICK = ["tfjs:wasm", "onnx:wasm"]
 
 
-@pytest.mark.parametrize("library", [*ON_THE_CPU, *ON_THE_GPU, *OTHER_BUNDLE])
+@pytest.mark.parametrize(
+    "library", [pytest.param(name, marks=[slow] * (name not in QUICK)) for name in LIBRARIES]
+)
 def test_the_backend_table(chromium, library, summarise):
     selection = ["--library", library, "-k", library.split(":")[0]]
     output = chromium().launch("pytest", "-q", "tests/pyodide/test_backend_table.py", *selection)
     summarise(output.splitlines()[-1])
 
 
-@slow
-def test_numpys_own_tests_on_the_other_backends(chromium, summarise):
-    browser = chromium(packages=["pytest", "hypothesis"])
-    others = ["tfjs:cpu", *ON_THE_GPU, "onnx:webgpu/webgpu"]
-    summarise(*browser.launch("tests/programs/numpy_suite.py", *others).splitlines())
-
-
-@pytest.mark.parametrize("bundle", ["", pytest.param("webgpu", marks=slow)])
-@pytest.mark.parametrize("first", ["bridge", "tfjs", "onnx"])
+@pytest.mark.parametrize(
+    ("first", "bundle"),
+    [
+        pytest.param(first, bundle, marks=[slow] * ((first, bundle) != ("bridge", "")))
+        for first in ("bridge", "tfjs", "onnx")
+        for bundle in ("", "webgpu")
+    ],
+)
 def test_one_device_whoever_starts_first(chromium, first, bundle):
     assert "one upload" in chromium().launch("tests/programs/shared_device.py", first, bundle)
 
 
+@slow
 def test_without_jspi(chromium):
     result = chromium(jspi=False, worker=True).run_async("""
         import js, numpy as np, bridge

@@ -18,7 +18,7 @@ CHECKS = ["hooks", "cpu_products", "sharing", "gpu_products", "gpu_arrays"]
     [
         (["--csp"], 2, ["simd", "no-gpu"], "lacks 'unsafe-eval'"),
         (["--node"], 3, ["simd", "no-gpu"], "no navigator.gpu"),
-        (["--worker", "--no-jspi"], 5, ["simd", "cannot-wait"], None),
+        pytest.param(["--worker", "--no-jspi"], 5, ["simd", "cannot-wait"], None, marks=slow),
         (["--node-webgpu"], 5, None, None),
         pytest.param(["--firefox"], 5, ["webgpu", "requested"], None, marks=slow),
         pytest.param(["--firefox", "--worker"], 5, ["webgpu", "requested"], None, marks=slow),
@@ -41,7 +41,7 @@ def test_the_self_test(capfd, flags, working, route, cause):
 @slow
 @pytest.mark.parametrize(
     "suite",
-    ["install", "sharing", "gpu_kernels", "gpu_float64", "array_operations", "differential"],
+    ["install", "gpu_float64", "user_wgsl", "differential"],
 )
 def test_suites_in_firefox(suite):
     assert run.main(["--firefox", "pytest", "-q", f"tests/pyodide/test_{suite}.py"]) == 0

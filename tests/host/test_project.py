@@ -63,6 +63,7 @@ def test_the_demo_sees_a_cat():
     assert "simd" in result.stdout
 
 
+@pytest.mark.slow
 def test_the_demo_without_a_model_hub(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))

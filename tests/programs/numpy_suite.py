@@ -1,11 +1,13 @@
 """Run NumPy's own product tests on stock NumPy, then under each backend named as an argument.
 
 A library is named as in tests/libraries.py.
+`webgpu/float32` spares a software GPU the thousands of float64 products.
 Fails if any test ends differently, or if a backend took no call.
 """
 
 import contextlib
 import io
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -15,6 +17,7 @@ import pytest
 from pyodide.ffi import run_sync
 
 import bridge
+from bridge.core.backends import registry
 from tests import libraries
 
 SELECTION = {
@@ -26,6 +29,10 @@ SELECTION = {
     "matrixlib/tests/test_defmatrix.py": "",
 }
 NUMPY = Path(np.__file__).parent
+
+
+def name_of(backend):
+    return re.split("[:/]", backend)[0]
 
 
 def is_selected(item):
@@ -52,6 +59,8 @@ class Passes:
     def pytest_runtestloop(self, session):
         for backend in self.outcomes:
             self.backend = backend
+            if backend == "webgpu/float32":
+                registry["webgpu"].dtypes = (np.dtype("f4"),)
             if ":" in backend:
                 run_sync(libraries.use(backend))
             for item, following in zip(session.items, [*session.items[1:], None], strict=True):
@@ -63,7 +72,7 @@ class Passes:
     def pytest_runtest_call(self):
         if self.backend == "stock":
             return (yield)
-        name = self.backend.split(":")[0]
+        name = name_of(self.backend)
         with bridge.install(name, min_flops=0), bridge.profile() as seen:
             try:
                 return (yield)
@@ -94,7 +103,7 @@ def main(backends):
         for test in differing:
             print(test, passes.failures.get((backend, test)), sep="\n")
         assert not differing
-        assert passes.calls[backend][backend.split(":")[0]] > 100
+        assert passes.calls[backend][name_of(backend)] > 100
 
 
 main(sys.argv[1:])
