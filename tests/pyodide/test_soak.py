@@ -37,10 +37,12 @@ def test_ten_thousand_calls(gpu):
             assert bridge.matmul(part[:4], a, backend="webgpu")[0, 0] == 40
         if number % 250 == 99:
             gc.collect()
-            readings.append((handles(), heap_size(), bridge.gpu_pool.nbytes))
+            readings.append((handles(), heap_size(), gpu.js.pool.idleBytes))
 
     with bridge.install(min_flops=0):
         assert_flat(ten_calls, 1000)
     first, last = readings[1], readings[-1]
     assert last[0] <= first[0] + 8
-    assert last[1:] == first[1:]
+    assert last[1] == first[1]
+    # The pool holds the most that was ever in use at once, which timing can shift by a buffer.
+    assert last[2] - first[2] <= a.nbytes
