@@ -32,13 +32,11 @@ def _bytes_out_of_order(*arrays: Array) -> int:
 
 
 def _is_gram(a: Array, b: Array) -> bool:
-    address = native.load().address
-    return (address(a), a.shape, a.strides, a.dtype) == (
-        address(b),
-        b.mT.shape,
-        b.mT.strides,
-        b.dtype,
-    )
+    def place(x: Array) -> Hashable:
+        steps = tuple(step * (size > 1) for step, size in zip(x.strides, x.shape, strict=True))
+        return native.load().address(x), x.shape, steps, x.dtype
+
+    return place(a) == place(b.mT)
 
 
 class LibraryBackend(Backend[Geometry, Product]):

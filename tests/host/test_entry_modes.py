@@ -18,7 +18,7 @@ seen.calls[0].backend
 """
 
 
-@pytest.mark.parametrize("worker", [False, True], ids=["page", "worker"])
+@pytest.mark.parametrize("worker", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_synchronous_and_asynchronous_entry(chromium, worker):
     browser = chromium(worker=worker)
     browser.run(SETUP)
@@ -29,7 +29,7 @@ def test_synchronous_and_asynchronous_entry(chromium, worker):
     assert browser.run("bridge.info().jspi") is True
 
 
-@pytest.mark.parametrize("worker", [False, True], ids=["page", "worker"])
+@pytest.mark.parametrize("worker", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_without_jspi(chromium, worker):
     browser = chromium(worker=worker, jspi=False)
     browser.run(SETUP)

@@ -5,7 +5,10 @@ import pytest
 from tools.server import ROOT
 
 
-@pytest.mark.parametrize(("name", "output"), [("saxpy", "copied: 0"), ("gpu_js", "float32 (998,)")])
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [("saxpy", "copied: 0"), pytest.param("gpu_js", "float32 (998,)", marks=pytest.mark.slow)],
+)
 def test_kernel_examples(chromium, name, output):
     path = f"examples/kernels/{name}.py"
     assert len((ROOT / path).read_text().splitlines()) < 30

@@ -5,7 +5,10 @@ import pytest
 from tools.server import ROOT
 
 SUITES = {path.name for path in (ROOT / "tests" / "pyodide").glob("test_*.py")}
-LONG = {"test_array_properties.py", "test_gpu_kernels.py", "test_soak.py"}
+LONG = {
+    f"test_{name}.py"
+    for name in "array_operations array_properties benchmark gpu_kernels soak third_party".split()
+}
 
 
 def slowly(*values):

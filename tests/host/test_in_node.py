@@ -4,8 +4,9 @@ import pytest
 
 from tools import run
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_the_simd_table():
     assert (
         run.main(["--node", "pytest", "-q", "tests/pyodide/test_backend_table.py", "-k", "simd"])

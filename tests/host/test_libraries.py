@@ -5,7 +5,7 @@ import pytest
 slow = pytest.mark.slow
 LIBRARIES = [f"tfjs:{place}" for place in ("cpu", "wasm", "webgl", "webgpu")]
 LIBRARIES += [f"onnx:{place}{bundle}" for place in ("wasm", "webgpu") for bundle in ("", "/webgpu")]
-QUICK = ["tfjs:wasm", "onnx:wasm"]
+QUICK = ["onnx:wasm"]
 
 
 @pytest.mark.parametrize(

@@ -37,8 +37,8 @@ def test_a_package_imports_only_those_before_it(layer):
     ("flags", "ending", "status"),
     [
         ([], "sys.exit(7)", 7),
-        (["--worker"], "1 / 0", 1),
-        (["--timeout", "15"], "while 1: pass", 124),
+        pytest.param(["--worker"], "1 / 0", 1, marks=pytest.mark.slow),
+        pytest.param(["--timeout", "25"], "while 1: pass", 124, marks=pytest.mark.slow),
     ],
 )
 def test_the_runner_streams_output_and_returns_the_status(tmp_path, flags, ending, status):
@@ -54,6 +54,7 @@ def test_the_runner_streams_output_and_returns_the_status(tmp_path, flags, endin
     assert (tmp_path / "note").exists() == (status != 124)
 
 
+@pytest.mark.slow
 def test_the_demo_sees_a_cat():
     assert run("examples.resnet.prepare", "build/assets/resnet").returncode == 0
     result = run("tools.run", "--packages", "planer", "examples/resnet/classify.py")

@@ -9,14 +9,17 @@ from bridge.products.policy import Policy
 from bridge.products.request import read_matmul
 from bridge.products.router import route
 
-# Allocates until the device refuses, and returns what frees it all.
+# Allocates until the device refuses, and returns what frees it all. It leaves under 512 MiB, which
+# the process needs for itself.
 exhaust = run_js("""async (device) => {
     const held = [];
-    for (let size = device.limits.maxBufferSize; size >= 2 ** 25; ) {
+    do {
         device.pushErrorScope("out-of-memory");
-        held.push(device.createBuffer({size, usage: 0x80}));
-        if (await device.popErrorScope()) size /= 2;
-    }
+        held.push(device.createBuffer({size: 2 ** 28, usage: 0x80}));
+    } while (!(await device.popErrorScope()));
+    held[0].destroy();
+    device.queue.submit([]);
+    await device.queue.onSubmittedWorkDone();
     return () => held.forEach((buffer) => buffer.destroy());
 }""")
 
@@ -31,7 +34,7 @@ async def transparent_product(a, b):
 
 
 await bridge.ready()
-matrix, vector = np.ones((2**14, 2**11), "f4"), np.ones(2**11, "f4")
+matrix, vector = np.ones((5 * 2**14, 2**11), "f4"), np.ones(2**11, "f4")
 assert await transparent_product(matrix[:99], vector) == ("webgpu", "requested")
 small = bridge.to_gpu(vector[:1])
 assert await (small + 1).read() == 2
@@ -39,7 +42,7 @@ assert await (small + 1).read() == 2
 free = await exhaust(small._queue.gpu.js.device)
 assert await transparent_product(matrix, vector) == ("simd", "gpu-out-of-memory")
 try:
-    await (np.broadcast_to(small, 2**26) + 1)[-1].read()
+    await (np.broadcast_to(small, 5 * 2**25) + 1)[-1].read()
 except MemoryError as error:
     print(str(error).splitlines()[0])
 free()

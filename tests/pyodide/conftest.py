@@ -30,8 +30,8 @@ def pytest_configure(config):
 
 # What takes a software GPU longest. Other cases of the same tests stay in the quick run.
 SLOW = re.compile(
-    r"test_(around_every_tile_edge|mixed_dtypes|gram_matrices\w+|operation_at\w+)\[webgpu-f8"
-    r"|test_around_every_tile_edge\[webgpu|test_(minilm|nothing_leaks)\w+\[.*webgpu|.*\[.*native"
+    r"test_(around_every_tile_edge|mixed_dtypes|gram_matrices\w+)\[webgpu"
+    r"|test_operation_at\w+\[webgpu-f8|test_(minilm|nothing_leaks)\w+\[.*webgpu|.*\[.*native"
 )
 
 
