@@ -134,6 +134,11 @@ def _overlaps_itself(array: Array) -> bool:
     return False
 
 
+def _widens_a_lone_sum(step: Step) -> bool:
+    summed, _, result = step.geometry.dtypes
+    return step.b == ONE and summed.kind in "biu" and summed != result
+
+
 class Plan:
     """How to compute every request that has these shapes, strides, dtypes and options."""
 
@@ -178,6 +183,8 @@ class Plan:
         limit = ordering.element_limit(self.contraction)
         if any(math.prod(step.shape) > limit for step in planner.steps):
             raise Unusual("contracting pair by pair would need too much memory")
+        if promote and any(map(_widens_a_lone_sum, planner.steps)):
+            raise Unusual("whether optimize= lets a sum of one operand wrap depends on the release")
         return planner.steps
 
     def _beats_stock_einsum(self) -> bool:

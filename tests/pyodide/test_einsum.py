@@ -161,3 +161,12 @@ def test_random_contractions(chance):
         result = np.einsum(subscripts, *operands)
     assert_like_stock(result, expected)
     assert np.array_equal(result, expected)
+
+
+@pytest.mark.parametrize("narrow", [np.full((3000, 2), True), np.full((3000, 2), 100, "i1")])
+def test_optimize_sums_a_lone_axis_in_the_dtype_that_numpy_does(narrow):
+    arguments = "xa,ce->ae", np.ones((50, 2), "f4"), narrow
+    expected = np.einsum(*arguments, optimize=True)
+    assert np.array_equal(bridge.einsum(*arguments, optimize=True), expected)
+    with bridge.install(min_flops=0):
+        assert np.array_equal(np.einsum(*arguments, optimize=True), expected)
