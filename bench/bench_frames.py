@@ -51,6 +51,12 @@ CASES = {
         50,
     ),
     "ndarray": ("", "for _ in range(3): assert bridge.matmul(a, a)[-1, -1] == 8192", 50),
+    "float64 ndarray": (
+        "d = np.random.default_rng(0).random(a.shape)",
+        "assert np.isclose(bridge.matmul(d, d)[-1, -1], (d[-1] * d[:, -1]).sum())",
+        50,
+    ),
+    "new GPUArrays": ("del d", "assert [g.copy() for _ in range(40)][-1][-1, -1] == 1", 50),
     "TF.js": (
         "await libraries.use('tfjs:webgpu'); t = tfjs.to_tensor(a); await tfjs.read(t.sum())",
         "assert await tfjs.read([t.matMul(t) for _ in range(20)][-1].max()) == 8192",

@@ -11,7 +11,7 @@ class GpuPool:
 
     @property
     def limit(self) -> int:
-        """The most bytes that are kept. Lowering it frees the surplus at once."""
+        """The most bytes that are kept. Lowering it frees the surplus."""
         return int(javascript.module("pool").poolSettings.limit)
 
     @limit.setter

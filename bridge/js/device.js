@@ -1,5 +1,6 @@
 // A GPUDevice, with everything that we keep for it.
 import { Kernels } from "./kernels.js";
+import { Pacer } from "./pacer.js";
 import { Pool } from "./pool.js";
 import { Stream } from "./stream.js";
 import { Downloader, Uploader } from "./transfers.js";
@@ -41,7 +42,8 @@ export class Gpu {
   constructor(device, adapter) {
     this.device = device;
     this.adapter = adapter;
-    this.pool = new Pool(device);
+    this.pacer = new Pacer(() => this.hurry(device.queue.onSubmittedWorkDone()));
+    this.pool = new Pool(device, this.pacer);
     this.uploader = new Uploader(device);
     this.downloader = new Downloader(device, this.pool);
     this.kernels = new Kernels(this);
@@ -54,16 +56,6 @@ export class Gpu {
       for (const listener of this.lossListeners) listener(this.lost);
     });
     known.set(device, this);
-    /** Estimated seconds of work since the last `markProgress`. */
-    this.unpaced = 0;
-    /** @type {Promise<unknown>[]} the marks that the GPU has yet to reach, oldest first */
-    this.underWay = [];
-  }
-
-  markProgress() {
-    this.unpaced = 0;
-    const reached = this.hurry(this.device.queue.onSubmittedWorkDone()).catch(() => {});
-    this.underWay.push(reached.then(() => void this.underWay.shift()));
   }
 
   /**

@@ -1,8 +1,8 @@
 // Storage buffers, kept for reuse by size class.
 import { Usage } from "./flags.js";
+import { Reclaimer } from "./reclaimer.js";
 
 export const poolSettings = { limit: 512 * 2 ** 20 };
-const BYTES_FREED_AT_ONCE = 2 ** 27;
 
 /**
  * Four classes for each power of two, so at most a fifth of a buffer is wasted.
@@ -14,9 +14,13 @@ function sizeClass(bytes) {
 }
 
 export class Pool {
-  /** @param {GPUDevice} device */
-  constructor(device) {
+  /**
+   * @param {GPUDevice} device
+   * @param {import("./pacer.js").Pacer} pacer
+   */
+  constructor(device, pacer) {
     this.device = device;
+    this.pacer = pacer;
     this.maxBytes = Math.min(
       device.limits.maxBufferSize,
       device.limits.maxStorageBufferBindingSize,
@@ -25,9 +29,7 @@ export class Pool {
     this.idle = new Map();
     this.idleBytes = 0;
     this.liveBytes = 0;
-    /** @type {GPUBuffer[]} evicted, and soon to be destroyed */
-    this.retired = [];
-    this.retiring = false;
+    this.reclaimer = new Reclaimer(device);
   }
 
   /**
@@ -39,13 +41,14 @@ export class Pool {
     const reused = this.idle.get(size)?.pop();
     if (reused) this.idleBytes -= size;
     this.liveBytes += size;
+    return reused ?? this.reclaimer.revive(size) ?? this.create(size);
+  }
+
+  /** @param {number} size */
+  create(size) {
+    this.pacer.addAllocation(size);
     const usage = Usage.STORAGE | Usage.COPY_SRC | Usage.COPY_DST;
-    // A caller that never yields would otherwise pile up retired buffers.
-    for (let freed = 0; !reused && freed < size && this.retired.length; ) {
-      freed += this.retired[0].size;
-      this.retired.shift()?.destroy();
-    }
-    return reused ?? this.device.createBuffer({ size, usage });
+    return this.device.createBuffer({ size, usage });
   }
 
   /**
@@ -63,27 +66,13 @@ export class Pool {
 
   shrinkToLimit() {
     this.evict(poolSettings.limit);
-    if (!this.retiring) this.destroyGradually();
-  }
-
-  /** Freeing gigabytes at once stalls the page. */
-  async destroyGradually() {
-    this.retiring = true;
-    for (let freed = 0; this.retired.length; ) {
-      const [buffer] = this.retired.splice(0, 1);
-      buffer.destroy();
-      freed += buffer.size;
-      if (freed < BYTES_FREED_AT_ONCE) continue;
-      await new Promise((resolve) => setTimeout(resolve, 20));
-      freed = 0;
-    }
-    this.retiring = false;
+    this.reclaimer.freeGradually();
   }
 
   /** Free every idle buffer now. */
   clear() {
     this.evict(0);
-    for (const buffer of this.retired.splice(0)) buffer.destroy();
+    this.reclaimer.freeNow();
   }
 
   /**
@@ -100,7 +89,7 @@ export class Pool {
     for (const [size, buffers] of this.idle) {
       if (this.idleBytes <= bytes) return;
       while (this.idleBytes > bytes && buffers.length) {
-        this.retired.push(...buffers.splice(0, 1));
+        this.reclaimer.retired.push(...buffers.splice(0, 1));
         this.idleBytes -= size;
       }
       if (!buffers.length) this.idle.delete(size);

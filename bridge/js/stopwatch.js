@@ -8,14 +8,14 @@ export function isPrecise(gpu) {
 
 /**
  * @param {import("./stream.js").Stream} stream
- * @param {string} commands as JSON: compiled already, and few enough for one submit
+ * @param {string} commands as JSON: compiled already, and few enough for one pass
  * @returns {Promise<number>} seconds, or 0 if the device failed
  */
 export async function time(stream, commands) {
   const { device, kernels } = stream.gpu;
   if (!isPrecise(stream.gpu)) {
     const started = performance.now();
-    stream.push(commands, true);
+    stream.submit(JSON.parse(commands));
     await stream.gpu.hurry(device.queue.onSubmittedWorkDone()).catch(() => {});
     return (performance.now() - started) / 1e3;
   }
@@ -24,7 +24,7 @@ export async function time(stream, commands) {
   const staging = device.createBuffer({ size: 16, usage: Usage.MAP_READ | Usage.COPY_DST });
   try {
     kernels.timestampWrites = { querySet, beginningOfPassWriteIndex: 0, endOfPassWriteIndex: 1 };
-    stream.push(commands, true);
+    stream.submit(JSON.parse(commands));
     kernels.timestampWrites = undefined;
     const encoder = device.createCommandEncoder();
     encoder.resolveQuerySet(querySet, 0, 2, ticks, 0);

@@ -18,11 +18,6 @@ import { checkDevice, firstFailure, Slot, SOUND } from "./slots.js";
  * @typedef {[slot: number, start: number, bytes: number, address: number]} Part
  */
 
-// The page's own drawing queues up behind ours. So a submit holds about this much work, and only
-// a few are under way at once.
-const SUBMIT_SECONDS = 0.003;
-const MAX_UNDER_WAY = 4;
-
 export class Stream {
   /** @param {Gpu} gpu */
   constructor(gpu) {
@@ -124,7 +119,13 @@ export class Stream {
     /** @type {(Run | number)[]} */
     const batch = [];
     const { gpu } = this;
-    const submit = () => batch.length && this.submit(batch.splice(0));
+    /** @type {Set<number>} the slots written so far */
+    const begun = new Set();
+    let newBytes = 0;
+    const submit = () => {
+      if (batch.length) this.submit(batch.splice(0));
+      newBytes = 0;
+    };
     let taken = 0;
     for (const command of this.waiting) {
       if (typeof command === "number") {
@@ -135,7 +136,7 @@ export class Stream {
         else this.guard(command);
       } else {
         const kernel = gpu.kernels.defined[command.kernel];
-        const obstacle = kernel.settled ? gpu.underWay.at(-MAX_UNDER_WAY) : kernel.failure;
+        const obstacle = kernel.settled ? gpu.pacer.obstacle : kernel.failure;
         if (obstacle && !now) {
           if (!this.paused) this.pauseFor(obstacle);
           break;
@@ -146,9 +147,12 @@ export class Stream {
           kernel.compileNow();
         }
         batch.push(command);
-        gpu.unpaced += command.seconds;
-        if (!kernel.settled || gpu.unpaced >= SUBMIT_SECONDS) submit();
-        if (gpu.unpaced >= SUBMIT_SECONDS) gpu.markProgress();
+        gpu.pacer.addWork(command.seconds);
+        for (const [slot, bytes] of command.writes) {
+          if (!this.slots.has(slot) && !begun.has(slot)) newBytes += bytes;
+          begun.add(slot);
+        }
+        if (!kernel.settled || gpu.pacer.isSubmitDue(newBytes)) submit();
       }
       taken++;
     }
@@ -194,6 +198,7 @@ export class Stream {
       const verdict = firstFailure([...used.map((slot) => slot.verdict), compiled, submitted]);
       this.judge(written, verdict);
     }
+    gpu.pacer.submitted();
     for (const buffer of spent) gpu.pool.discard(buffer);
     gpu.pool.shrinkToLimit();
   }

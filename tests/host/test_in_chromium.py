@@ -7,7 +7,9 @@ from tools.server import ROOT
 SUITES = {path.name for path in (ROOT / "tests" / "pyodide").glob("test_*.py")}
 LONG = {
     f"test_{name}.py"
-    for name in "array_operations array_properties benchmark gpu_kernels soak third_party".split()
+    for name in (
+        "array_operations array_properties benchmark gpu_kernels pacing soak third_party"
+    ).split()
 }
 
 
