@@ -10,7 +10,8 @@ from bridge.array import evaluation, expression, operands, reading
 from bridge.array.resident import Resident
 from bridge.core import profiling
 from bridge.core.dtypes import Array
-from bridge.core.errors import FallbackWarning, warn_caller
+from bridge.core.errors import BackendUnavailable, FallbackWarning, warn_caller
+from bridge.products.policy import gpu_is_demanded
 
 warned: set[str] = set()
 
@@ -75,6 +76,8 @@ def on_cpu(
     name: str, cause: str, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]
 ) -> Any:
     """Call `function` on ndarrays, and put its results and its writes back on the GPU."""
+    if gpu_is_demanded.get():
+        raise BackendUnavailable(f"'webgpu' cannot take this {name}, since {cause}.")
     started = perf_counter()
     detail = f"{name} ran on the CPU, since {cause}."
     visit = _Visit((args, kwargs), f"{name} needs the CPU, since {cause}. That")

@@ -46,6 +46,7 @@ class GPUArray(Resident, NDArrayOperatorsMixin):
     """An array in GPU memory that NumPy's functions and operators accept. `to_gpu` makes one."""
 
     __slots__ = ()
+    _bridge_backend = "webgpu"
 
     def __init__(self) -> None:
         raise TypeError("Make a GPUArray with bridge.to_gpu or bridge.from_gpu_buffer.")

@@ -1,15 +1,18 @@
 """`bridge.dot` and its siblings: one routed product, with or without `install()`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from bridge.core import backends, native, profiling
+from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, block_on
 from bridge.products import request
 from bridge.products.choice import refuse_if_strict
-from bridge.products.policy import Policy
+from bridge.products.policy import Policy, gpu_is_demanded
 from bridge.products.request import Arguments, Keywords
 from bridge.products.router import Kept, route
 
@@ -30,12 +33,34 @@ def _as_array(value: Any) -> Any:
     return np.asanyarray(value) if is_array_like else value
 
 
+def _outputs(kwargs: Keywords) -> tuple[Any, ...]:
+    out = kwargs.get("out")
+    return out if type(out) is tuple else (out,)
+
+
+@contextmanager
+def _handing_over(owners: list[type], backend: str) -> Iterator[None]:
+    """NumPy passes the call to these types, so a named backend must be where they compute."""
+    for owner in owners:
+        if backend not in ("auto", "numpy", getattr(owner, "_bridge_backend", None)):
+            raise BackendUnavailable(
+                f"{backend!r} cannot take this call, since a {owner.__name__} computes its own "
+                "products. Pass ndarrays, or leave out backend=."
+            )
+    token = gpu_is_demanded.set(backend == "webgpu")
+    try:
+        yield
+    finally:
+        gpu_is_demanded.reset(token)
+
+
 def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool) -> Steps[Any]:
     backends.check_name(backend)
     function = getattr(np, op)
     overrides = request.overrides_ufuncs if op == "matmul" else request.overrides_functions
-    if any(map(overrides, (*args, kwargs.get("out")))):
-        return function(*args, **kwargs)
+    if owners := [type(x) for x in (*args, *_outputs(kwargs)) if overrides(x)]:
+        with _handing_over(owners, backend):
+            return function(*args, **kwargs)
     policy = _AUTO if backend == "auto" else Policy(backend, 0, 0, strict=True)
     started = perf_counter()
     verdict = yield from route(

@@ -201,6 +201,25 @@ def test_the_fallback_gives_numpys_answers_and_keeps_its_writes(dtype):
 
 
 @pytest.mark.filterwarnings("ignore::bridge.FallbackWarning")
+@pytest.mark.parametrize("name", ["matmul", "dot", "tensordot"])
+def test_an_explicit_call_runs_on_the_backend_that_it_names_or_raises(name):
+    call, host = getattr(bridge, name), np.arange(4, dtype="f4").reshape(2, 2)
+    g, expected = bridge.to_gpu(host), getattr(np, name)(host, host)
+    for backend in ("auto", "numpy", "webgpu"):
+        with resident():
+            result = call(g, host, backend=backend)
+        assert_matches(result, expected)
+    with pytest.raises(bridge.BackendUnavailable, match="GPUArray computes its own"):
+        call(host, g, backend="simd")
+    wide = bridge.to_gpu(host, dtype="c8")
+    with pytest.raises(bridge.BackendUnavailable, match="complex64"):
+        call(wide, wide, backend="webgpu")
+    with pytest.raises(ValueError, match=r"mismatch|not aligned"):
+        call(g, arange(3, 3), backend="webgpu")
+    with pytest.warns(bridge.FallbackWarning):
+        assert_matches(call(wide, wide), expected.astype("c8"))
+
+
 def test_the_fallback_with_other_kinds_of_array():
     g, host = arange(3), np.ones(3, "f4")
     same = host

@@ -188,6 +188,8 @@ def test_overrides_come_first_and_may_call_back(backend, rng):
         results.append(bridge.matmul(Wrapper(a), a))
     assert len(seen.calls) == 4
     assert all(np.array_equal(result.array, a @ a) for result in results)
+    with pytest.raises(bridge.BackendUnavailable, match="Wrapper computes its own"):
+        bridge.matmul(a, a, out=(Wrapper(a),), backend=backend)
 
 
 def test_unusual_matmuls_still_get_the_inner_loop(rng):
