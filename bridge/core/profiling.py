@@ -53,7 +53,8 @@ class Profile:
     def _notes(self) -> list[str]:
         reasons = dict.fromkeys(f"{call.reason}: {call.detail}" for call in self.calls)
         seconds = sum(call.seconds for call in self.calls)
-        return [f"{len(self.calls)} calls in {seconds * 1e3:.1f} ms", *reasons]
+        count = f"{len(self.calls)} {'call' if len(self.calls) == 1 else 'calls'}"
+        return [f"{count} in {seconds * 1e3:.1f} ms", *reasons]
 
     def __repr__(self) -> str:
         return "\n".join([tables.as_text(_HEADER, self._rows()), *self._notes()])

@@ -38,10 +38,10 @@ def test_a_cell_shows_its_value_and_its_profile(run):
 
 def test_a_cell_that_fails_still_shows_its_profile(run):
     shown = run("%%bridge.profile\na @ a\n1 / 0")
-    assert "1 calls in" in shown
+    assert "1 call in" in shown
     assert "ZeroDivisionError" in shown
 
 
 def test_the_magic_by_name(run):
-    assert "1 calls in" in run("get_ipython().run_cell_magic('bridge.profile', '', 'c = a @ a')")
+    assert "1 call in" in run("get_ipython().run_cell_magic('bridge.profile', '', 'c = a @ a')")
     assert "no arguments" in run("%%bridge.profile now\na @ a")
