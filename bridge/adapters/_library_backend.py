@@ -100,9 +100,10 @@ class LibraryBackend(Backend[Geometry, Product]):
         return None
 
     def predict(self, form: Geometry) -> float:
-        findings, (a, b, c), size = self._findings(), form.elements, form.dtype.itemsize
+        findings = self._findings()
         assert findings is not None
-        return findings.rates.seconds(size * (a + b), form.flops * size / 4, size * c)
+        computing = form.flops * form.dtype.itemsize / 4 / findings.float32_flops_per_second
+        return findings.link.seconds(form) + computing
 
     def status(self) -> str:
         findings = self._findings()

@@ -10,7 +10,7 @@ from bridge.core import native
 from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, Array, DType
 from bridge.core.waiting import Steps
-from bridge.gpu.device import Rates
+from bridge.products.costs import Link
 
 Multiply = Callable[[Array, Array, Array], Steps[None]]
 
@@ -21,8 +21,9 @@ _LONG_ENOUGH = 5e-3
 
 class Findings(NamedTuple):
     faults: dict[DType, str]
-    rates: Rates
     emulated: bool
+    link: Link
+    float32_flops_per_second: float
 
 
 def _scrambled(shape: tuple[int, ...], dtype: DType) -> Array:
@@ -60,7 +61,7 @@ def _seconds(multiply: Multiply, m: int, k: int, n: int) -> Steps[float]:
     return max(min(times), 1e-4)
 
 
-def _rates(multiply: Multiply) -> Steps[Rates]:
+def _rates(multiply: Multiply) -> Steps[tuple[Link, float]]:
     latency = yield from _seconds(multiply, 4, 4, 4)
     thin = yield from _seconds(multiply, 1, 1024, 1024)
     moving = 4 * 1024**2 / max(thin - latency, thin / 4)
@@ -70,7 +71,7 @@ def _rates(multiply: Multiply) -> Steps[Rates]:
             break
         side *= 2
     computing = max(square - latency - 12 * side**2 / moving, square / 4)
-    return Rates(latency, moving, 2 * side**3 / computing, moving)
+    return Link(latency, moving, moving), 2 * side**3 / computing
 
 
 def run(multiply: Multiply, dtypes: Iterable[DType], emulated: bool) -> Steps[Findings]:
@@ -78,10 +79,10 @@ def run(multiply: Multiply, dtypes: Iterable[DType], emulated: bool) -> Steps[Fi
     for dtype in dtypes:
         if (fault := (yield from _fault(multiply, dtype))) is not None:
             faults[dtype] = fault
-    rates = Rates()
+    rates = Link(), 1e9
     if not emulated and FLOAT32 not in faults:
         try:
             rates = yield from _rates(multiply)
         except Declined as declined:
             faults[FLOAT32] = declined.reason.detail
-    return Findings(faults, rates, emulated)
+    return Findings(faults, emulated, *rates)

@@ -54,12 +54,12 @@ class WebGpu(Backend[Geometry, Product]):
         return None
 
     def predict(self, form: Geometry) -> float:
-        gpu, (a, b, c), size = device.require(), form.elements, form.dtype.itemsize
+        gpu = device.require()
         rows, cols = sorted((form.m, form.n))
         seconds = gpu.scheduler.choose((form.count, rows, form.k, cols)).seconds
         if form.dtype == FLOAT64:
-            seconds = gpu.rates.latency + FLOAT64_PRODUCTS * (seconds + DISPATCH_SECONDS)
-        return _PLANNING_SECONDS + gpu.rates.seconds(size * (a + b), 0, size * c) + seconds
+            seconds = gpu.link.latency + FLOAT64_PRODUCTS * (seconds + DISPATCH_SECONDS)
+        return _PLANNING_SECONDS + gpu.link.seconds(form) + seconds
 
     def run(self, work: Product) -> Steps[int]:
         from bridge.gpu.heap_product import multiply

@@ -11,10 +11,11 @@ from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, Array
 from bridge.core.waiting import wait_for
 from bridge.gpu import gemm
-from bridge.gpu.device import Gpu, Rates
+from bridge.gpu.device import Gpu
 from bridge.gpu.queue import Queue, Storage
 from bridge.gpu.schedule import SMALL_TILE, TILES, Scheduler, Speed, Tile
 from bridge.gpu.view import View, allocate, upload
+from bridge.products.costs import Link
 
 _SIDE = 1024
 _DEEP, _SHALLOW, _ALONE = 512, 32, 2048
@@ -83,8 +84,7 @@ async def _measure(gpu: Gpu, queue: Queue) -> None:
     up, down = (
         data.nbytes / max(taken - latency, taken / 4, 1e-4) for taken in (sending, fetching)
     )
-    compute = max(2 * tile.rows * tile.cols / speed.busy for tile, speed in speeds.items())
-    gpu.scheduler, gpu.rates = Scheduler(speeds), Rates(latency, up, compute, down)
+    gpu.scheduler, gpu.link = Scheduler(speeds), Link(latency, up, down)
 
 
 async def calibrate(gpu: Gpu) -> None:

@@ -3,7 +3,7 @@
 import functools
 import json
 from collections.abc import Awaitable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
 from bridge.core import counters, javascript
@@ -24,19 +24,6 @@ _NOT_STARTED = Reason(
 )
 
 
-class Rates(NamedTuple):
-    """Seconds for a round trip, and bytes or flops a second."""
-
-    latency: float = 1e-3
-    upload: float = 1e9
-    compute: float = 1e9
-    download: float = 1e9
-
-    def seconds(self, uploaded: float, flops: float, downloaded: float) -> float:
-        moving = uploaded / self.upload + downloaded / self.download
-        return self.latency + moving + flops / self.compute
-
-
 class Gpu:
     """A device, with the `Gpu` of bridge/js/device.js as `js`."""
 
@@ -51,7 +38,7 @@ class Gpu:
         self.max_bytes = min(
             self.limits["maxStorageBufferBindingSize"], self.limits["maxBufferSize"]
         )
-        self.rates = Rates()
+        self.link = costs.Link()
         self.scheduler = Scheduler(UNMEASURED)
         self._kernels: dict[Kernel, int] = {}
         self._sources: dict[str, int] = {}
@@ -164,7 +151,7 @@ async def _start(device: Any, earlier: "asyncio.Future[None] | None") -> None:
         _absence = Reason("no-gpu", found)
         return
     gpu = wrapping(found.device)
-    if not gpu.software and gpu.rates == Rates():
+    if not gpu.software and gpu.link == costs.Link():
         await calibrate(gpu)
     if known is not None:
         known.js.trim()

@@ -1,8 +1,8 @@
-"""Corrects each backend's predictions by how long its calls really took."""
+"""What backends predict with, and its correction by how long their calls really took."""
 
 import math
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 from bridge.core.backends import Backend
 from bridge.products.normal_form import Geometry
@@ -15,6 +15,19 @@ _UNTRIED = 0.75
 _MAX_RISE = 1.5
 
 _corrections: dict[Hashable, float] = {}
+
+
+class Link(NamedTuple):
+    """The way to a device: seconds for a round trip, and bytes a second."""
+
+    latency: float = 1e-3
+    upload: float = 1e9
+    download: float = 1e9
+
+    def seconds(self, geometry: Geometry) -> float:
+        """To send the operands and fetch the result."""
+        a, b, c = (count * geometry.dtype.itemsize for count in geometry.elements)
+        return self.latency + (a + b) / self.upload + c / self.download
 
 
 def _kind(backend: Backend[Any, Any], geometry: Geometry) -> Hashable:

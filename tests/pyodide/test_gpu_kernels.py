@@ -94,7 +94,7 @@ async def test_calibration_measures_every_tile(gpu, adopt, timestamps, monkeypat
         adopt()
         gpu = device.require()
     assert gpu.js.device.features.has("timestamp-query") == timestamps
-    for name in ("scheduler", "rates"):
+    for name in ("scheduler", "link"):
         monkeypatch.setattr(gpu, name, getattr(gpu, name))
     for name, size in {"_SIDE": 128, "_DEEP": 64, "_ALONE": 64, "TILES": TILES[:2]}.items():
         monkeypatch.setattr(calibration, name, size)
