@@ -56,7 +56,12 @@ CASES = {
         "assert np.isclose(bridge.matmul(d, d)[-1, -1], (d[-1] * d[:, -1]).sum())",
         50,
     ),
-    "new GPUArrays": ("del d", "assert [g.copy() for _ in range(40)][-1][-1, -1] == 1", 50),
+    "float64 GPUArray": (
+        "h = bridge.to_gpu(d); h[0, 0].item()",
+        "assert np.isclose((h @ h)[-1, -1].item(), (d[-1] * d[:, -1]).sum())",
+        50,
+    ),
+    "new GPUArrays": ("del d, h", "assert [g.copy() for _ in range(40)][-1][-1, -1] == 1", 50),
     "TF.js": (
         "await libraries.use('tfjs:webgpu'); t = tfjs.to_tensor(a); await tfjs.read(t.sum())",
         "assert await tfjs.read([t.matMul(t) for _ in range(20)][-1].max()) == 8192",

@@ -4,8 +4,10 @@
 
 struct Parameters {
   count: u32, rows: u32, cols: u32, parts: u32,
-  shift: u32, is_first: u32, is_last: u32, unused: u32,
+  shift: u32, is_first: u32, is_last: u32, first_row: u32,
   offset: u32, matrix_stride: u32, row_stride: u32, col_stride: u32,
+  // `rows` from `first_row` on are summed, out of these in each matrix.
+  all_rows: u32,
 }
 
 @group(0) @binding(0) var<uniform> p: Parameters;
@@ -53,7 +55,8 @@ fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) group
   }
   let row = index % size / p.cols;
   let col = index % p.cols;
-  let exponents = row_exponents[index / p.cols] + col_exponents[matrix * p.cols + col];
+  let row_exponent = row_exponents[matrix * p.all_rows + p.first_row + row];
+  let exponents = row_exponent + col_exponents[matrix * p.cols + col];
   let at = p.offset + matrix * p.matrix_stride + row * p.row_stride + col * p.col_stride;
   result[at] = rounded(total, exponents - 2 * 1020 - 104);
 }

@@ -20,22 +20,16 @@ from bridge.products.stacks import Stacks, as_stacks, densified, is_dense, with_
 
 Index = tuple[slice, ...]
 
-# Allocating more for a float64 result's totals, in one go, would hold up the page.
-_MAX_TOTALS_BYTES = 2**28
-
 
 def _tile_sizes(stacks: Stacks, max_bytes: int) -> list[int]:
     """Sizes for (*batch, rows, cols, depth) at which every tile fits one buffer."""
     sizes, is_double = [*stacks.out.shape, stacks.a.shape[-1]], stacks.out.dtype == FLOAT64
     arrays = (stacks.a, stacks.b, stacks.out)
-    max_bytes = min(max_bytes, 2**31)
-    capacities = [max_bytes // stacks.out.itemsize] * 3
-    if is_double:
-        capacities[C] = min(max_bytes, _MAX_TOTALS_BYTES) // ozaki.BYTES_PER_RESULT
+    itemsizes = (8, 8, ozaki.BYTES_PER_RESULT) if is_double else (4, 4, 4)
     # float64 parts of a sum could not be added on the GPU.
     uncut = len(sizes) - 1 if is_double else None
-    for array, axes, capacity in zip(arrays, _axes_of_each(len(sizes)), capacities, strict=True):
-        while math.prod(sizes[axis] for axis in axes) > capacity:
+    for array, axes, itemsize in zip(arrays, _axes_of_each(len(sizes)), itemsizes, strict=True):
+        while math.prod(sizes[axis] for axis in axes) * itemsize > min(max_bytes, 2**31):
             # Cutting across the outermost axis leaves tiles that need no copy.
             divisible = [i for i, axis in enumerate(axes) if sizes[axis] > 1 and axis != uncut]
             if not divisible:
@@ -149,7 +143,7 @@ def multiply(product: Product) -> Steps[None]:
             "out-of-memory", "The heap has no room for the GPU's dense copies."
         ) from None
     # A queue of its own keeps this product's failures apart from those of GPUArrays.
-    with closing(Queue(gpu)) as queue:
+    with closing(Queue(gpu, private=True)) as queue:
         if geometry.dtype == FLOAT64:
             yield from _in_float64(queue, tiling, product, stacks)
         else:

@@ -6,6 +6,7 @@ products of late digits, and it is checked against |A|·|B| for every element.
 """
 
 import functools
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ BYTES_PER_RESULT = 16
 _EXACT_TERMS, _EXACT_SUMS = 1024, 127
 # A smaller result has its depth split, to keep the GPU busy.
 _BUSY_ELEMENTS = 2**21
+# A larger one is summed in bands of rows. Allocating all its totals at once would hold up the page.
+_BAND_ELEMENTS = 2**24
 
 
 class _Sliced(NamedTuple):
@@ -101,7 +104,10 @@ def _rounds(survey: Survey, slices: int, starts: range) -> list[tuple[int, list[
     return rounds or [(0, [(0, 0)])]
 
 
-def _sum_products(a: _Sliced, b: _Sliced, out: View, survey: Survey, slices: int) -> None:
+def _sum_products(
+    a: _Sliced, b: _Sliced, whole: View, band: tuple[int, int], survey: Survey, slices: int
+) -> None:
+    out = whole.along(1, *band)
     queue, (count, m, n), depth = out.storage.queue, out.shape, a.magnitudes.shape[-1]
     spans = -(-depth // _EXACT_TERMS)
     parts = min(max(_BUSY_ELEMENTS // out.size, 1), spans)
@@ -116,14 +122,15 @@ def _sum_products(a: _Sliced, b: _Sliced, out: View, survey: Survey, slices: int
         stack = View.dense(sums.storage, INT32, (count, filled, m, n))
         for position, (digit, start) in enumerate(terms):
             stop, other = min(start + step, depth), weight - digit
-            left = a.words[digit // 4].along(2, start, stop)
+            left = a.words[digit // 4].along(1, *band).along(2, start, stop)
             right = b.words[other // 4].along(2, start, stop).transposed()
             digits = digit % 4, other % 4
             gemm.multiply_digits(left, right, stack, digits, _EXACT_TERMS, position > 0)
         parameters = [out.size, m, n, filled, 8 * (_MAX_SLICES - 1 - weight)]
-        parameters += [int(number == 0), int(number == len(rounds) - 1), 0, out.offset]
+        parameters += [int(number == 0), int(number == len(rounds) - 1), band[0], out.offset]
+        parameters += [*out.strides, whole.shape[1]]
         queue.run(
-            Dispatch(_kernel("sum"), [*parameters, *out.strides], -(-out.size // THREADS)),
+            Dispatch(_kernel("sum"), parameters, -(-out.size // THREADS)),
             (sums.storage, a.exponents.storage, b.exponents.storage),
             (totals.storage, out.storage),
         )
@@ -140,4 +147,7 @@ def multiply(a: View, b: View, out: View) -> Steps[None]:
     storage = queue.upload(np.zeros(len(Survey._fields), UINT32))
     left, right = _slice(a, 0, storage), _slice(b.transposed(), 1, storage)
     survey = yield from _survey(left, right, out.shape, storage)
-    _sum_products(left, right, out, survey, _slices_needed(survey, depth))
+    slices, (count, m, n) = _slices_needed(survey, depth), out.shape
+    bands = -(-m // max(_BAND_ELEMENTS // (count * n), 1))
+    for band in pairwise(m * number // bands for number in range(bands + 1)):
+        _sum_products(left, right, out, band, survey, slices)

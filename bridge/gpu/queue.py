@@ -59,10 +59,13 @@ Run = tuple[Encoded, Sequence[Storage], Sequence[Storage]]
 
 
 class Queue:
-    """Commands in order. Failures surface in `read`, as `Declined`."""
+    """Commands in order. Failures surface in `read`, as `Declined`.
 
-    def __init__(self, gpu: "Gpu", counted: bool = True) -> None:
-        self.gpu = gpu
+    Nobody else can touch the buffers of a `private` one while a read waits, which spares a copy.
+    """
+
+    def __init__(self, gpu: "Gpu", counted: bool = True, private: bool = False) -> None:
+        self.gpu, self._private = gpu, private
         self._totals = totals if counted else dict(totals)
         self.js = gpu.js.openStream()
         self._commands: list[str] = []
@@ -159,7 +162,7 @@ class Queue:
         self.flush()
         address = native.load().address
         spec = [(x.number, start, target.nbytes, address(target)) for x, start, target in parts]
-        reading = self.js.read(json.dumps(spec))
+        reading = self.js.read(json.dumps(spec), self._private)
         try:
             meanwhile()
             failure = yield reading.finished

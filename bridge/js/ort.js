@@ -206,7 +206,11 @@ export class Ort {
     const buffer = gpu.device.createBuffer({ size: Math.ceil(bytes / 16) * 16, usage });
     const download = async () => {
       const target = new Uint8Array(bytes);
-      await gpu.downloader.begin(buffer, 0, bytes)((offset, chunk) => target.set(chunk, offset));
+      const finish = gpu.downloader.begin([{ buffer, start: 0, address: 0, length: bytes }], false);
+      await finish((offset, chunk) => {
+        target.set(chunk, offset);
+        return true;
+      });
       return new CARRIERS[/** @type {Block[1]} */ (dataType)](target.buffer, 0, sizeOf(dims));
     };
     const dispose = () => buffer.destroy();

@@ -220,8 +220,9 @@ export class Stream {
   guard({ flag, slot, failure }) {
     const guarded = this.slot(slot);
     let set = false;
-    const fetched = this.fetch([[flag, 0, 4, 0]], SOUND, (_, bytes) => {
+    const fetched = this.fetch([[flag, 0, 4, 0]], false, SOUND, (_, bytes) => {
       set = bytes.some(Boolean);
+      return true;
     });
     const verdict = fetched.then((earlier) => earlier ?? (set ? failure : null));
     this.judge([guarded], firstFailure([guarded.verdict, verdict]));
@@ -229,29 +230,27 @@ export class Stream {
 
   /**
    * @param {Part[]} parts
+   * @param {boolean} steady as for `Downloader.begin`
    * @param {Verdict} also
-   * @param {(address: number, bytes: Uint8Array) => void} sink
+   * @param {import("./transfers.js").Sink} sink
    * @returns {Verdict}
    */
-  async fetch(parts, also, sink) {
+  async fetch(parts, steady, also, sink) {
     const { gpu } = this;
     const slots = parts.map(([number]) => this.slot(number));
-    /** @type {ReturnType<typeof gpu.downloader.begin>[]} */
-    const downloads = [];
+    const spans = parts.map(([, start, length, address], index) => {
+      return { buffer: slots[index].buffer, start, length, address };
+    });
+    /** @type {ReturnType<typeof gpu.downloader.begin>} */
+    let finish = async () => {};
     const copying = gpu.watch(() => {
-      for (const [index, [, start, bytes]] of parts.entries()) {
-        downloads.push(gpu.downloader.begin(slots[index].buffer, start, bytes));
-      }
+      finish = gpu.downloader.begin(spans, steady);
     });
     const earlier = await firstFailure([...slots.map((slot) => slot.verdict), also]);
-    let failure = earlier;
-    for (const [index, finish] of downloads.entries()) {
-      try {
-        await finish((offset, bytes) => failure || sink(parts[index][3] + offset, bytes));
-      } catch (error) {
-        failure ??= await gpu.explain(error);
-      }
-    }
+    let failure = await finish(earlier ? () => false : sink).then(
+      () => null,
+      (error) => earlier ?? gpu.explain(error),
+    );
     // This comes only after all the copies, so waiting for it first would undo their pipelining.
     failure = earlier ?? (await copying) ?? failure;
     if (failure) gpu.trim();
@@ -263,18 +262,20 @@ export class Stream {
   /**
    * Copy parts to the heap, as they are after the commands so far.
    * @param {string} parts as JSON
+   * @param {boolean} steady whether they are neither written nor freed until the read is over
    * @returns {{finished: Promise<string>, abandon(): void}} `finished` gives a Failure as JSON, or
    *   "" for success. Nothing is written to the heap after `abandon`.
    */
-  read(parts) {
+  read(parts, steady) {
     let wanted = true;
-    /** @type {(address: number, bytes: Uint8Array) => void} */
+    /** @type {import("./transfers.js").Sink} */
     const sink = (address, bytes) => {
       if (wanted) heapBytes(address, bytes.length).set(bytes);
+      return wanted;
     };
     const finished = new Promise((resolve) => {
       this.waiting.push(() => {
-        resolve(this.gpu.hurry(this.fetch(JSON.parse(parts), this.unreported, sink)));
+        resolve(this.gpu.hurry(this.fetch(JSON.parse(parts), steady, this.unreported, sink)));
         this.unreported = SOUND;
       });
     });

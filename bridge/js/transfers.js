@@ -6,7 +6,7 @@ const MIB = 2 ** 20;
 const SMALL = 2 ** 16;
 // Upload staging that is kept, for each size of chunk.
 const MAX_STAGING_BYTES = 64 * MIB;
-// How much of a download is under way at once. Making much more staging freezes the page.
+// How much of a read is under way at once. Making much more staging freezes the page.
 const WINDOW_BYTES = 16 * MIB;
 
 /**
@@ -137,6 +137,26 @@ export class Uploader {
   }
 }
 
+/**
+ * @typedef {{buffer: GPUBuffer, start: number, address: number, length: number}} Span bytes of a
+ *   buffer, from a multiple of 4, that are bound for an address
+ * @typedef {Span & {size: number}} Chunk `size` is that of its staging buffer
+ * @typedef {(address: number, bytes: Uint8Array) => boolean} Sink says whether more is wanted
+ */
+
+/**
+ * @param {Span} span
+ * @returns {Chunk[]}
+ */
+function chunksOf({ buffer, start, address, length }) {
+  const size = chunkSizeFor(length);
+  return Array.from({ length: Math.ceil(length / size) }, (_, index) => {
+    const done = index * size;
+    const left = Math.min(size, length - done);
+    return { buffer, start: start + done, address: address + done, length: left, size };
+  });
+}
+
 export class Downloader {
   /**
    * @param {GPUDevice} device
@@ -149,13 +169,8 @@ export class Downloader {
     this.idle = { [SMALL]: [], [MIB]: [], [4 * MIB]: [] };
   }
 
-  /**
-   * @param {GPUBuffer} buffer
-   * @param {number} start
-   * @param {number} length
-   * @param {number} size of the staging buffer
-   */
-  request(buffer, start, length, size) {
+  /** @param {Chunk} chunk */
+  request({ buffer, start, address, length, size }) {
     const usage = Usage.MAP_READ | Usage.COPY_DST;
     const staging = this.idle[size].pop() ?? this.device.createBuffer({ size, usage });
     submitCopy(this.device, buffer, start, staging, 0, length);
@@ -163,50 +178,76 @@ export class Downloader {
       () => null,
       (error) => error ?? new Error("mapping failed"),
     );
-    return { length, staging, failure };
+    return { address, length, staging, failure };
+  }
+
+  /** @param {GPUBuffer} staging */
+  keep(staging) {
+    staging.unmap();
+    const idle = this.idle[staging.size];
+    if (idle.push(staging) * staging.size > WINDOW_BYTES) idle.shift()?.destroy();
   }
 
   /**
-   * Later writes to the buffer do not show.
-   * @param {GPUBuffer} buffer
-   * @param {number} start a multiple of 4
-   * @param {number} bytes
-   * @returns {(sink: (offset: number, bytes: Uint8Array) => unknown) => Promise<void>} passes on
-   *   each chunk as it arrives, and must be called to free the staging buffers
+   * Later writes to the buffers do not show.
+   * @param {Span[]} spans
+   * @param {boolean} steady whether they stay as they are for as long as chunks are wanted
+   * @returns {(sink: Sink) => Promise<void>} passes on each chunk as it arrives, and must be called
+   *   to free the staging buffers
    */
-  begin(buffer, start, bytes) {
-    const size = chunkSizeFor(bytes);
-    const count = Math.ceil(bytes / size);
-    // What cannot be requested at once is set aside on the GPU.
-    const early = Math.min(bytes, WINDOW_BYTES);
-    const rest = early < bytes ? this.pool.take(bytes - early) : null;
-    const request = (/** @type {number} */ index) => {
-      const offset = index * size;
-      const length = Math.min(size, bytes - offset);
-      if (rest && offset >= early) return this.request(rest, offset - early, length, size);
-      return this.request(buffer, start + offset, length, size);
+  begin(spans, steady) {
+    /** @type {ReturnType<Downloader["request"]>[]} */
+    const underWay = [];
+    /** @type {Chunk[]} */
+    const later = [];
+    /** @type {GPUBuffer[]} */
+    const copies = [];
+    let room = WINDOW_BYTES;
+    const requestMore = () => {
+      while (room > 0 && later.length) {
+        room -= later[0].size;
+        underWay.push(this.request(later.splice(0, 1)[0]));
+      }
     };
-    const chunks = Array.from({ length: Math.ceil(early / size) }, (_, index) => request(index));
-    if (rest) submitCopy(this.device, buffer, start + early, rest, 0, bytes - early);
+    for (const span of spans) {
+      const earlier = later.length;
+      later.push(...chunksOf(span));
+      requestMore();
+      if (!steady && later.length > earlier) copies.push(this.setAside(later.slice(earlier)));
+    }
     return async (sink) => {
       let firstFailure = null;
-      for (const [index, { length, staging, failure }] of chunks.entries()) {
+      let wanted = true;
+      for (const { address, length, staging, failure } of underWay) {
         try {
           firstFailure ??= await failure;
           if (firstFailure) throw firstFailure;
-          sink(index * size, new Uint8Array(staging.getMappedRange(0, padded(length)), 0, length));
-          staging.unmap();
-          if (this.idle[size].push(staging) * size > WINDOW_BYTES)
-            this.idle[size].shift()?.destroy();
-          if (chunks.length < count) chunks.push(request(chunks.length));
+          const mapped = staging.getMappedRange(0, padded(length));
+          wanted &&= sink(address, new Uint8Array(mapped, 0, length));
+          this.keep(staging);
+          room += staging.size;
+          if (wanted) requestMore();
         } catch (error) {
           firstFailure = error;
           staging.destroy();
         }
       }
-      if (rest) this.pool.give(rest);
+      for (const copy of copies) this.pool.give(copy);
       if (firstFailure) throw firstFailure;
     };
+  }
+
+  /**
+   * Copy neighbouring chunks on the GPU, and point them at the copy.
+   * @param {Chunk[]} chunks
+   */
+  setAside(chunks) {
+    const { buffer, start } = chunks[0];
+    const bytes = chunks.reduce((sum, chunk) => sum + chunk.length, 0);
+    const copy = this.pool.take(bytes);
+    submitCopy(this.device, buffer, start, copy, 0, bytes);
+    for (const chunk of chunks) Object.assign(chunk, { buffer: copy, start: chunk.start - start });
+    return copy;
   }
 
   clear() {

@@ -6,19 +6,24 @@ import contextlib
 import numpy as np
 import pytest
 from pyodide.code import run_js
-from support import assert_accurate, moved, random, routed, spied
+from support import assert_accurate, random, routed, spied
 
 import bridge
-from bridge.gpu import heap_product
+from bridge.core.waiting import wait_for
+from bridge.gpu import ozaki
+from bridge.gpu.queue import Queue
 
 MIB = 2**20
 
 _watch = run_js("""() => {
-    const steps = [{created: 0, destroyed: 0}];
+    const steps = [{created: 0, staged: 0, destroyed: 0}];
     const originals = [
-        [GPUDevice, "createBuffer", (_, {size}) => { steps.at(-1).created += size; }],
+        [GPUDevice, "createBuffer", (_, {size, usage}) => {
+            if (usage & GPUBufferUsage.STORAGE) steps.at(-1).created += size;
+            if (usage & GPUBufferUsage.MAP_READ) steps.at(-1).staged += size;
+        }],
         [GPUBuffer, "destroy", ({size}) => { steps.at(-1).destroyed += size; }],
-        [GPUQueue, "submit", () => steps.push({created: 0, destroyed: 0})],
+        [GPUQueue, "submit", () => steps.push({created: 0, staged: 0, destroyed: 0})],
     ].map(([{prototype}, method, note]) => {
         const original = prototype[method];
         prototype[method] = function (...args) {
@@ -33,13 +38,13 @@ _watch = run_js("""() => {
 
 @contextlib.contextmanager
 def between_submits():
-    """A dict that holds, afterwards, the MiB created and destroyed before each submit."""
+    """A dict that holds, afterwards, the MiB of each kind before each submit."""
     stop, seen = _watch(), {}
     try:
         yield seen
     finally:
         steps = stop().to_py()[:-1]
-        for name in ("created", "destroyed"):
+        for name in ("created", "staged", "destroyed"):
             seen[name] = [step[name] // MIB for step in steps]
 
 
@@ -95,15 +100,43 @@ def test_a_loop_that_never_yields_piles_up_no_buffers(gpu, monkeypatch):
     assert sum(seen["created"]) - sum(seen["destroyed"]) <= 8
 
 
-def test_a_large_float64_result_is_made_in_tiles(gpu, rng, monkeypatch):
-    a, b = random(rng, (40, 20), "f8"), random(rng, (20, 32), "f8")
+def test_a_large_float64_result_is_summed_in_bands(gpu, rng, monkeypatch):
+    a = random(rng, (2, 41, 20), "f8") * 2.0 ** rng.integers(-99, 99, (2, 41, 1))
+    b = random(rng, (2, 20, 32), "f8")
     with routed("webgpu"), spied() as whole:
         expected = a @ b
-    monkeypatch.setattr(heap_product, "_MAX_TOTALS_BYTES", 16 * 20 * 32)
-    with routed("webgpu"), spied() as tiled, moved() as change:
+    monkeypatch.setattr(ozaki, "_BAND_ELEMENTS", 2 * 15 * 32)
+    with routed("webgpu"), spied() as banded:
         result = a @ b
-    assert tiled["dispatches"] == 2 * whole["dispatches"]
-    # Each tile also sends four words, for its survey.
-    assert (change["bytes_uploaded"], change["bytes_copied"]) == (a.nbytes + b.nbytes + 32, 0)
+    assert banded["dispatches"] > 2 * whole["dispatches"]
     assert np.array_equal(result, expected)
+    assert np.array_equal((bridge.to_gpu(a) @ b).numpy(), expected)
     assert_accurate(result, np.matmul, a, b, depth=20)
+
+
+@pytest.mark.parametrize("private", [False, True])
+async def test_the_parts_of_a_read_share_one_window_of_staging(gpu, rng, private):
+    sizes = [9 * MIB + 1, 3, 10 * MIB, 0, 5, 2 * MIB + 2]
+    sources = [random(rng, size + 4, "u1") for size in sizes]
+    targets = [np.empty(size, "u1") for size in sizes]
+    with contextlib.closing(Queue(gpu, private=private)) as queue:
+        parts = [(queue.upload(x), 4, y) for x, y in zip(sources, targets, strict=True)]
+        bridge.gpu_pool.clear()
+        with between_submits() as seen:
+            await wait_for(queue.read(parts))
+    assert all(np.array_equal(x[4:], y) for x, y in zip(sources, targets, strict=True))
+    assert sum(seen["staged"]) <= 17
+    # Only what others could overwrite meanwhile is set aside on the GPU.
+    assert (sum(seen["created"]) == 0) == private
+
+
+async def test_a_read_beyond_the_window_is_of_the_moment_it_starts(gpu):
+    g = bridge.to_gpu(np.ones(5 * MIB, "f4"))
+    g[:2] = 1
+    assert g[0] == 1
+    reading = asyncio.ensure_future(g.read())
+    await asyncio.sleep(0)
+    g[-2:] = 7
+    gpu.resident.flush(now=True)
+    assert (await reading == 1).all()
+    assert g[-1] == 7
