@@ -38,6 +38,9 @@ _QUIET_FLAGS = [
     "--disable-sync",
     "--disable-dev-shm-usage",
     "--js-flags=--expose-gc",
+    # This samples a few processes at random, and its unwinder reads past the end of a JSPI stack,
+    # which crashes the tab. It can go once Chromium's unwinder knows those stacks.
+    "--disable-features=HeapProfilerReporting",
 ]
 FIREFOX_PREFERENCES = {
     "dom.webgpu.enabled": True,

@@ -140,3 +140,14 @@ async def test_a_read_beyond_the_window_is_of_the_moment_it_starts(gpu):
     gpu.resident.flush(now=True)
     assert (await reading == 1).all()
     assert g[-1] == 7
+
+
+async def test_a_cancelled_read_fetches_no_more(gpu):
+    source, target = np.ones(30 * MIB, "u1"), np.zeros(30 * MIB, "u1")
+    with contextlib.closing(Queue(gpu, private=True)) as queue, spied() as seen:
+        steps = queue.read([(queue.upload(source), 0, target)])
+        finished = next(steps)
+        steps.close()
+        await finished
+    assert seen["downloads"] == 16
+    assert not target.any()
