@@ -1,4 +1,5 @@
 // Carries out, in order, the commands that bridge/gpu/queue.py sends.
+import { Batch } from "./batch.js";
 import { heapBytes } from "./heap.js";
 import { checkDevice, firstFailure, Slot, SOUND } from "./slots.js";
 
@@ -116,20 +117,16 @@ export class Stream {
 
   /** @param {boolean} now */
   advance(now) {
-    /** @type {(Run | number)[]} */
-    const batch = [];
     const { gpu } = this;
-    /** @type {Set<number>} the slots written so far */
-    const begun = new Set();
-    let newBytes = 0;
+    let batch = new Batch(this.slots);
     const submit = () => {
-      if (batch.length) this.submit(batch.splice(0));
-      newBytes = 0;
+      if (batch.steps.length) this.submit(batch.steps);
+      batch = new Batch(this.slots);
     };
     let taken = 0;
     for (const command of this.waiting) {
       if (typeof command === "number") {
-        batch.push(command);
+        batch.add(command);
       } else if (typeof command === "function" || "flag" in command) {
         submit();
         if (typeof command === "function") command();
@@ -146,13 +143,9 @@ export class Stream {
           submit();
           kernel.compileNow();
         }
-        batch.push(command);
+        batch.add(command);
         gpu.pacer.addWork(command.seconds);
-        for (const [slot, bytes] of command.writes) {
-          if (!this.slots.has(slot) && !begun.has(slot)) newBytes += bytes;
-          begun.add(slot);
-        }
-        if (!kernel.settled || gpu.pacer.isSubmitDue(newBytes)) submit();
+        if (!kernel.settled || gpu.pacer.isSubmitDue(batch.growth)) submit();
       }
       taken++;
     }
@@ -168,7 +161,7 @@ export class Stream {
     this.advance(Boolean(this.gpu.lost));
   }
 
-  /** @param {(Run | number)[]} commands */
+  /** @param {import("./batch.js").Step[]} commands */
   submit(commands) {
     const { gpu } = this;
     /** @type {{used: Slot[], written: Slot[], compiled: Verdict}[]} */

@@ -71,6 +71,14 @@ def test_allocations_are_spread_over_submits(large):
     assert max(seen["created"]) <= 2 * 96
 
 
+def test_a_loop_that_reuses_its_memory_shares_a_submit(gpu, large):
+    with spied() as seen:
+        for _ in range(4):
+            large()
+        gpu.resident.flush(now=True)
+    assert (seen["dispatches"], seen["submits"]) == (4, 1)
+
+
 async def test_frees_are_spread_over_submits(gpu, large, monkeypatch):
     arrays = [large() for _ in range(5)]
     assert arrays[-1][-1] == 1
