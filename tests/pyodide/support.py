@@ -98,7 +98,10 @@ def moved():
 
 @contextlib.contextmanager
 def spied():
-    """A dict that holds, afterwards, what WebGPU's own prototypes saw."""
+    """A dict that holds, afterwards, what WebGPU's own prototypes saw.
+
+    "created", "staged" and "destroyed" list the MiB of each kind before each submit.
+    """
     stop, seen = _spy(), {}
     try:
         yield seen
@@ -109,6 +112,9 @@ def spied():
 _spy = run_js("""() => {
     const seen = {dispatches: 0, submits: 0, pipelines: 0, buffers: 0, uploads: 0, downloads: 0};
     const restorers = [];
+    const noBytes = () => ({created: 0, staged: 0, destroyed: 0});
+    let bytes = noBytes();
+    for (const kind in bytes) seen[kind] = [];
     const spy = (kind, method, note) => {
         const original = kind.prototype[method];
         kind.prototype[method] = function (...args) {
@@ -117,12 +123,21 @@ _spy = run_js("""() => {
         };
         restorers.push(() => { kind.prototype[method] = original; });
     };
-    const {UNIFORM, MAP_READ} = GPUBufferUsage;
+    const {UNIFORM, MAP_READ, STORAGE} = GPUBufferUsage;
     spy(GPUComputePassEncoder, "dispatchWorkgroups", () => seen.dispatches++);
-    spy(GPUQueue, "submit", () => seen.submits++);
+    spy(GPUQueue, "submit", () => {
+        seen.submits++;
+        for (const kind in bytes) seen[kind].push(Math.floor(bytes[kind] / 2 ** 20));
+        bytes = noBytes();
+    });
     spy(GPUDevice, "createComputePipeline", () => seen.pipelines++);
     spy(GPUDevice, "createComputePipelineAsync", () => seen.pipelines++);
-    spy(GPUDevice, "createBuffer", () => seen.buffers++);
+    spy(GPUDevice, "createBuffer", ({size, usage}) => {
+        seen.buffers++;
+        if (usage & STORAGE) bytes.created += size;
+        if (usage & MAP_READ) bytes.staged += size;
+    });
+    spy(GPUBuffer, "destroy", function () { bytes.destroyed += this.size; });
     spy(GPUQueue, "writeBuffer", (buffer) => { seen.uploads += !(buffer.usage & UNIFORM); });
     spy(GPUBuffer, "getMappedRange", function () {
         seen[this.usage & MAP_READ ? "downloads" : "uploads"]++;

@@ -5,7 +5,6 @@ import contextlib
 
 import numpy as np
 import pytest
-from pyodide.code import run_js
 from support import assert_accurate, random, routed, spied
 
 import bridge
@@ -14,38 +13,6 @@ from bridge.gpu import ozaki
 from bridge.gpu.queue import Queue
 
 MIB = 2**20
-
-_watch = run_js("""() => {
-    const steps = [{created: 0, staged: 0, destroyed: 0}];
-    const originals = [
-        [GPUDevice, "createBuffer", (_, {size, usage}) => {
-            if (usage & GPUBufferUsage.STORAGE) steps.at(-1).created += size;
-            if (usage & GPUBufferUsage.MAP_READ) steps.at(-1).staged += size;
-        }],
-        [GPUBuffer, "destroy", ({size}) => { steps.at(-1).destroyed += size; }],
-        [GPUQueue, "submit", () => steps.push({created: 0, staged: 0, destroyed: 0})],
-    ].map(([{prototype}, method, note]) => {
-        const original = prototype[method];
-        prototype[method] = function (...args) {
-            note(this, ...args);
-            return original.apply(this, args);
-        };
-        return () => { prototype[method] = original; };
-    });
-    return () => { originals.forEach((restore) => restore()); return steps; };
-}""")
-
-
-@contextlib.contextmanager
-def between_submits():
-    """A dict that holds, afterwards, the MiB of each kind before each submit."""
-    stop, seen = _watch(), {}
-    try:
-        yield seen
-    finally:
-        steps = stop().to_py()[:-1]
-        for name in ("created", "staged", "destroyed"):
-            seen[name] = [step[name] // MIB for step in steps]
 
 
 @pytest.fixture
@@ -65,7 +32,7 @@ async def until_reclaimed(gpu):
 
 
 def test_allocations_are_spread_over_submits(large):
-    with between_submits() as seen:
+    with spied() as seen:
         assert [large() for _ in range(6)][-1][-1] == 1
     assert sum(seen["created"]) == 6 * 96
     assert max(seen["created"]) <= 2 * 96
@@ -83,7 +50,7 @@ async def test_frees_are_spread_over_submits(gpu, large, monkeypatch):
     arrays = [large() for _ in range(5)]
     assert arrays[-1][-1] == 1
     monkeypatch.setattr(bridge.gpu_pool, "limit", 0)
-    with between_submits() as seen:
+    with spied() as seen:
         del arrays
         await until_reclaimed(gpu)
     assert sum(seen["destroyed"]) == 5 * 96
@@ -92,7 +59,7 @@ async def test_frees_are_spread_over_submits(gpu, large, monkeypatch):
 
 def test_a_loop_that_outgrows_the_pool_keeps_its_buffers(gpu, large, monkeypatch):
     monkeypatch.setattr(bridge.gpu_pool, "limit", 0)
-    with between_submits() as seen:
+    with spied() as seen:
         for _ in range(4):
             large()
             gpu.resident.flush(now=True)
@@ -101,7 +68,7 @@ def test_a_loop_that_outgrows_the_pool_keeps_its_buffers(gpu, large, monkeypatch
 
 def test_a_loop_that_never_yields_piles_up_no_buffers(gpu, monkeypatch):
     monkeypatch.setattr(bridge.gpu_pool, "limit", 0)
-    with between_submits() as seen:
+    with spied() as seen:
         for size in range(1, 9):
             bridge.to_gpu(np.ones(size * MIB, "u1"))
             gpu.resident.flush(now=True)
@@ -130,7 +97,7 @@ async def test_the_parts_of_a_read_share_one_window_of_staging(gpu, rng, private
     with contextlib.closing(Queue(gpu, private=private)) as queue:
         parts = [(queue.upload(x), 4, y) for x, y in zip(sources, targets, strict=True)]
         bridge.gpu_pool.clear()
-        with between_submits() as seen:
+        with spied() as seen:
             await wait_for(queue.read(parts))
     assert all(np.array_equal(x[4:], y) for x, y in zip(sources, targets, strict=True))
     assert sum(seen["staged"]) <= 17
