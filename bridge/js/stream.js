@@ -240,12 +240,12 @@ export class Stream {
       finish = gpu.downloader.begin(spans, steady);
     });
     const earlier = await firstFailure([...slots.map((slot) => slot.verdict), also]);
-    let failure = await finish(earlier ? () => false : sink).then(
+    const mapping = await finish(earlier ? () => false : sink).then(
       () => null,
       (error) => earlier ?? gpu.explain(error),
     );
     // This comes only after all the copies, so waiting for it first would undo their pipelining.
-    failure = earlier ?? (await copying) ?? failure;
+    const failure = earlier ?? (await copying) ?? mapping;
     if (failure) gpu.trim();
     else gpu.watch(() => gpu.uploader.restock());
     gpu.pool.shrinkToLimit();

@@ -217,13 +217,12 @@ export class Downloader {
     }
     return async (sink) => {
       let firstFailure = null;
-      let wanted = true;
       for (const { address, length, staging, failure } of underWay) {
         try {
           firstFailure ??= await failure;
           if (firstFailure) throw firstFailure;
           const mapped = staging.getMappedRange(0, padded(length));
-          wanted &&= sink(address, new Uint8Array(mapped, 0, length));
+          const wanted = sink(address, new Uint8Array(mapped, 0, length));
           this.keep(staging);
           room += staging.size;
           if (wanted) requestMore();
