@@ -1,6 +1,7 @@
 // Carries out, in order, the commands that bridge/gpu/queue.py sends.
 import { Batch } from "./batch.js";
 import { heapBytes } from "./heap.js";
+import { Ledger } from "./ledger.js";
 import { checkDevice, firstFailure, Slot, SOUND } from "./slots.js";
 
 /**
@@ -30,6 +31,7 @@ export class Stream {
     /** @type {Command[]} held up by a busy GPU, or by a shader that is still compiling */
     this.waiting = [];
     this.paused = false;
+    this.ledger = new Ledger(gpu);
     /** What went wrong since the last read. */
     this.unreported = SOUND;
   }
@@ -111,7 +113,7 @@ export class Stream {
    * @param {boolean} now submit everything before returning, even if that stalls the page
    */
   push(commands, now) {
-    this.waiting = this.waiting.concat(JSON.parse(commands));
+    for (const command of JSON.parse(commands)) this.waiting.push(command);
     this.advance(now);
   }
 
@@ -150,7 +152,7 @@ export class Stream {
       taken++;
     }
     submit();
-    this.waiting = this.waiting.slice(taken);
+    this.waiting.splice(0, taken);
   }
 
   /** @param {Promise<unknown>} event */
@@ -211,14 +213,16 @@ export class Stream {
 
   /** @param {Guard} guard */
   guard({ flag, slot, failure }) {
-    const guarded = this.slot(slot);
-    let set = false;
-    const fetched = this.fetch([[flag, 0, 4, 0]], false, SOUND, (_, bytes) => {
-      set = bytes.some(Boolean);
-      return true;
+    const { gpu } = this;
+    const [guarded, checked] = [this.slot(slot), this.slot(flag)];
+    let verdict = SOUND;
+    const copying = gpu.watch(() => {
+      verdict = this.ledger.enter(checked.buffer).then(
+        (set) => (set ? failure : null),
+        (error) => gpu.explain(error),
+      );
     });
-    const verdict = fetched.then((earlier) => earlier ?? (set ? failure : null));
-    this.judge([guarded], firstFailure([guarded.verdict, verdict]));
+    this.judge([guarded], firstFailure([guarded.verdict, checked.verdict, copying, verdict]));
   }
 
   /**

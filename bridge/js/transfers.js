@@ -30,7 +30,7 @@ export function padded(bytes) {
  * @param {number} toOffset
  * @param {number} bytes
  */
-function submitCopy(device, from, fromOffset, to, toOffset, bytes) {
+export function submitCopy(device, from, fromOffset, to, toOffset, bytes) {
   const encoder = device.createCommandEncoder();
   encoder.copyBufferToBuffer(from, fromOffset, to, toOffset, padded(bytes));
   device.queue.submit([encoder.finish()]);
