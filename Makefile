@@ -24,11 +24,12 @@ models: $(VENV)
 	$(BIN)/python -m examples.transformers.prepare build/assets/transformers
 	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
 
-test: build browser models
+test: build models
+	@$(BIN)/python -m tools.browsers test
 	$(BIN)/python -m pytest -n $(JOBS) -m "not slow" $(ARGS)
 
-test-all: build browser models build/venv/jupyterlite/.installed build/venv/pyodide-build/.installed
-	@$(BIN)/python -m tools.browsers all
+test-all: build models build/venv/jupyterlite/.installed build/venv/pyodide-build/.installed
+	@$(BIN)/python -m tools.browsers test-all
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
 	build/venv/pyodide-build/bin/python recipe/check.py
 
@@ -55,7 +56,7 @@ format: $(VENV) $(NPM)
 	npx biome check --write
 
 browser: $(VENV)
-	@$(BIN)/python -m tools.browsers
+	@$(BIN)/python -m tools.browsers demo
 
 clean:
 	rm -rf build dist

@@ -1,9 +1,10 @@
 """Finds Chromium, its driver and Firefox, and knows the settings to start them with.
 
-Run as a program, it installs Debian's packages as root, and otherwise says what to install. With
-the argument `all`, that includes Firefox and a software Vulkan driver.
+Run as a program with the name of a make target, it installs the Debian packages that the target
+needs if it is root, and otherwise says what to install.
 """
 
+import ctypes.util
 import os
 import shutil
 import subprocess
@@ -99,6 +100,13 @@ def swiftshader() -> str:
     raise MissingBrowser("vk_swiftshader_icd.json was not found beside Chromium.")
 
 
+def vulkan_loader() -> str:
+    """Node's `webgpu` loads the system's, whereas Chromium brings its own."""
+    if found := ctypes.util.find_library("vulkan"):
+        return found
+    raise MissingBrowser("libvulkan was not found (on Debian: sudo apt-get install libvulkan1).")
+
+
 def lavapipe() -> str:
     """Mesa's software Vulkan driver, on which Firefox runs without a GPU."""
     for manifest in Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"):
@@ -106,22 +114,37 @@ def lavapipe() -> str:
     raise MissingBrowser("lavapipe was not found (on Debian: apt-get install mesa-vulkan-drivers).")
 
 
-def ensure_installed(packages: dict[str, Callable[[], str]]) -> None:
-    try:
-        for find in packages.values():
+Needs = dict[str, Callable[[], str]]
+_FOR_DEMO: Needs = {"chromium": chromium}
+_FOR_TEST: Needs = _FOR_DEMO | {"chromium-driver": chromedriver}
+if sys.platform == "linux":
+    _FOR_TEST["libvulkan1"] = vulkan_loader
+# By make target: each Debian package, and how to find what it provides.
+NEEDS: dict[str, Needs] = {
+    "demo": _FOR_DEMO,
+    "test": _FOR_TEST,
+    "test-all": _FOR_TEST | {"firefox-esr": firefox, "mesa-vulkan-drivers": lavapipe},
+}
+
+
+def ensure_installed(needs: Needs) -> None:
+    missing = {}
+    for package, find in needs.items():
+        try:
             find()
-    except MissingBrowser as missing:
-        if not (is_root() and shutil.which("apt-get")):
-            raise SystemExit(str(missing)) from None
-        subprocess.run(["apt-get", "update", "-qq"], check=True)
-        subprocess.run(
-            ["apt-get", "install", "-y", "-qq", *packages],
-            check=True,
-            env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"},
-        )
+        except MissingBrowser as error:
+            missing[package] = str(error)
+    if not missing:
+        return
+    if not (is_root() and shutil.which("apt-get")):
+        raise SystemExit("\n".join(missing.values()))
+    subprocess.run(["apt-get", "update", "-qq"], check=True)
+    subprocess.run(
+        ["apt-get", "install", "-y", "-qq", *missing],
+        check=True,
+        env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"},
+    )
 
 
 if __name__ == "__main__":
-    ensure_installed({"chromium": chromium, "chromium-driver": chromedriver})
-    if sys.argv[1:] == ["all"]:
-        ensure_installed({"firefox-esr": firefox, "mesa-vulkan-drivers": lavapipe})
+    ensure_installed(NEEDS[sys.argv[1]])

@@ -67,6 +67,7 @@ def _browser_command(options: argparse.Namespace, profile: Path) -> list[str]:
 
 def _environment(options: argparse.Namespace) -> dict[str, str]:
     if options.gpu == "software" and (options.firefox or options.node_webgpu):
+        browsers.vulkan_loader()
         driver = browsers.lavapipe() if options.firefox else browsers.swiftshader()
         return os.environ | {"VK_ICD_FILENAMES": driver}
     return dict(os.environ)
