@@ -9,8 +9,9 @@ from typing import Any, Self
 import bridge.adapters  # noqa: F401  (registers the backends)
 from bridge.core import backends, native, profiling
 from bridge.core.errors import warn_caller
-from bridge.core.waiting import IN_PYODIDE, block_on
-from bridge.patch import hooks, shortcuts
+from bridge.core.host import ON_WASM
+from bridge.core.waiting import block_on
+from bridge.patch import hooks, scopes, shortcuts
 from bridge.products import request
 from bridge.products.policy import MIN_LOOP_FLOPS, MIN_PLANNED_FLOPS, Policy
 from bridge.products.router import Kept, route
@@ -24,7 +25,10 @@ _READERS = {
 # Under this size no other backend beats SIMD, and planning in Python would show in the time.
 _MAX_LOOP_FLOPS = 2.0**24
 
-policy: Policy | None = None
+
+def policy() -> Policy | None:
+    """The caller's, or None if it is not installed."""
+    return scopes.policy() if native.hooked else None
 
 
 @functools.cache
@@ -33,14 +37,14 @@ def _handler_for(op: str) -> hooks.Handler:
 
     def handler(*args: Any, **kwargs: Any) -> Any:
         """The result, or the pair with which `call_handler` in trampolines.c goes on to NumPy."""
-        key = None if kwargs or profiling.active else shortcuts.key_of(op, args)
+        if (chosen := policy()) is None:
+            return math.inf, None
+        key = None if kwargs or profiling.active else shortcuts.key_of(op, args, chosen)
         if (shortcut := shortcuts.known.get(key)) is not None:
             return shortcut(args[-2], args[-1])
-        if policy is None:
-            return math.inf, None
-        if key is not None and (shortcut := shortcuts.make(key, read, args, policy)) is not None:
+        if key is not None and (shortcut := shortcuts.make(key, read, args, chosen)) is not None:
             return shortcut(args[-2], args[-1])
-        verdict = block_on(route(op, read, args, kwargs, policy))
+        verdict = block_on(route(op, read, args, kwargs, chosen))
         if type(verdict) is not Kept:
             return verdict
         if not profiling.active:
@@ -51,9 +55,12 @@ def _handler_for(op: str) -> hooks.Handler:
 
 
 def _configure() -> None:
-    if policy is None:
+    if not native.hooked:
         return
-    watched = bool(profiling.active)
+    policy, *others = scopes.policies()
+    # Only Python can tell whose call it is.
+    watched = bool(profiling.active or others)
+    policy = policy or Policy("numpy")
     if policy.backend == "numpy":
         native.load().configure(math.inf, math.inf, 0, watched, watched)
         return
@@ -71,31 +78,39 @@ def _configure() -> None:
 profiling.watchers.append(_configure)
 
 
-def _switch_to(new: Policy | None) -> None:
-    global policy
-    if new is not None and policy is None:
+def _follow_scopes() -> None:
+    wanted = any(scopes.policies())
+    if wanted and not native.hooked:
         hooks.attach(_handler_for)
-    elif new is None and policy is not None:
+    elif native.hooked and not wanted:
         hooks.detach()
-    policy = new
-    shortcuts.known.clear()
     _configure()
 
 
 class Installation:
-    """What `install()` returns. Leaving it as a `with` block restores the earlier state."""
+    """What `install()` returns. As a `with` block, it holds until that ends, and no longer."""
 
-    def __init__(self, earlier: Policy | None) -> None:
-        self._earlier = earlier
+    def __init__(self) -> None:
+        self._scope = scopes.own()
+        self._earlier = self._scope.setting
+        self._blocks: list[scopes.Scope] = []
 
     def __enter__(self) -> Self:
+        self._blocks.append(scopes.enter(self._scope.setting))
+        self._scope.setting = self._earlier
+        _follow_scopes()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _switch_to(self._earlier)
+        if self._blocks:
+            scopes.leave(self._blocks.pop())
+        else:
+            self._scope.setting = self._earlier
+        _follow_scopes()
 
     def __repr__(self) -> str:
-        return f"<bridge: {'not installed' if policy is None else f'routing to {policy.backend}'}>"
+        chosen = policy()
+        return f"<bridge: {'not installed' if chosen is None else f'routing to {chosen.backend}'}>"
 
 
 def install(
@@ -121,18 +136,21 @@ def install(
         if not min_flops >= 0:
             raise ValueError(f"min_flops must be 0 or more, not {min_flops!r}.")
         thresholds = float(min_flops), float(min_flops)
-    installation = Installation(policy)
+    installation = Installation()
     if (why := native.why_missing()) is None:
-        _switch_to(Policy(backend, *thresholds, bool(strict), bool(verify), bool(suspend)))
-    elif IN_PYODIDE:
+        scopes.own().set(Policy(backend, *thresholds, bool(strict), bool(verify), bool(suspend)))
+        _follow_scopes()
+    elif ON_WASM:
         warn_caller(RuntimeWarning(f"bridge.install() changed nothing: {why}."))
     return installation
 
 
 def uninstall() -> None:
     """Give NumPy its own functions back, however often `install()` was called."""
-    _switch_to(None)
+    scopes.clear()
+    if native.hooked:
+        hooks.detach()
 
 
 def is_installed() -> bool:
-    return policy is not None
+    return policy() is not None

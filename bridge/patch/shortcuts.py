@@ -21,18 +21,18 @@ from bridge.products.router import why_keep
 Shortcut = Callable[[Array, Array], Any]
 
 _MAX_KNOWN = 1024
-# For the policy in force. None stands for a call that must be routed each time.
+# None stands for a call that must be routed each time.
 known: dict[Hashable, Shortcut | None] = {}
 
 
-def key_of(op: str, args: Arguments) -> Hashable:
+def key_of(op: str, args: Arguments, policy: Policy) -> Hashable:
     """None for any other call. Only NumPy's own dtypes get shortcuts, and their ids last."""
     if len(args) != (3 if op == "einsum" else 2):
         return None
     a, b, spec = args[-2], args[-1], args[0] if op == "einsum" else ""
     if type(a) is not np.ndarray or type(b) is not np.ndarray or type(spec) is not str:
         return None
-    return op, spec, a.shape, a.strides, id(a.dtype), b.shape, b.strides, id(b.dtype)
+    return policy, op, spec, a.shape, a.strides, id(a.dtype), b.shape, b.strides, id(b.dtype)
 
 
 def _to_numpy(a: Array, b: Array) -> tuple[float, None]:

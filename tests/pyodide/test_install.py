@@ -1,5 +1,6 @@
 """install(), the hooks, and what profile() and info() report."""
 
+import asyncio
 import ctypes
 import itertools
 import sys
@@ -299,3 +300,46 @@ def test_auto_leaves_numpy_what_it_does_as_fast(left, right, route):
         with bridge.profile() as seen:
             a @ b
     assert routes(seen) == [route]
+
+
+@pytest.mark.parametrize("order", [*itertools.permutations(range(3))], ids=str)
+async def test_overlapping_blocks_each_hold_until_they_end(order, rng):
+    a = random(rng, (20, 900))
+    stock_bits, before = a @ a.T, pointers()
+    names, may_leave = ["simd", "numpy", "simd"], [False] * 3
+
+    async def task(number):
+        with bridge.install(names[number]):
+            while not may_leave[number]:
+                assert bridge.info().installed == names[number]
+                assert np.array_equal(a @ a.T, stock_bits) == (names[number] == "numpy")
+                await asyncio.sleep(0)
+
+    tasks = [asyncio.ensure_future(task(number)) for number in range(3)]
+    for number in order:
+        for _ in range(3):
+            await asyncio.sleep(0)
+        assert bridge.is_installed()
+        may_leave[number] = True
+        await tasks[number]
+    assert not bridge.is_installed()
+    assert pointers() == before
+
+
+async def test_an_install_outlasts_the_block_of_another_task():
+    may_leave = asyncio.Event()
+
+    async def task():
+        with bridge.install("numpy"):
+            await may_leave.wait()
+            return bridge.info().installed
+
+    running = asyncio.ensure_future(task())
+    await asyncio.sleep(0)
+    bridge.install("simd")
+    may_leave.set()
+    assert (await running, bridge.info().installed) == ("numpy", "simd")
+    with bridge.install("numpy"):
+        bridge.uninstall()
+        assert not bridge.is_installed()
+    assert bridge.info().installed == "simd"

@@ -1,0 +1,69 @@
+"""Whose choices hold when `with install():` blocks overlap.
+
+Each open block is a scope, and one more stands for all that is outside any. A task follows the
+innermost open block that it is in, and other code follows the scope that was set last.
+"""
+
+import itertools
+from contextvars import ContextVar
+from typing import NamedTuple
+
+from bridge.products.policy import Policy
+
+
+class Setting(NamedTuple):
+    policy: Policy | None
+    serial: int
+
+
+class Scope:
+    setting = Setting(None, 0)
+
+    def set(self, policy: Policy | None) -> None:
+        self.setting = Setting(policy, next(_serials))
+
+
+_serials = itertools.count(1)
+_OUTSIDE = Scope()
+_open = {_OUTSIDE}
+_entered = ContextVar[tuple[Scope, ...]]("bridge_scopes", default=())
+
+
+def _around_caller() -> list[Scope]:
+    """From the outermost to the innermost."""
+    return [_OUTSIDE, *(scope for scope in _entered.get() if scope in _open)]
+
+
+def own() -> Scope:
+    return _around_caller()[-1]
+
+
+def policy() -> Policy | None:
+    scope = own()
+    if scope is _OUTSIDE:
+        scope = max(_open, key=lambda each: each.setting.serial)
+    return scope.setting.policy
+
+
+def policies() -> set[Policy | None]:
+    """Those that some task may be following."""
+    newest = max(_open, key=lambda each: each.setting.serial)
+    return {scope.setting.policy for scope in _open if scope is newest or scope is not _OUTSIDE}
+
+
+def enter(setting: Setting) -> Scope:
+    scope = Scope()
+    scope.setting = setting
+    _entered.set((*_around_caller()[1:], scope))
+    _open.add(scope)
+    return scope
+
+
+def leave(scope: Scope) -> None:
+    _open.discard(scope)
+
+
+def clear() -> None:
+    """End every choice but those that come back when the caller leaves its blocks."""
+    for scope in _open.difference(_around_caller()[:-1]):
+        scope.set(None)
