@@ -3,6 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+if np.__version__.startswith("1."):
+    raise ImportError(
+        f"bridge needs NumPy 2.0 or newer, and this is {np.__version__}. Pyodide has NumPy 2 from "
+        "its release 0.27."
+    )
+
 from bridge import aio
 from bridge.benchmark import benchmark
 from bridge.buffers.from_js import from_js

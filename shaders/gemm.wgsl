@@ -1,6 +1,6 @@
 // The tiled matrix-matrix kernel. One of the gemm_load_*.wgsl fills its tiles.
 //
-// The host declares TILE_ROWS and TILE_COLS (64 or 128), UNROLLED, and A_ALONG_DEPTH and
+// The host declares TILE_ROWS and TILE_COLS (64 or 128), UNROLLED, PADDED, and A_ALONG_DEPTH and
 // B_ALONG_DEPTH, which say along which axis an operand is adjacent in memory.
 
 // 16 × 16 threads each own 4 × 4 sums in every 64 × 64 quarter of the tile.
@@ -8,8 +8,8 @@ const STEP = 16u;
 const TALL = TILE_ROWS == 128u;
 const WIDE = TILE_COLS == 128u;
 // A spare quad keeps the stores of neighbouring depths in different banks.
-const A_PITCH = TILE_ROWS / 4u + u32(A_ALONG_DEPTH);
-const B_PITCH = TILE_COLS / 4u + u32(B_ALONG_DEPTH);
+const A_PITCH = TILE_ROWS / 4u + u32(PADDED && A_ALONG_DEPTH);
+const B_PITCH = TILE_COLS / 4u + u32(PADDED && B_ALONG_DEPTH);
 
 // [depth][quad], where a quad is four rows of A or four columns of B.
 var<workgroup> a_tile: array<vec4f, STEP * A_PITCH>;

@@ -8,7 +8,7 @@ struct Parameters {
   first_group: u32, end_group: u32, a_digit: u32, b_digit: u32,
   rows: u32, cols: u32, depth: u32, batch_rank: u32,
   span: u32, parts: u32, lanes: u32, accumulate: u32,
-  a_offset: u32, a_row: u32, a_depth: u32, unused: u32,
+  a_offset: u32, a_row: u32, a_depth: u32, matrices: u32,
   b_offset: u32, b_col: u32, b_depth: u32, b_along_depth: u32,
   c_offset: u32, c_row: u32, c_col: u32, c_part: u32,
   // Innermost first: the size, then the strides of A, B and C.

@@ -43,6 +43,8 @@ class WebGpu(Backend[Geometry, Product]):
         gpu = device.current()
         if gpu is None:
             return device.absence()
+        if gpu.unfit:
+            return Reason("no-gpu", gpu.unfit)
         if (why := native.why_missing()) is not None:
             return Reason("no-gpu", f"The GPU cannot reach the heap: {why}.")
         if form.dtype == FLOAT64 and form.k > MAX_FLOAT64_DEPTH:
@@ -70,7 +72,12 @@ class WebGpu(Backend[Geometry, Product]):
     def status(self) -> str:
         gpu = device.current()
         if gpu is None:
-            return f"unavailable: {device.absence().detail}"
+            why = device.absence()
+            return f"{'not started' if why is device.NOT_STARTED else 'unavailable'}: {why.detail}"
+        if gpu.unfit:
+            return f"unavailable: {gpu.unfit}"
+        if gpu.unmeasured:
+            return f"ready, but measuring it failed, so it may be slow. {gpu.unmeasured}"
         return "ready, but in software, so only by name" if gpu.software else "ready"
 
 

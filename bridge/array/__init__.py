@@ -1,5 +1,6 @@
 """Private: GPUArray. Importing this registers the NumPy functions that it implements."""
 
+from bridge.array import creation as creation
 from bridge.array import indexing as indexing
 from bridge.array import joining as joining
 from bridge.array import products as products

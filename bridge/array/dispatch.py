@@ -18,6 +18,8 @@ class Implementation(NamedTuple):
     function: Callable[..., Any]
     positional: float
     keywords: frozenset[str] | None
+    # Whether it is a generator of `Steps`.
+    may_wait: bool
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if len(args) > self.positional:
@@ -28,6 +30,8 @@ class Implementation(NamedTuple):
 
 
 implementations: dict[Any, Implementation] = {}
+# NumPy hands these over for their `like=`, which it then leaves out of the arguments.
+takes_like: set[Any] = set()
 
 
 def implements(*keys: Any) -> Callable[[Function], Function]:
@@ -43,6 +47,7 @@ def implements(*keys: Any) -> Callable[[Function], Function]:
             function,
             float("inf") if code.co_flags & inspect.CO_VARARGS else code.co_argcount,
             None if code.co_flags & inspect.CO_VARKEYWORDS else frozenset(names),
+            inspect.isgeneratorfunction(function),
         )
         implementations.update(dict.fromkeys(keys, implementation))
         return function

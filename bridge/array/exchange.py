@@ -8,19 +8,12 @@ import numpy as np
 from bridge.array import evaluation, operands
 from bridge.array.gpu_array import GPUArray
 from bridge.core import javascript
+from bridge.core.arguments import as_shape
 from bridge.core.counters import counted
-from bridge.core.dtypes import DType
 from bridge.core.waiting import Steps, block_on, can_block, require_blocking
 from bridge.gpu import device
 from bridge.gpu.queue import Queue
 from bridge.gpu.view import View, check_fits
-
-
-def _storable(dtype: Any) -> DType:
-    kind: DType = np.dtype(dtype)
-    if kind.kind not in "biufc":
-        raise TypeError(f"A GPUArray holds numbers and bools, not the dtype {kind}.")
-    return kind.newbyteorder("=")
 
 
 def _starting() -> Steps[None]:
@@ -47,8 +40,8 @@ def to_gpu(array: Any, *, dtype: Any = None) -> GPUArray:
     if isinstance(array, np.ma.MaskedArray):
         raise TypeError("A GPUArray has no mask. Send array.filled() instead.")
     host = np.asarray(array) if hasattr(array, "dtype") else np.asarray(array, dtype)
-    _storable(host.dtype)
-    kind = _storable(host.dtype if dtype is None else dtype)
+    operands.storable(host.dtype)
+    kind = operands.storable(host.dtype if dtype is None else dtype)
     if device.needs_start() and can_block():
         # Other tasks run while the GPU starts.
         host = counted(host.copy("K"))
@@ -63,7 +56,7 @@ def from_gpu_buffer(buffer: Any, shape: Any, dtype: Any) -> GPUArray:
     The buffer is borrowed, and never destroyed. It needs the usages STORAGE and COPY_SRC, and
     must belong to the device in use.
     """
-    kind, sizes = _storable(dtype), np.broadcast_to(False, shape).shape
+    kind, sizes = operands.storable(dtype), as_shape(shape)
     if not np.dtype(dtype).isnative:
         raise TypeError(f"A GPUBuffer holds little-endian values, not {np.dtype(dtype)}.")
     problem = javascript.module("slots").whyUnfit(buffer, float(math.prod(sizes) * kind.itemsize))

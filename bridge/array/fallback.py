@@ -10,8 +10,8 @@ from bridge.array import evaluation, expression, operands, reading
 from bridge.array.resident import Resident
 from bridge.core import profiling
 from bridge.core.dtypes import Array
-from bridge.core.errors import BackendUnavailable, FallbackWarning, warn_caller
-from bridge.products.policy import gpu_is_demanded
+from bridge.core.errors import FallbackWarning, warn_caller
+from bridge.core.waiting import Steps
 
 warned: set[str] = set()
 
@@ -40,7 +40,11 @@ class _Visit:
         if not self.arrays:
             raise TypeError(f"{what} finds GPUArrays only in lists, tuples and dicts.")
         self._queue = operands.queue_of(self.arrays)
-        self.hosts = reading.read_now([array._view() for array in self.arrays], what)
+        self._what = what
+
+    def download(self) -> Steps[None]:
+        yield reading.will_wait(self._what)
+        self.hosts = yield from reading.read([array._view() for array in self.arrays])
         self._originals = [host.copy() for host in self.hosts]
         self._host_of = {}
         for array, host in zip(self.arrays, self.hosts, strict=True):
@@ -74,13 +78,12 @@ class _Visit:
 
 def on_cpu(
     name: str, cause: str, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]
-) -> Any:
+) -> Steps[Any]:
     """Call `function` on ndarrays, and put its results and its writes back on the GPU."""
-    if gpu_is_demanded.get():
-        raise BackendUnavailable(f"'webgpu' cannot take this {name}, since {cause}.")
     started = perf_counter()
     detail = f"{name} ran on the CPU, since {cause}."
     visit = _Visit((args, kwargs), f"{name} needs the CPU, since {cause}. That")
+    yield from visit.download()
     result = function(*_mapped(args, visit.to_host), **_mapped(kwargs, visit.to_host))
     if name not in warned:
         warn_caller(FallbackWarning(detail))

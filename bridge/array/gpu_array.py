@@ -7,14 +7,14 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any, NoReturn, Self
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from bridge.array import evaluation, fallback, operands, reading
-from bridge.array.dispatch import NeedsCpu, implementations
+from bridge.array.dispatch import NeedsCpu, implementations, takes_like
+from bridge.array.operators import Operators
 from bridge.array.resident import Resident
 from bridge.core.dtypes import Array, DType, Shape
-from bridge.core.errors import BridgeError, CopyRequired
-from bridge.core.waiting import can_block, wait_for
+from bridge.core.errors import BackendUnavailable, BridgeError, CopyRequired
+from bridge.core.waiting import Steps, block_on, can_block, wait_for
 from bridge.products.request import overrides_ufuncs
 
 # These methods are NumPy's functions of the same name, with the array as the first argument.
@@ -22,27 +22,32 @@ _FUNCTION_METHODS = frozenset(
     "all any argmax argmin clip conj conjugate diagonal dot max mean min prod ravel squeeze std "
     "sum swapaxes take trace var".split()
 )
+_SCALAR_METHODS = frozenset(("as_integer_ratio", "bit_count", "hex", "is_integer"))
 # These would show or change a temporary copy's memory.
 _WITHHELD = frozenset("base ctypes data flags flat resize setflags strides".split())
 
 
-def _call(key: Any, name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+def _steps(
+    key: Any, name: str, function: Callable[..., Any], args: Any, kwargs: Any, only_gpu: bool
+) -> Steps[Any]:
     implementation = implementations.get(key)
     try:
         if implementation is None:
             raise NeedsCpu("it has no GPU implementation")
-        return implementation(args, kwargs)
+        result = implementation(args, kwargs)
+        return (yield from result) if implementation.may_wait else result
     except NeedsCpu as needed:
         cause = str(needed)
-    return fallback.on_cpu(name, cause, function, args, kwargs)
+    if only_gpu:
+        raise BackendUnavailable(f"'webgpu' cannot take this {name}, since {cause}.")
+    return (yield from fallback.on_cpu(name, cause, function, args, kwargs))
 
 
-def _in_place(name: str) -> Callable[[Any, Any], Any]:
-    writing = getattr(NDArrayOperatorsMixin, f"__i{name}__")
-    return lambda self, other: NotImplemented if self._is_scalar else writing(self, other)
+def _call(key: Any, name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    return block_on(_steps(key, name, function, args, kwargs, False))
 
 
-class GPUArray(Resident, NDArrayOperatorsMixin):
+class GPUArray(Resident, Operators):
     """An array in GPU memory that NumPy's functions and operators accept. `to_gpu` makes one."""
 
     __slots__ = ()
@@ -104,7 +109,7 @@ class GPUArray(Resident, NDArrayOperatorsMixin):
 
     def numpy(self) -> Array:
         """A new ndarray with the values."""
-        return reading.read_now([self._view()], "Reading a GPUArray")[0]
+        return reading.read_now(self._view())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is not None and not copy:
@@ -133,6 +138,26 @@ class GPUArray(Resident, NDArrayOperatorsMixin):
     def __index__(self) -> int:
         is_index = not self._shape and self._dtype.kind in "iu"
         return operator.index(self.numpy() if is_index else operands.stand_in(self))
+
+    def _as_numpy_has_it(self) -> Any:
+        return self.numpy()[()] if self._is_scalar else operands.stand_in(self)
+
+    def __round__(self, ndigits: int | None = None) -> Any:
+        return round(self._as_numpy_has_it(), ndigits)
+
+    def __trunc__(self) -> Any:
+        return math.trunc(self._as_numpy_has_it())
+
+    def __hash__(self) -> int:
+        if not self._is_scalar:
+            raise TypeError("unhashable type: 'GPUArray'")
+        return hash(self._as_numpy_has_it())
+
+    def to_device(self, device: str, /, *, stream: None = None) -> Any:
+        """For "cpu", a new ndarray with the values; for "gpu", this array."""
+        if device not in ("cpu", "gpu") or stream is not None:
+            raise ValueError(f'to_device takes "cpu" or "gpu" and no stream, not {device!r}.')
+        return self.numpy() if device == "cpu" else self
 
     def tolist(self) -> Any:
         return self.numpy().tolist()
@@ -171,7 +196,15 @@ class GPUArray(Resident, NDArrayOperatorsMixin):
         if not all(issubclass(kind, GPUArray | np.ndarray) for kind in types):
             return NotImplemented
         name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
+        if function in takes_like:
+            kwargs = kwargs | {"like": self}
         return _call(function, name, function, args, kwargs)
+
+    @staticmethod
+    def _bridge_product(function: Any, args: Any, kwargs: Any, only_gpu: bool) -> Steps[Any]:
+        """For bridge/products/explicit.py, which may await it."""
+        key = (function, "__call__") if isinstance(function, np.ufunc) else function
+        return _steps(key, function.__name__, function, args, kwargs, only_gpu)
 
     def __getitem__(self, key: Any) -> Any:
         return _call(operator.getitem, "indexing", operator.getitem, (self, key), {})
@@ -189,11 +222,6 @@ class GPUArray(Resident, NDArrayOperatorsMixin):
 
     def __contains__(self, value: Any) -> bool:
         return bool(np.any(self == value))
-
-    __iadd__, __isub__, __imul__ = map(_in_place, ("add", "sub", "mul"))
-    __itruediv__, __ifloordiv__, __imod__ = map(_in_place, ("truediv", "floordiv", "mod"))
-    __ipow__, __ilshift__, __irshift__ = map(_in_place, ("pow", "lshift", "rshift"))
-    __iand__, __ior__, __ixor__ = map(_in_place, ("and", "or", "xor"))
 
     # ---- ndarray's methods ----
 
@@ -247,6 +275,8 @@ class GPUArray(Resident, NDArrayOperatorsMixin):
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name in _FUNCTION_METHODS:
             return functools.partial(getattr(np, name), self)
+        if name in _SCALAR_METHODS and self._is_scalar and hasattr(self._dtype.type, name):
+            return lambda: getattr(self._as_numpy_has_it(), name)()
         if name.startswith("_") or name in _WITHHELD or not callable(getattr(np.ndarray, name, 0)):
             raise AttributeError(f"'GPUArray' object has no attribute {name!r}")
         method = getattr(np.ndarray, name)

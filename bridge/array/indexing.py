@@ -35,9 +35,13 @@ def _parts(key: Any) -> tuple[Any, ...]:
     return key if isinstance(key, tuple) else (key,)
 
 
+def _has_ellipsis(parts: tuple[Any, ...]) -> bool:
+    return any(part is Ellipsis for part in parts)
+
+
 def _sliced(array: GPUArray, parts: tuple[Any, ...]) -> GPUArray:
     # With an ellipsis NumPy gives a view even of one element, and so reads nothing.
-    closed = parts if any(part is Ellipsis for part in parts) else (*parts, ...)
+    closed = parts if _has_ellipsis(parts) else (*parts, ...)
     return following(array, outline(array)[closed])
 
 
@@ -139,7 +143,7 @@ def getitem(array: GPUArray, key: Any) -> GPUArray:
     parts = _parts(key)
     if all(map(_is_basic, parts)):
         result = _sliced(array, parts)
-        if result.shape or any(part is Ellipsis for part in parts):
+        if result.shape or _has_ellipsis(parts):
             return result
         # NumPy gives a scalar here, which later writes do not change.
         return GPUArray._of_view(evaluation.copy(result._view()), scalar=True)
@@ -155,9 +159,8 @@ def getitem(array: GPUArray, key: Any) -> GPUArray:
         axis += source.ndim - len(parts) + 1 if part is Ellipsis else 1
         added += part is None
     adjacent = places[-1] - places[0] == len(places) - 1
-    return GPUArray._of_node(
-        queue, _gather(source._view(), indices, min(indices) if adjacent else 0)
-    )
+    node = _gather(source._view(), indices, min(indices) if adjacent else 0)
+    return GPUArray._of_node(queue, node, scalar=not _has_ellipsis(parts))
 
 
 @implements(np.take)

@@ -13,6 +13,7 @@ from bridge.array.elements import COMPUTED, ELEMENTS
 from bridge.array.expression import Node
 from bridge.array.resident import Resident
 from bridge.buffers.layout import as_array
+from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import FLOAT64, Array, DType, Shape
 from bridge.gpu.queue import Queue
 from bridge.gpu.view import View, allocate, check_fits, upload
@@ -65,6 +66,13 @@ def weakened(values: Sequence[Any]) -> Sequence[Any]:
     if not _keeping_float32.get() or not any(map(_is_narrow_float, values)):
         return values
     return [value.item() if _is_wide_scalar(value) else value for value in values]
+
+
+def storable(dtype: Any) -> DType:
+    kind = as_dtype(dtype)
+    if kind.kind not in "biufc":
+        raise TypeError(f"A GPUArray holds numbers and bools, not the dtype {kind}.")
+    return kind.newbyteorder("=")
 
 
 def as_operand(value: Any) -> Operand:

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from bridge.array.ufuncs import as_out, deliver, loop_for
 from bridge.core import native, profiling
 from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, FLOAT64, DType, Shape, accumulator_of
-from bridge.core.waiting import block_on
+from bridge.core.waiting import Steps, WillWait, block_on
 from bridge.gpu import gemm, ozaki, replay
 from bridge.gpu.queue import Queue
 from bridge.gpu.view import View, allocate
@@ -61,10 +61,13 @@ def _spread(view: View, operand: int, geometry: Geometry, *groups: Group) -> Vie
     return view.arranged(tuple(axis.size for axis in axes), strides)
 
 
-def _multiply_in_float64(a: View, b: View, out: View) -> None:
-    reading.require_waiting("A float64 product")
+def _multiply_stacks(a: View, b: View, out: View) -> Steps[None]:
+    if out.dtype != FLOAT64:
+        gemm.multiply(a, b, out)
+        return
+    yield WillWait("A float64 product must wait for the GPU", "Use `await bridge.aio.matmul`.")
     try:
-        block_on(ozaki.multiply(a, b, out))
+        yield from ozaki.multiply(a, b, out)
     except Declined as declined:
         if declined.reason.code in ("size", "range", "non-finite"):
             detail = declined.reason.detail
@@ -72,25 +75,24 @@ def _multiply_in_float64(a: View, b: View, out: View) -> None:
         raise reading.exception_for(declined.reason) from None
 
 
-def _multiply_matrices(geometry: Geometry, a: View, b: View, out: View) -> None:
+def _multiply_matrices(geometry: Geometry, a: View, b: View, out: View) -> Steps[None]:
     batch, rows, cols, depth = geometry.batch, geometry.rows, geometry.cols, geometry.depth
     sizes, m, n, k = tuple(axis.size for axis in batch), geometry.m, geometry.n, geometry.k
-    multiply: Callable[[View, View, View], None] = gemm.multiply
-    if out.dtype == FLOAT64:
-        sizes, multiply = (geometry.count,), _multiply_in_float64
+    if out.dtype == FLOAT64 or len(sizes) > gemm.MAX_BATCH_AXES:
+        sizes = (geometry.count,)
     left = evaluation.reshape(_spread(a, A, geometry, batch, rows, depth), (*sizes, m, k))
     right = evaluation.reshape(_spread(b, B, geometry, batch, depth, cols), (*sizes, k, n))
     target = _spread(out, C, geometry, batch, rows, cols)
     if (stack := target.reshaped((*sizes, m, n))) is not None:
-        multiply(left, right, stack)
+        yield from _multiply_stacks(left, right, stack)
         return
     stack = allocate(out.storage.queue, out.dtype, (*sizes, m, n))
-    multiply(left, right, stack)
+    yield from _multiply_stacks(left, right, stack)
     evaluation.assign(target, leaf(evaluation.reshape(stack, target.shape)))
 
 
 def _sum_terms(queue: Queue, step: Step, a: View, b: View | None) -> View:
-    """Any step as a fused reduction: slower than GEMM, but for every dtype and layout."""
+    """A step as a fused reduction, for plain sums and for the dtypes that the GEMM lacks."""
     geometry = step.geometry
     kept = sorted((*geometry.batch, *geometry.rows, *geometry.cols), key=lambda x: -x.strides[C])
     groups = tuple(kept), geometry.depth
@@ -101,15 +103,14 @@ def _sum_terms(queue: Queue, step: Step, a: View, b: View | None) -> View:
     return evaluation.materialise(queue, evaluation.reduce(queue, "add", terms, summed, step.shape))
 
 
-def _run(queue: Queue, step: Step, a: View, b: View | None) -> View:
+def _run(queue: Queue, step: Step, a: View, b: View | None) -> Steps[View]:
     geometry = step.geometry
-    suits_gemm = a.dtype == FLOAT32 and len(geometry.batch) <= gemm.MAX_BATCH_AXES
     if geometry.dtype == FLOAT64:
         b = b or operands.send(queue, np.ones(()), FLOAT64)
-    elif b is None or not suits_gemm or geometry.m * geometry.n < 16:
+    elif b is None or a.dtype != FLOAT32:
         return _sum_terms(queue, step, a, b)
     out = allocate(queue, geometry.dtype, step.shape)
-    _multiply_matrices(geometry, a, b, out)
+    yield from _multiply_matrices(geometry, a, b, out)
     return out
 
 
@@ -123,7 +124,9 @@ def _operand(queue: Queue, x: Any, dtype: DType) -> View:
     return evaluation.materialise(queue, expression.cast(leaf(view), wide))
 
 
-def _contract(op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue) -> Node:
+def _contract(
+    op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue
+) -> Steps[Node]:
     contraction = _contraction(op, spec, tuple(x.shape for x in inputs))
     if not math.prod(contraction.sizes.values()):
         return expression.spread(operands.node_of(queue, np.zeros(()), dtype), contraction.shape)
@@ -135,7 +138,7 @@ def _contract(op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queu
     del views
     for number, step in enumerate(_steps(op, spec, accumulator_of(dtype), layouts), len(inputs)):
         a, b = values.pop(step.a), None if step.b == ONE else values.pop(step.b)
-        values[number] = _run(queue, step, a, b)
+        values[number] = yield from _run(queue, step, a, b)
     return expression.cast(leaf(values[number]), dtype)
 
 
@@ -150,19 +153,21 @@ def _replayable(inputs: Sequence[Any]) -> list[View] | None:
 
 def _contract_again(
     op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue
-) -> Node:
+) -> Steps[Node]:
     """`_contract`, which takes Python longer to plan than most GPUs take to run."""
     views = _replayable(inputs) if dtype == FLOAT32 else None
     if views is None:
-        return _contract(op, spec, inputs, dtype, queue)
+        return (yield from _contract(op, spec, inputs, dtype, queue))
 
     def planned() -> View:
-        return evaluation.materialise(queue, _contract(op, spec, inputs, dtype, queue))
+        return evaluation.materialise(queue, block_on(_contract(op, spec, inputs, dtype, queue)))
 
     return leaf(replay.recall((op, spec), views) or replay.record((op, spec), views, planned))
 
 
-def _product(op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUArray | None) -> Any:
+def _product(
+    op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUArray | None
+) -> Steps[GPUArray]:
     started, shapes = perf_counter(), tuple(x.shape for x in inputs)
     try:
         shape = _contraction(op, spec, shapes).shape
@@ -171,7 +176,8 @@ def _product(op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUAr
         if dtype != FLOAT64:
             operands.require_computed(dtype, inputs)
         queue = operands.queue_of([*inputs, out])
-        result = deliver(queue, _contract_again(op, spec, inputs, dtype, queue), out)
+        node = yield from _contract_again(op, spec, inputs, dtype, queue)
+        result = deliver(queue, node, out, scalar=op != "tensordot")
     except Malformed:
         stand_ins = list(map(operands.stand_in, inputs))
         arguments = (
@@ -189,42 +195,41 @@ def _product(op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUAr
 @implements((np.matmul, "__call__"))
 def matmul(
     a: Any, b: Any, /, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
-) -> Any:
+) -> Steps[GPUArray]:
     is_plain = out is None and dtype is None and casting == "same_kind" and not profiling.active
     views = _replayable((a, b)) if is_plain else None
     if views and (result := replay.recall(("matmul", None), views)):
         return GPUArray._of_view(result, scalar=True)
     inputs, target = operands.as_arrays([a, b]), as_out(out)
-    return _product(
-        "matmul", None, inputs, loop_for(np.matmul, inputs, target, dtype, casting)[-1], target
-    )
+    kind = loop_for(np.matmul, inputs, target, dtype, casting)[-1]
+    return (yield from _product("matmul", None, inputs, kind, target))
 
 
-def _plain_product(op: str, spec: Any, a: Any, b: Any, out: Any = None) -> Any:
+def _plain_product(op: str, spec: Any, a: Any, b: Any, out: Any = None) -> Steps[GPUArray]:
     inputs, target = operands.as_arrays([a, b]), as_out(out)
     dtype = operands.result_type(inputs)
     if target is not None and target.dtype != dtype:
         raise NeedsCpu("out= has another dtype than the product")
-    return _product(op, spec, inputs, dtype, target)
+    return (yield from _product(op, spec, inputs, dtype, target))
 
 
 @implements(np.dot)
-def dot(a: Any, b: Any, out: Any = None) -> Any:
-    return _plain_product("dot", None, a, b, out)
+def dot(a: Any, b: Any, out: Any = None) -> Steps[GPUArray]:
+    return (yield from _plain_product("dot", None, a, b, out))
 
 
 @implements(np.inner)
-def inner(a: Any, b: Any, /) -> Any:
-    return _plain_product("inner", None, a, b)
+def inner(a: Any, b: Any, /) -> Steps[GPUArray]:
+    return (yield from _plain_product("inner", None, a, b))
 
 
 @implements(np.tensordot)
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Steps[GPUArray]:
     try:
         pairs = request.read_axes(axes)
     except Malformed:
         raise NeedsCpu("axes= is unusual") from None
-    return _plain_product("tensordot", pairs, a, b)
+    return (yield from _plain_product("tensordot", pairs, a, b))
 
 
 @implements(np.outer)
@@ -238,19 +243,20 @@ def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = 
 
 
 @implements(np.linalg.multi_dot)
-def multi_dot(arrays: Any) -> Any:
+def multi_dot(arrays: Any) -> Steps[GPUArray]:
     parts: list[Any] = operands.as_arrays(arrays)
     if not 2 <= len(parts) < len(subscripts.LETTERS) or any(x.ndim != 2 for x in parts):
         raise NeedsCpu("its operands are not all matrices")
     if any(left.shape[1] != right.shape[0] for left, right in pairwise(parts)):
         raise ValueError(f"shapes {[part.shape for part in parts]} not aligned")
-    return einsum(*(y for i, x in enumerate(parts) for y in (x, [i, i + 1])), [0, len(parts)])
+    chain = (y for i, x in enumerate(parts) for y in (x, [i, i + 1]))
+    return (yield from einsum(*chain, [0, len(parts)]))
 
 
 @implements(np.einsum)
 def einsum(
     *args: Any, out: Any = None, dtype: Any = None, casting: Any = "safe", optimize: Any = False
-) -> Any:
+) -> Steps[GPUArray]:
     """The order of contraction is always our own, so `optimize` changes nothing."""
     try:
         spec, given = subscripts.split_arguments(args)
@@ -267,4 +273,10 @@ def einsum(
     castable = all(np.can_cast(operands.dtype_of(x), kind, casting) for x in inputs)
     if not castable or (target is not None and not np.can_cast(kind, target.dtype, casting)):
         raise TypeError(f"einsum cannot compute in {kind} under the casting rule {casting!r}.")
-    return _product("einsum", spec, inputs, kind, target)
+    result = yield from _product("einsum", spec, inputs, kind, target)
+    if optimize is not False and result._is_scalar:
+        # Whether that is a scalar depends on NumPy's release and on its last step.
+        corners = [np.zeros([min(size, 2) for size in operands.shape_of(x)]) for x in inputs]
+        sample = native.stock(np.einsum, spec, *corners, optimize=bool(optimize))
+        result._is_scalar = isinstance(sample, np.generic)
+    return result

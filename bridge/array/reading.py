@@ -8,7 +8,7 @@ from bridge.array import evaluation, user_code
 from bridge.core.backends import Declined, Reason
 from bridge.core.dtypes import Array
 from bridge.core.errors import BridgeError, DeviceLost
-from bridge.core.waiting import Steps, block_on, require_blocking
+from bridge.core.waiting import Steps, WillWait, block_on, require_blocking
 from bridge.gpu.view import View
 
 _EXCEPTIONS: dict[str, type[Exception]] = {
@@ -43,10 +43,10 @@ def read(views: Sequence[View]) -> Steps[list[Array]]:
     return arrays
 
 
-def require_waiting(what: str) -> None:
-    require_blocking(f"{what} must wait for the GPU", "Get the ndarray with `await x.read()`.")
+def will_wait(what: str) -> WillWait:
+    return WillWait(f"{what} must wait for the GPU", "Get the ndarray with `await x.read()`.")
 
 
-def read_now(views: Sequence[View], what: str) -> list[Array]:
-    require_waiting(what)
-    return block_on(read(views))
+def read_now(view: View) -> Array:
+    require_blocking(*will_wait("Reading a GPUArray"))
+    return block_on(read([view]))[0]

@@ -37,6 +37,9 @@ class Resident:
     def _of_node(cls, queue: Queue, node: Node, scalar: bool = True) -> Self:
         """Takes over the node. If that is a view already, no other array may have its storage."""
         check_fits(queue, node.dtype, node.shape)
+        if node.view is not None and not node.view.is_contiguous:
+            # A broadcast view would pass one element's write on to the others.
+            node = expression.leaf(evaluation.copy(node.view))
         evaluation.bound(queue, node)
         array = cls._holding(queue, node, True, scalar)
         # JavaScript may write to an exposed buffer at any moment, so its readers cannot wait.

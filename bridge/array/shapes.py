@@ -16,23 +16,29 @@ from bridge.core.dtypes import Array
 _NOWHERE = as_strided(np.zeros(1, np.uint8), (2**31 - 1,), (1,))
 
 
-def outline(array: GPUArray) -> Array:
-    """An ndarray with the array's layout. Only functions that return views may be given it."""
+def outline(array: GPUArray) -> Any:
+    """An ndarray or scalar with the array's layout, for functions that return views only."""
     view = array._view()
-    shadow = np.ndarray(view.shape, np.uint8, _NOWHERE, view.offset, view.strides)
+    if array._is_scalar:
+        return _NOWHERE[0]
+    # NumPy may read a 0-d array, to make a scalar of it.
+    offset = view.offset if view.shape else 0
+    shadow = np.ndarray(view.shape, np.uint8, _NOWHERE, offset, view.strides)
     if not array._writable:
         shadow.flags.writeable = False
     return shadow
 
 
-def following(array: GPUArray, shadow: Array) -> GPUArray:
-    """The view of `array` that `shadow` is of its outline."""
-    address = native.load().address
-    offset = (address(shadow) - address(_NOWHERE)) % 2**32 if shadow.size else 0
-    view = array._view()._replace(shape=shadow.shape, strides=shadow.strides, offset=offset)
-    if array._is_scalar:
-        return GPUArray._of_view(evaluation.copy(view), scalar=True)
-    return GPUArray._of_view(view, shadow.flags.writeable)
+def following(array: GPUArray, shadow: Array | np.generic) -> GPUArray:
+    """The view of `array` that `shadow` is of its outline. A scalar shares its memory with none."""
+    view, is_scalar = array._view(), isinstance(shadow, np.generic)
+    if is_scalar or array._is_scalar:
+        view = evaluation.copy(view)
+    offset, address = view.offset, native.load().address
+    if view.shape:
+        offset = (address(shadow) - address(_NOWHERE)) % 2**32 if shadow.size else 0
+    view = view._replace(shape=shadow.shape, strides=shadow.strides, offset=offset)
+    return GPUArray._of_view(view, is_scalar or shadow.flags.writeable, is_scalar)
 
 
 def _register_view(function: Callable[..., Any]) -> None:
@@ -43,10 +49,8 @@ def _register_view(function: Callable[..., Any]) -> None:
         array, *rest = args or [kwargs.pop(first_name)]
         if not isinstance(array, GPUArray) or any(isinstance(x, GPUArray) for x in rest):
             raise NeedsCpu("an argument other than the first is on the GPU")
-        if function is np.flip and not array.ndim:
-            return array.copy()
         result = function(outline(array), *rest, **kwargs)
-        if isinstance(result, np.ndarray):
+        if isinstance(result, np.ndarray | np.generic):
             return following(array, result)
         return type(result)(following(array, part) for part in result)
 
@@ -84,7 +88,8 @@ def reshape(a: GPUArray, /, shape: Any, order: Any = "C", *, copy: bool | None =
         return GPUArray._of_view(view, a._writable)
     if copy is not None and not copy:
         raise ValueError("Unable to avoid creating a copy while reshaping.")
-    return GPUArray._of_view(evaluation.reshape(evaluation.copy(a._view()), sizes))
+    copied = evaluation.reshape(evaluation.copy(a._view()), sizes)
+    return GPUArray._of_view(copied, scalar=a._is_scalar)
 
 
 @implements(np.ravel)
@@ -102,7 +107,10 @@ def _register_part(function: Callable[..., Any], index: int) -> None:
     @implements(function)
     def part(val: GPUArray) -> Any:
         if val.dtype.kind != "c":
-            return np.broadcast_to(np.zeros_like(val), val.shape) if index else val
+            if not index:
+                return val
+            zeros = np.broadcast_to(np.zeros_like(val), val.shape)
+            return zeros[()] if val._is_scalar else zeros
         view = val._view()
         halves = view._replace(
             dtype=np.finfo(val.dtype).dtype,

@@ -28,9 +28,9 @@ def as_out(out: Any) -> GPUArray | None:
     return target
 
 
-def deliver(queue: Queue, node: Node, out: GPUArray | None) -> GPUArray:
+def deliver(queue: Queue, node: Node, out: GPUArray | None, scalar: bool = True) -> GPUArray:
     if out is None:
-        return GPUArray._of_node(queue, node)
+        return GPUArray._of_node(queue, node, scalar)
     operands.store(node, out)
     return out
 
@@ -186,25 +186,3 @@ def astype(
 @implements(np.astype)
 def astype_function(x: GPUArray, dtype: Any, /, *, copy: Any = True) -> GPUArray:
     return astype(x, dtype, copy=copy)
-
-
-@implements(np.full_like)
-def full_like(a: GPUArray, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> GPUArray:
-    kind = a.dtype if dtype is None else np.dtype(dtype)
-    if kind.kind not in "biufc" or not kind.isnative:
-        raise NeedsCpu(f"the GPU does not store {kind}")
-    sizes = a.shape if shape is None else np.broadcast_to(0, shape).shape
-    node = node_of(a._queue, operands.as_operand(fill_value), kind)
-    if expression.common_shape([node.shape, sizes]) != sizes:
-        raise ValueError(f"could not broadcast input array from shape {node.shape} into {sizes}")
-    return GPUArray._of_view(evaluation.compute(a._queue, expression.spread(node, sizes)))
-
-
-@implements(np.zeros_like, np.empty_like)
-def zeros_like(a: GPUArray, dtype: Any = None, *, shape: Any = None) -> GPUArray:
-    return full_like(a, False, dtype, shape=shape)
-
-
-@implements(np.ones_like)
-def ones_like(a: GPUArray, dtype: Any = None, *, shape: Any = None) -> GPUArray:
-    return full_like(a, True, dtype, shape=shape)

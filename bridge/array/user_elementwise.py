@@ -14,6 +14,7 @@ from bridge.array.exchange import current_queue
 from bridge.array.fusion import MAX_INPUTS
 from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import Operand
+from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import FLOAT32, DType
 
 
@@ -46,9 +47,10 @@ def wgsl_elementwise(
     The arguments broadcast, and are converted to one dtype, which is also the result's unless
     `dtype` is given. A compile error is raised at the next read, and shows the faulty line.
     """
-    variables, defined_at = user_code.read_names(names), user_code.origin()
-    user_code.require_text(source)
-    asked = None if dtype is None else _require_computed(np.dtype(dtype))
+    variables, defined_at = user_code.read_names(names, "names"), user_code.origin()
+    if not user_code.without_comments(user_code.require_text(source, "source")).strip():
+        raise ValueError(f"source must be a WGSL expression, and {source!r} has none.")
+    asked = None if dtype is None else _require_computed(as_dtype(dtype))
     if not variables:
         raise ValueError("wgsl_elementwise needs at least one variable.")
 

@@ -1,8 +1,6 @@
 """`wgsl_kernel`: a user's WGSL body, with its bindings and entry point generated."""
 
 import math
-import operator
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,6 +10,7 @@ from bridge.array import evaluation, expression, operands, user_code
 from bridge.array.elements import ELEMENTS
 from bridge.array.exchange import current_queue
 from bridge.array.gpu_array import GPUArray
+from bridge.core.arguments import as_dtype, as_shape
 from bridge.core.dtypes import FLOAT32, INT32, UINT32, DType, Shape
 from bridge.gpu.kernels import Dispatch, Kernel, constants, shader
 from bridge.gpu.queue import Queue
@@ -31,15 +30,15 @@ def _check_dtype(name: str, dtype: DType) -> DType:
     return dtype
 
 
-def _declare(declared: Declared) -> dict[str, DType | None]:
-    names = user_code.read_names(declared)
+def _declare(declared: Declared, argument: str) -> dict[str, DType | None]:
+    names = user_code.read_names(declared, argument)
     if not isinstance(declared, Mapping):
         return dict.fromkeys(names)
-    return {name: _check_dtype(name, np.dtype(declared[name])) for name in names}
+    return {name: _check_dtype(name, as_dtype(declared[name], name)) for name in names}
 
 
 def _three(sizes: Any, what: str, least: int) -> Shape:
-    given = tuple(map(operator.index, sizes if np.iterable(sizes) else [sizes]))
+    given = as_shape(sizes, what)
     if not 1 <= len(given) <= 3 or not least <= min(given) <= max(given) < 2**31:
         raise ValueError(f"{what} must be one to three sizes from {least} up, not {sizes!r}.")
     return (*given, 1, 1)[:3]
@@ -70,18 +69,20 @@ class WgslKernel:
     def __init__(
         self, body: str, inputs: Declared, outputs: Declared, workgroup_size: Any, header: str
     ) -> None:
-        self._inputs, self._outputs = _declare(inputs), _declare(outputs)
-        self._names = user_code.read_names([*self._inputs, *self._outputs], _GIVEN_NAMES)
+        self._inputs, self._outputs = _declare(inputs, "inputs"), _declare(outputs, "outputs")
+        self._names = user_code.read_names([*self._inputs, *self._outputs], "inputs", _GIVEN_NAMES)
         if not self._outputs or len(self._names) > _MAX_ARGUMENTS:
             raise ValueError(
                 f"A kernel has one output at least, and {_MAX_ARGUMENTS} names at most."
             )
         self._workgroup = _three(workgroup_size, "workgroup_size", 1)
         defined_at = user_code.origin()
-        self._body = user_code.marked(user_code.require_text(body), "body", defined_at)
-        self._header = header and user_code.marked(header, "header", defined_at)
+        self._body = user_code.marked(user_code.require_text(body, "body"), "body", defined_at)
+        self._header = user_code.require_text(header, "header") and user_code.marked(
+            header, "header", defined_at
+        )
         # A barrier must be reached by the whole workgroup, so no thread may be sent home early.
-        self._guarded = not re.search(r"Barrier|workgroupUniformLoad", body + header)
+        self._guarded = not user_code.calls_collective(body, header)
         self._kernels: dict[tuple[tuple[DType, int], ...], Kernel] = {}
 
     def _source(self, kinds: Sequence[tuple[DType, int]]) -> str:
@@ -105,7 +106,8 @@ class WgslKernel:
         parameters = "id: vec3u, i: u32, local_id: vec3u, group_id: vec3u, grid: vec3u"
         function = f"fn bridge_body({parameters}) {{\n{' '.join(prologue)} {{{self._body}}} }}"
         sizes_declared = constants(BRIDGE_X=x, BRIDGE_Y=y, BRIDGE_Z=z)
-        return "\n".join([sizes_declared, shader("user_kernel"), *bindings, self._header, function])
+        # The header may have directives, such as `enable`, which must come first.
+        return "\n".join([self._header, sizes_declared, shader("user_kernel"), *bindings, function])
 
     def _dispatch(self, queue: Queue, values: Sequence[Any], grid: Shape) -> Dispatch:
         limits = queue.gpu.limits
@@ -127,14 +129,14 @@ class WgslKernel:
                 words += [int(value.view(UINT32)), *[0] * (3 + _MAX_AXES)]
         kinds = tuple((x.dtype, len(x.shape) if isinstance(x, View) else -1) for x in values)
         if kinds not in self._kernels:
-            self._kernels[kinds] = Kernel(self._source(kinds))
+            self._kernels[kinds] = Kernel(self._source(kinds), is_users=True)
         return Dispatch(self._kernels[kinds], words, groups[0] if is_line else groups)
 
     def _new_outputs(self, queue: Queue, inputs: Sequence[Any], shape: Any) -> list[GPUArray]:
         first = next((value for value in inputs if isinstance(value, View)), None)
         if shape is None and first is None:
             raise TypeError("With no input array, give the outputs or their shape=.")
-        sizes = first.shape if first and shape is None else np.broadcast_to(False, shape).shape
+        sizes = first.shape if first and shape is None else as_shape(shape)
         usual = FLOAT32 if first is None else first.dtype
         zeros = [np.zeros((), usual if x is None else x) for x in self._outputs.values()]
         nodes = [expression.spread(expression.scalar(zero), sizes) for zero in zeros]
@@ -161,6 +163,8 @@ class WgslKernel:
             output._target()
             values.append(_input(queue, name, output, dtype))
         threads = _three(outputs[0].size if grid is None else grid, "grid", 0)
+        if math.prod(threads) > 2**32:
+            raise ValueError(f"grid must have 2³² threads at most, for `i` to count, not {grid!r}.")
         if all(threads):
             self._run(queue, values, threads)
             for output, written in zip(outputs, values[count:], strict=True):

@@ -17,4 +17,6 @@ async def benchmark(
     """
     from bridge.benchmark.session import measure
 
+    if progress and progress is not True and not callable(progress):
+        raise TypeError(f"progress must be True, False or a function, not {progress!r}.")
     return await measure(max_bytes, print if progress is True else progress or (lambda _: None))

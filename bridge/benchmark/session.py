@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import operator
 from collections.abc import Callable
 
 import numpy as np
@@ -10,13 +9,14 @@ import numpy as np
 from bridge.benchmark import products, transfers
 from bridge.benchmark.report import Report, size_label
 from bridge.core import backends, javascript, native
+from bridge.core.arguments import as_integer
 from bridge.gpu import device
 from bridge.gpu.pool import gpu_pool
 from bridge.patch.info import ready
 
 
 def _sizes(max_bytes: int) -> list[int]:
-    if operator.index(max_bytes) < 1024:
+    if as_integer(max_bytes, "max_bytes") < 1024:
         raise ValueError(f"max_bytes must be 1024 or more, not {max_bytes}.")
     steps = (1024 * 8**power for power in itertools.count())
     return [*itertools.takewhile(lambda size: size < max_bytes, steps), max_bytes]

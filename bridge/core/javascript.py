@@ -11,7 +11,7 @@ import re
 from typing import Any
 
 from bridge.core.errors import PACKAGE_FOLDER, BackendUnavailable
-from bridge.core.waiting import IN_PYODIDE
+from bridge.core.host import NOT_PYODIDE, is_pyodide
 
 _IMPORT = r'(?m)^import (\{[^}]*\}) from "\./(\w+)\.js";'
 _EXPORT = r"(?m)^export ((?:async function|function|class|const) (\w+))"
@@ -24,8 +24,8 @@ def read_packaged(*path: str) -> str:
 
 def evaluate(source: str) -> Any:
     """Evaluate JavaScript in the global scope."""
-    if not IN_PYODIDE:
-        raise BackendUnavailable("This needs JavaScript, but this Python is not Pyodide.")
+    if not is_pyodide():
+        raise BackendUnavailable(f"This needs JavaScript, but {NOT_PYODIDE}.")
     from pyodide.code import run_js
     from pyodide.ffi import JsException
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from bridge.core.errors import PACKAGE_FOLDER, BackendUnavailable
-from bridge.core.waiting import IN_PYODIDE
+from bridge.core.host import NOT_PYODIDE, ON_WASM
 
 T = TypeVar("T")
 
@@ -38,8 +38,8 @@ class Native:
 
 @functools.cache
 def _best_build() -> Native | str:
-    if not IN_PYODIDE:
-        return "this Python is not Pyodide"
+    if not ON_WASM:
+        return NOT_PYODIDE
     failure = None
     # An engine without relaxed SIMD refuses to compile that build.
     for build in ("relaxed", "plain"):

@@ -1,19 +1,26 @@
 """Code that may wait is written once, as a generator of awaitables, and driven either way."""
 
-import sys
 from collections.abc import Awaitable, Callable, Generator
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from bridge.core.errors import BackendUnavailable
+from bridge.core.host import is_pyodide
 
 T = TypeVar("T")
-Steps = Generator[Awaitable[Any], Any, T]
 
-IN_PYODIDE = sys.platform == "emscripten"
+
+class WillWait(NamedTuple):
+    """Yielded ahead of work that will wait, so that `block_on` can refuse before it starts."""
+
+    what: str
+    instead: str
+
+
+Steps = Generator[Awaitable[Any] | WillWait, Any, T]
 
 
 def _find_jspi() -> tuple[Callable[[], bool], Callable[[Awaitable[Any]], Any] | None]:
-    if IN_PYODIDE:
+    if is_pyodide():
         from pyodide import ffi
 
         if hasattr(ffi, "can_run_sync"):
@@ -43,14 +50,21 @@ def require_blocking(what: str, instead: str) -> None:
         raise BackendUnavailable(f"{what}, but {why_not_block()}. {instead}")
 
 
+def _block(pending: Awaitable[Any] | WillWait, what: str, instead: str) -> Any:
+    if isinstance(pending, WillWait):
+        require_blocking(*pending)
+        return None
+    require_blocking(what, instead)
+    return cast(Callable[[Awaitable[Any]], Any], _run_sync)(pending)
+
+
 def block_on(steps: Steps[T], what: str = "This must wait", instead: str = "") -> T:
     """Drive `steps` through JSPI. Steps that yield nothing need no JSPI."""
     try:
         pending = next(steps)
         while True:
             try:
-                require_blocking(what, instead)
-                value = cast(Callable[[Awaitable[Any]], Any], _run_sync)(pending)
+                value = _block(pending, what, instead)
             except BaseException as error:
                 pending = steps.throw(error)
             else:
@@ -65,7 +79,7 @@ async def wait_for(steps: Steps[T]) -> T:
         pending = next(steps)
         while True:
             try:
-                value = await pending
+                value = None if isinstance(pending, WillWait) else await pending
             except BaseException as error:
                 pending = steps.throw(error)
             else:

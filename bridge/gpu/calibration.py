@@ -1,7 +1,7 @@
 """Measures a hardware GPU once, when it starts: its transfers, and each tile of the GEMM."""
 
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from time import perf_counter
 
 import numpy as np
@@ -19,7 +19,22 @@ from bridge.products.costs import Link
 
 _SIDE = 1024
 _DEEP, _SHALLOW, _ALONE = 512, 32, 2048
-_MAX_REPEATS = 128
+_MAX_REPEATS, _MAX_RUNS = 128, 6
+# How long a run should be, by timestamps and by the wall clock. The latter includes the browser's
+# polling, which takes up to the third figure.
+_STAMPED_SECONDS, _WALL_SECONDS, _POLLING_SECONDS = 2e-3, 12e-3, 4e-3
+# Browsers round both clocks to about this.
+_TICK = 1e-4
+
+
+def _believed(wall: float, stamped: float) -> tuple[float, float]:
+    """A run's seconds, and those that it should have taken to be measured well.
+
+    Timestamps may be zero, coarse or negative. They count only where the wall clock bears them out.
+    """
+    if max(wall - _POLLING_SECONDS, _STAMPED_SECONDS / 2) <= stamped <= wall + 2 * _TICK:
+        return stamped, _STAMPED_SECONDS
+    return max(wall, _TICK), _WALL_SECONDS
 
 
 async def _round_trip(queue: Queue, work: Callable[[], Storage], target: Array) -> float:
@@ -38,7 +53,6 @@ class _Products:
     def __init__(self, source: View) -> None:
         self._source, self._queue = source, source.storage.queue
         self._stopwatch = javascript.module("stopwatch")
-        self._sample = 2e-3 if self._stopwatch.isPrecise(self._queue.gpu.js) else 12e-3
 
     def queue(self, tile: Tile, sizes: tuple[int, int, int, int], repeats: int) -> View:
         count, m, k, n = sizes
@@ -49,14 +63,16 @@ class _Products:
 
     async def seconds(self, tile: Tile, sizes: tuple[int, int, int, int]) -> float:
         """For each tile of the result."""
-        repeats, times = 1, []
-        for _ in range(3):
+        times: list[float] = []
+        repeats, good_runs = 1, 0
+        while good_runs < 2 and len(times) < _MAX_RUNS:
             result = self.queue(tile, sizes, repeats)
-            # Browsers round timestamps to about 0.1 ms.
-            taken = max(await self._stopwatch.time(self._queue.js, self._queue.take()), 1e-4)
+            clocks = await self._stopwatch.time(self._queue.js, self._queue.take())
+            taken, wanted = _believed(*clocks)
             times.append(taken / repeats)
-            repeats = int(np.clip(self._sample / times[-1], 1, _MAX_REPEATS))
-        return min(times[1:]) * tile.rows * tile.cols / result.size
+            good_runs += taken >= wanted / 2 or repeats == _MAX_REPEATS
+            repeats = int(np.clip(wanted / times[-1], 1, _MAX_REPEATS))
+        return min(times) * tile.rows * tile.cols / result.size
 
     async def speed(self, tile: Tile, count: int) -> Speed:
         deep = await self.seconds(tile, (count, _SIDE, _DEEP, _SIDE))
@@ -88,6 +104,9 @@ async def _measure(gpu: Gpu, queue: Queue) -> None:
 
 
 async def calibrate(gpu: Gpu) -> None:
-    """A device that fails here keeps its cautious defaults, and its products will say why."""
-    with closing(Queue(gpu, counted=False)) as queue, suppress(Declined):
-        await _measure(gpu, queue)
+    """A device that fails here keeps its cautious defaults, and `info()` says why."""
+    with closing(Queue(gpu, counted=False)) as queue:
+        try:
+            await _measure(gpu, queue)
+        except Declined as declined:
+            gpu.unmeasured = declined.reason.detail

@@ -9,9 +9,8 @@ from weakref import WeakSet
 from bridge.core import counters, javascript
 from bridge.core.backends import Reason
 from bridge.core.errors import BackendUnavailable
-from bridge.core.waiting import IN_PYODIDE
 from bridge.gpu.kernels import Kernel
-from bridge.gpu.schedule import UNMEASURED, Scheduler
+from bridge.gpu.schedule import THREADS, UNMEASURED, Scheduler
 from bridge.products import costs
 
 if TYPE_CHECKING:
@@ -19,9 +18,24 @@ if TYPE_CHECKING:
 
     from bridge.gpu.queue import Queue
 
-_NOT_STARTED = Reason(
+NOT_STARTED = Reason(
     "gpu-not-started", "The GPU starts once there is enough work, or on `await bridge.ready()`."
 )
+
+# What our own shaders need. Every device has it, except one in WebGPU's compatibility mode.
+_LEAST_LIMITS = {
+    "maxComputeInvocationsPerWorkgroup": THREADS,
+    "maxComputeWorkgroupSizeX": THREADS,
+    "maxStorageBuffersPerShaderStage": 8,
+}
+
+
+def _why_unfit(limits: dict[str, int]) -> str:
+    short = {name: least for name, least in _LEAST_LIMITS.items() if limits[name] < least}
+    if not short:
+        return ""
+    found = " and ".join(f"{name} is {limits[name]}" for name in short)
+    return f"The device cannot run our shaders: {found}. Request it with requiredLimits: {short}."
 
 
 class Gpu:
@@ -38,6 +52,9 @@ class Gpu:
         self.max_bytes = min(
             self.limits["maxStorageBufferBindingSize"], self.limits["maxBufferSize"]
         )
+        self.unfit = _why_unfit(self.limits)
+        # Why measuring it failed, if it did.
+        self.unmeasured = ""
         self.link = costs.Link()
         self.scheduler = Scheduler(UNMEASURED)
         self._kernels: dict[Kernel, int] = {}
@@ -62,6 +79,8 @@ class Gpu:
     def number_of(self, kernel: Kernel) -> int:
         """The kernel's number in JavaScript. Asking for it starts the compiler."""
         if kernel not in self._kernels:
+            if self.unfit and not kernel.is_users:
+                raise BackendUnavailable(self.unfit)
             if kernel.source not in self._sources:
                 self._sources[kernel.source] = self.js.kernels.define(kernel.source)
             self._kernels[kernel] = self._sources[kernel.source]
@@ -73,7 +92,7 @@ class Gpu:
 # Arrays stay usable on an earlier device after another has been adopted.
 _known: WeakSet[Gpu] = WeakSet()
 _gpu: Gpu | None = None
-_absence = _NOT_STARTED if IN_PYODIDE else Reason("no-gpu", "This Python is not Pyodide.")
+_absence = NOT_STARTED
 _starting: "asyncio.Future[None] | None" = None
 
 
@@ -101,7 +120,7 @@ def flushed() -> list[Gpu]:
 
 def absence() -> Reason:
     """Why `current()` is None."""
-    if _absence is _NOT_STARTED and (why := javascript.why_missing()):
+    if _absence is NOT_STARTED and (why := javascript.why_missing()):
         return Reason("no-gpu", why)
     return _absence
 
@@ -151,7 +170,7 @@ async def _start(device: Any, earlier: "asyncio.Future[None] | None") -> None:
         _absence = Reason("no-gpu", found)
         return
     gpu = wrapping(found.device)
-    if not gpu.software and gpu.link == costs.Link():
+    if not (gpu.software or gpu.unfit) and gpu.link == costs.Link():
         await calibrate(gpu)
     if known is not None:
         known.js.trim()

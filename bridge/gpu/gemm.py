@@ -2,10 +2,14 @@
 
 import functools
 import math
+from typing import TYPE_CHECKING
 
 from bridge.gpu.kernels import Dispatch, Kernel, constants, shader
 from bridge.gpu.schedule import THIN, THREADS, TILES, Schedule, Tile
 from bridge.gpu.view import View, allocate
+
+if TYPE_CHECKING:
+    from bridge.gpu.device import Gpu
 
 # As many as fit the uniform of shaders/product.wgsl.
 MAX_BATCH_AXES = 12
@@ -31,7 +35,7 @@ def _merging_kernel() -> Kernel:
 
 @functools.cache
 def _tiled_kernel(
-    tile: Tile, along_depth: tuple[bool, bool], digits: bool, unrolled: bool
+    tile: Tile, along_depth: tuple[bool, bool], digits: bool, unrolled: bool, room: int
 ) -> Kernel:
     loader = ["product_elements", "gemm_load_elements"]
     return _kernel(
@@ -40,6 +44,7 @@ def _tiled_kernel(
         cell="vec2f" if tile.loads_pairs else "u32" if digits else "f32",
         digits=digits,
         UNROLLED=unrolled,
+        PADDED=tile.workgroup_bytes(spare_quads=sum(along_depth)) <= room,
         TILE_ROWS=tile.rows,
         TILE_COLS=tile.cols,
         A_ALONG_DEPTH=along_depth[0],
@@ -49,15 +54,27 @@ def _tiled_kernel(
 
 @functools.cache
 def _family(
-    tiles: tuple[Tile, ...], along_depth: tuple[bool, bool], digits: bool, unrolled: bool
+    tiles: tuple[Tile, ...], along_depth: tuple[bool, bool], digits: bool, unrolled: bool, room: int
 ) -> dict[Tile | None, Kernel]:
     """The kernels for one layout at every size, each with the others as its companions."""
     kernels: dict[Tile | None, Kernel] = {None: _thin_kernel(digits)}
     for tile in tiles:
         if not (digits and tile.loads_pairs):
-            kernels[tile] = _tiled_kernel(tile, along_depth, digits, unrolled)
+            kernels[tile] = _tiled_kernel(tile, along_depth, digits, unrolled, room)
     companions = (*kernels.values(), _merging_kernel())
     return {tile: Kernel(kernel.source, companions) for tile, kernel in kernels.items()}
+
+
+def _kernels_for(
+    gpu: "Gpu", tiles: tuple[Tile, ...], a: View, b: View, digits: bool
+) -> dict[Tile | None, Kernel]:
+    room = gpu.limits["maxComputeWorkgroupStorageSize"]
+    return _family(tiles, _along_depth(a, b), digits, not gpu.software, room)
+
+
+def _has_adjacent_terms(b: View) -> bool:
+    down, across = map(abs, b.strides[-2:])
+    return down == 1 if b.shape[-1] == 1 else down < across
 
 
 def _along_depth(a: View, b: View) -> tuple[bool, bool]:
@@ -83,8 +100,8 @@ def _queue(
     *batch, _, m, n = c.shape
     parameters = [*digits, m, n, a.shape[-1], len(batch)]
     parameters += [schedule.span, schedule.parts, schedule.lanes, int(accumulate)]
-    parameters += [a.offset, a.strides[-2], a.strides[-1], 0]
-    parameters += [b.offset, b.strides[-1], b.strides[-2], int(_along_depth(a, b)[1])]
+    parameters += [a.offset, a.strides[-2], a.strides[-1], math.prod(batch)]
+    parameters += [b.offset, b.strides[-1], b.strides[-2], int(_has_adjacent_terms(b))]
     parameters += [c.offset, c.strides[-2], c.strides[-1], c.strides[-3]]
     for axis in reversed(range(len(batch))):
         parameters += [batch[axis], a.strides[axis], b.strides[axis], c.strides[axis]]
@@ -114,12 +131,11 @@ def _thin_side_first(a: View, b: View, c: View) -> tuple[View, View, View]:
 
 
 def _plan(a: View, b: View, span: int = 0) -> tuple[Kernel, Schedule]:
-    gpu, along_depth = a.storage.queue.gpu, _along_depth(a, b)
+    gpu = a.storage.queue.gpu
     sizes = math.prod(a.shape[:-2]), *a.shape[-2:], b.shape[-1]
     aligned = not span and _is_aligned(a) and _is_aligned(b)
-    schedule = gpu.scheduler.choose(sizes, along_depth[1], aligned, span)
-    kernels = _family(gpu.scheduler.tiles, along_depth, bool(span), not gpu.software)
-    return kernels[schedule.tile], schedule
+    schedule = gpu.scheduler.choose(sizes, _has_adjacent_terms(b), aligned, span)
+    return _kernels_for(gpu, gpu.scheduler.tiles, a, b, bool(span))[schedule.tile], schedule
 
 
 def multiply(a: View, b: View, c: View, accumulate: bool = False) -> None:
@@ -148,6 +164,6 @@ def multiply_digits(
 def multiply_on(tile: Tile, a: View, b: View, c: View, repeats: int) -> None:
     """For measuring: unsplit, with this tile, whose multiples the sizes must be."""
     schedule = Schedule(tile, 0, a.shape[-1], 1, c.size // (tile.rows * tile.cols), 0.0)
-    kernel = _family(TILES, _along_depth(a, b), False, not c.storage.queue.gpu.software)[tile]
+    kernel = _kernels_for(c.storage.queue.gpu, TILES, a, b, False)[tile]
     for _ in range(repeats):
         _queue(kernel, schedule, (a, b, _in_one_part(c)), False)

@@ -13,8 +13,10 @@ class Kernel:
     a new size compiles nothing.
     """
 
-    def __init__(self, source: str, companions: tuple["Kernel", ...] = ()) -> None:
-        self.source, self.companions = source, companions
+    def __init__(
+        self, source: str, companions: tuple["Kernel", ...] = (), is_users: bool = False
+    ) -> None:
+        self.source, self.companions, self.is_users = source, companions, is_users
 
 
 class Dispatch(NamedTuple):

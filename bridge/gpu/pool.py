@@ -1,8 +1,7 @@
 """`gpu_pool`: the buffers that are kept for reuse."""
 
-import operator
-
 from bridge.core import javascript
+from bridge.core.arguments import as_integer
 from bridge.gpu import device
 
 
@@ -16,7 +15,7 @@ class GpuPool:
 
     @limit.setter
     def limit(self, nbytes: int) -> None:
-        if operator.index(nbytes) < 0:
+        if as_integer(nbytes, "The pool's limit") < 0:
             raise ValueError(f"The pool's limit must be 0 bytes or more, not {nbytes}.")
         javascript.module("pool").poolSettings.limit = float(nbytes)
         for gpu in device.flushed():

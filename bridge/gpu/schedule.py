@@ -5,8 +5,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 THREADS = 256
-# With no more rows than this, the matrix-vector kernel runs.
-THIN = 4
+# The rows that the matrix-vector kernel takes at once. It runs for that many rows or fewer, and
+# for results so small that they would leave most of a tile empty.
+THIN, _SMALL_RESULT = 4, 512
+# With fewer terms than this for each thread, sharing a sum costs more than it saves.
+_LANE_TERMS = 8
 _DEPTH_STEP = 16
 # The time to queue and run one more dispatch.
 DISPATCH_SECONDS = 15e-6
@@ -22,6 +25,10 @@ class Tile(NamedTuple):
     rows: int
     cols: int
     loads_pairs: bool
+
+    def workgroup_bytes(self, spare_quads: int) -> int:
+        """With no spare quads, every tile fits the 16 KiB that all devices have."""
+        return _DEPTH_STEP * 4 * (self.rows + self.cols + 4 * spare_quads)
 
 
 class Speed(NamedTuple):
@@ -72,10 +79,10 @@ class Scheduler:
         span: int = 0,
     ) -> Schedule:
         """For (count, rows, depth, columns). `span`, if given, fixes the split."""
-        count, m, k, n = sizes
+        _, m, k, n = sizes
         spans = [span] if span else self._spans(k)
-        if m <= THIN:
-            options = [self._thin(count, k, n, b_along_depth, span) for span in spans]
+        if m <= THIN or m * n <= _SMALL_RESULT:
+            options = [self._thin(sizes, b_along_depth, span) for span in spans]
         else:
             tiles = [tile for tile in self.tiles if not tile.loads_pairs]
             options = [self._tiled(tile, sizes, span) for tile in tiles for span in spans]
@@ -100,13 +107,15 @@ class Scheduler:
         seconds = self.speeds[tile].seconds(groups, span) + self._merging(count * m * n, parts)
         return Schedule(tile, 0, span, parts, groups, seconds)
 
-    def _thin(self, count: int, k: int, n: int, along_depth: bool, span: int) -> Schedule:
-        parts, terms = -(-k // span), min(span, k)
-        lanes = 64 if along_depth else 8
-        lanes = min(max(lanes, THREADS // power_of_two_above(n)), power_of_two_above(terms))
-        groups = count * parts * -(-n * lanes // THREADS)
+    def _thin(self, sizes: tuple[int, int, int, int], along_depth: bool, span: int) -> Schedule:
+        count, m, k, n = sizes
+        parts, terms, columns = -(-k // span), min(span, k), count * -(-m // THIN) * n
+        lanes = max(64 if along_depth else 8, THREADS // power_of_two_above(columns))
+        lanes = min(lanes, power_of_two_above(terms // _LANE_TERMS))
+        groups = -(-columns * parts * lanes // THREADS)
         # One load from memory in each thread takes about as long as a tile's step of depth does.
         steps = -(-terms // lanes)
         speed = self.speeds[SMALL_TILE]
         seconds = speed._replace(alone=8 * speed.alone).seconds(groups, steps)
-        return Schedule(None, lanes, span, parts, groups, seconds + self._merging(count * n, parts))
+        seconds += self._merging(count * m * n, parts)
+        return Schedule(None, lanes, span, parts, groups, seconds)

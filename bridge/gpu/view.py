@@ -100,6 +100,8 @@ def check_fits(queue: Queue, dtype: DType, shape: Shape) -> int:
     """The size in bytes."""
     nbytes = math.prod(shape) * dtype.itemsize
     limit = min(queue.gpu.max_bytes, _MAX_ELEMENTS * min(dtype.itemsize, 4))
+    if max(shape, default=0) > _MAX_ELEMENTS and nbytes <= limit:
+        raise ValueError(f"An axis holds {_MAX_ELEMENTS} elements at most, not those of {shape}.")
     if nbytes > limit:
         raise MemoryError(
             f"A {dtype} array of shape {shape} needs {nbytes} bytes, "

@@ -1,24 +1,31 @@
 // Times GPU work. The wall clock adds the browser's polling, of a millisecond or two.
 import { MapMode, Usage } from "./flags.js";
 
-/** @param {import("./device.js").Gpu} gpu */
-export function isPrecise(gpu) {
-  return gpu.device.features.has("timestamp-query");
+/**
+ * @param {import("./stream.js").Stream} stream
+ * @param {string} commands as JSON: compiled already, and few enough for one pass
+ * @returns {Promise<[wall: number, stamped: number]>} seconds by the wall clock, and by the GPU's
+ *   timestamps, which WebGPU allows to be anything; 0 if there are none
+ */
+export async function time(stream, commands) {
+  const { gpu } = stream;
+  const started = performance.now();
+  let stamped = 0;
+  if (gpu.device.features.has("timestamp-query")) {
+    stamped = await submitStamped(stream, commands);
+  } else {
+    stream.submit(JSON.parse(commands));
+    await gpu.hurry(gpu.device.queue.onSubmittedWorkDone()).catch(() => {});
+  }
+  return [(performance.now() - started) / 1e3, stamped];
 }
 
 /**
  * @param {import("./stream.js").Stream} stream
- * @param {string} commands as JSON: compiled already, and few enough for one pass
- * @returns {Promise<number>} seconds, or 0 if the device failed
+ * @param {string} commands
  */
-export async function time(stream, commands) {
+async function submitStamped(stream, commands) {
   const { device, kernels } = stream.gpu;
-  if (!isPrecise(stream.gpu)) {
-    const started = performance.now();
-    stream.submit(JSON.parse(commands));
-    await stream.gpu.hurry(device.queue.onSubmittedWorkDone()).catch(() => {});
-    return (performance.now() - started) / 1e3;
-  }
   const querySet = device.createQuerySet({ type: "timestamp", count: 2 });
   const ticks = device.createBuffer({ size: 16, usage: Usage.QUERY_RESOLVE | Usage.COPY_SRC });
   const staging = device.createBuffer({ size: 16, usage: Usage.MAP_READ | Usage.COPY_DST });
@@ -32,7 +39,7 @@ export async function time(stream, commands) {
     device.queue.submit([encoder.finish()]);
     await stream.gpu.hurry(staging.mapAsync(MapMode.READ));
     const [begin, end] = new BigInt64Array(staging.getMappedRange());
-    return Math.max(Number(end - begin) / 1e9, 0);
+    return Number(end - begin) / 1e9;
   } catch {
     return 0;
   } finally {

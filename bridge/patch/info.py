@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from bridge.core import backends, javascript, native, tables
-from bridge.core.waiting import IN_PYODIDE, has_jspi
+from bridge.core.host import is_pyodide
+from bridge.core.waiting import has_jspi
 from bridge.gpu import device as gpu_device
 from bridge.patch import hooks, installation
 
@@ -21,7 +22,7 @@ class Info:
     """
 
     def __init__(self) -> None:
-        gpu, policy = gpu_device.current(), installation.policy
+        gpu, policy = gpu_device.current(), installation.policy()
         self.installed = None if policy is None else policy.backend
         self.backends = {"numpy": f"ready, version {np.__version__}"} | {
             name: backends.registry[name].status()
@@ -63,6 +64,6 @@ def info() -> Info:
 
 async def ready(device: Any = None) -> Info:
     """Wait for the GPU to start, or adopt the page's own `GPUDevice`. No GPU is no error."""
-    if IN_PYODIDE:
+    if is_pyodide():
         await gpu_device.start(device)
     return Info()

@@ -1,7 +1,5 @@
 """`bridge.dot` and its siblings: one routed product, with or without `install()`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
@@ -12,7 +10,7 @@ from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, block_on
 from bridge.products import request
 from bridge.products.choice import refuse_if_strict
-from bridge.products.policy import Policy, gpu_is_demanded
+from bridge.products.policy import Policy
 from bridge.products.request import Arguments, Keywords
 from bridge.products.router import Kept, route
 
@@ -38,8 +36,9 @@ def _outputs(kwargs: Keywords) -> tuple[Any, ...]:
     return out if type(out) is tuple else (out,)
 
 
-@contextmanager
-def _handing_over(owners: list[type], backend: str) -> Iterator[None]:
+def _hand_over(
+    owners: list[Any], function: Any, args: Arguments, kwargs: Keywords, backend: str
+) -> Steps[Any]:
     """NumPy passes the call to these types, so a named backend must be where they compute."""
     for owner in owners:
         if backend not in ("auto", "numpy", getattr(owner, "_bridge_backend", None)):
@@ -47,11 +46,10 @@ def _handing_over(owners: list[type], backend: str) -> Iterator[None]:
                 f"{backend!r} cannot take this call, since a {owner.__name__} computes its own "
                 "products. Pass ndarrays, or leave out backend=."
             )
-    token = gpu_is_demanded.set(backend == "webgpu")
-    try:
-        yield
-    finally:
-        gpu_is_demanded.reset(token)
+    if not all(hasattr(owner, "_bridge_product") for owner in owners):
+        return function(*args, **kwargs)
+    is_named = backend not in ("auto", "numpy")
+    return (yield from owners[0]._bridge_product(function, args, kwargs, is_named))
 
 
 def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool) -> Steps[Any]:
@@ -59,8 +57,7 @@ def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool
     function = getattr(np, op)
     overrides = request.overrides_ufuncs if op == "matmul" else request.overrides_functions
     if owners := [type(x) for x in (*args, *_outputs(kwargs)) if overrides(x)]:
-        with _handing_over(owners, backend):
-            return function(*args, **kwargs)
+        return (yield from _hand_over(owners, function, args, kwargs, backend))
     policy = _AUTO if backend == "auto" else Policy(backend, 0, 0, strict=True)
     started = perf_counter()
     verdict = yield from route(

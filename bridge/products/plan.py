@@ -1,6 +1,7 @@
 """Lowers a request to a cached sequence of products in the normal form."""
 
 import math
+import sys
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from bridge.core.dtypes import FLOAT16, Array, DType, Shape, accumulator_of
 from bridge.products import contraction as contractions
 from bridge.products import ordering, subscripts
-from bridge.products.contraction import Contraction, Labels
+from bridge.products.contraction import Contraction, Labels, Malformed
 from bridge.products.descriptor import is_too_thin
 from bridge.products.normal_form import Geometry
 from bridge.products.outcome import Outcome, find_outcome
@@ -134,6 +135,10 @@ def _overlaps_itself(array: Array) -> bool:
     return False
 
 
+def _is_too_big(shape: Shape, dtype: DType) -> bool:
+    return math.prod(shape) * dtype.itemsize > sys.maxsize
+
+
 def _widens_a_lone_sum(step: Step) -> bool:
     summed, _, result = step.geometry.dtypes
     return step.b == ONE and summed.kind in "biu" and summed != result
@@ -160,6 +165,10 @@ class Plan:
             for number, x in enumerate(request.operands)
             if not (x.dtype.isnative and np.can_cast(x.dtype, dtype))
         }
+        if out is None and _is_too_big(contraction.shape, dtype):
+            raise Malformed
+        if any(_is_too_big(shapes[number], kind) for number, kind in self.casts.items()):
+            raise Unusual("a converted operand would be too big for an array")
         self.steps: list[Step] = []
         if self.flops:
             promote = path is not None and not options.get("dtype")
@@ -181,8 +190,9 @@ class Plan:
             path, self.dtype, request.out.strides if self.writes_to_out else strides, promote
         )
         limit = ordering.element_limit(self.contraction)
-        if any(math.prod(step.shape) > limit for step in planner.steps):
-            raise Unusual("contracting pair by pair would need too much memory")
+        for step in planner.steps:
+            if math.prod(step.shape) > limit or _is_too_big(step.shape, step.geometry.dtype):
+                raise Unusual("contracting pair by pair would need too much memory")
         if promote and any(map(_widens_a_lone_sum, planner.steps)):
             raise Unusual("whether optimize= lets a sum of one operand wrap depends on the release")
         return planner.steps

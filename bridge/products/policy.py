@@ -1,15 +1,11 @@
 """The user's choices about routing."""
 
-from contextvars import ContextVar
 from typing import NamedTuple
 
 # Under these sizes, getting to a backend costs more than it saves. The first is for calls that C
 # can hand to the kernel itself, and the second for those that Python must plan.
 MIN_LOOP_FLOPS = 2048.0
 MIN_PLANNED_FLOPS = 131072.0
-
-# Set while an explicit call that named the GPU is in a GPUArray's hands.
-gpu_is_demanded = ContextVar("bridge_gpu_is_demanded", default=False)
 
 
 class Policy(NamedTuple):

@@ -16,12 +16,41 @@ with bridge.profile() as seen:
     assert (await bridge.aio.matmul(a, a, backend="webgpu") == 50).all()
 seen.calls[0].backend
 """
+AWAITED_ON_GPU_ARRAYS = """
+with bridge.profile() as seen:
+    for host in (np.eye(2) * 3, np.eye(2) * np.nan, np.eye(2, dtype="c8")):
+        g = bridge.to_gpu(host)
+        for name, first in [("matmul", ()), ("dot", ()), ("tensordot", ()), ("einsum", ("ij,kj",))]:
+            result = await getattr(bridge.aio, name)(*first, g, g)
+            expected = getattr(np, name)(*first, host, host)
+            np.testing.assert_array_equal(await result.read(), expected)
+[call.reason for call in seen.calls]
+"""
+# xeus-python has a `pyodide` with a few names in `ffi`, and nothing else of it.
+ON_A_STAND_IN = """
+import sys, types
+import numpy as np
+real = {name: sys.modules.pop(name) for name in [*sys.modules] if name.split(".")[0] == "pyodide"}
+real["pyodide_js"] = __import__("pyodide_js")
+stand_in = types.ModuleType("pyodide")
+stand_in.ffi = types.ModuleType("pyodide.ffi")
+sys.modules.update({"pyodide": stand_in, "pyodide.ffi": stand_in.ffi, "pyodide_js": None})
+try:
+    import bridge
+    with bridge.install(), bridge.profile() as seen:
+        assert (np.ones((300, 300)) @ np.ones((300, 300)) == 300).all()
+        report = [seen.calls[0].backend, bridge.info().backends["webgpu"], bridge.info().sharing]
+finally:
+    sys.modules.update(real)
+report
+"""
 
 
 @pytest.mark.parametrize("worker", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_synchronous_and_asynchronous_entry(chromium, worker):
     browser = chromium(worker=worker)
     browser.run(SETUP)
+    assert browser.run("bridge.info().backends['webgpu']").startswith("not started: ")
     assert browser.run("run('webgpu')") == ["simd", "cannot-wait"]
     assert browser.run_async("run('auto')") == ["simd", "gpu-not-started"]
     assert browser.run_async("run('auto', 2048)") == ["simd", "software-gpu"]
@@ -51,6 +80,7 @@ def test_gpu_arrays_without_jspi(chromium):
     with pytest.raises(browser.JavascriptException, match=r"no JSPI.*await x\.read\(\)"):
         browser.run_async("float(total)")
     assert browser.run_async("float(await total.read())") == 10
+    assert browser.run_async(AWAITED_ON_GPU_ARRAYS) == ["resident"] * 4 + ["fallback"] * 8
 
 
 def test_without_an_adapter(chromium):
@@ -58,3 +88,9 @@ def test_without_an_adapter(chromium):
     browser.run(SETUP)
     assert "no WebGPU adapter" in browser.run_async("(await bridge.ready()).backends['webgpu']")
     assert browser.run_async("run('webgpu')") == ["simd", "no-gpu"]
+
+
+def test_on_a_host_with_only_a_stand_in_for_pyodide(chromium):
+    backend, *missing = chromium().run(ON_A_STAND_IN)
+    assert backend == "simd"
+    assert all(x.startswith("unavailable") and "not Pyodide" in x for x in missing)

@@ -23,6 +23,19 @@ def test_page(chromium, suite, summarise):
     summarise(output.splitlines()[-1])
 
 
+@pytest.mark.parametrize(
+    "suite",
+    [
+        "webgpu",
+        "user_wgsl",
+        *slowly("gpu_kernels", "gpu_float64", "array_behaviour", "array_operations"),
+    ],
+)
+def test_on_a_device_with_default_limits(chromium, suite, summarise):
+    output = chromium().launch("pytest", "-q", "--default-limits", f"tests/pyodide/test_{suite}.py")
+    summarise(output.splitlines()[-1])
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("suite", ["test_backend_table.py", "test_tfjs.py", "test_onnx.py"])
 def test_page_at_length(chromium, suite, summarise):

@@ -16,6 +16,7 @@ pytest.register_assert_rewrite("support")
 def pytest_addoption(parser):
     parser.addoption("--library", help="such as tfjs:wasm; `CELLS` then lists only that backend")
     parser.addoption("--cases", type=int, default=1500, help="how many calls are drawn")
+    parser.addoption("--default-limits", action="store_true", help="use a device as a page has it")
     parser.addoption("--seed", type=int, default=0)
 
 
@@ -55,6 +56,17 @@ def pytest_pyfunc_call(pyfuncitem):
 def _uninstalled():
     yield
     bridge.uninstall()
+
+
+@pytest.fixture(autouse=True)
+def _default_limits(request):
+    if request.config.getoption("default_limits"):
+        from support import new_device
+
+        from bridge.gpu import device
+
+        if device.current() is None or device.require().js.device.features.has("timestamp-query"):
+            run_sync(bridge.ready(run_sync(new_device())))
 
 
 @pytest.fixture

@@ -221,6 +221,18 @@ def test_limits_on_einsum():
     assert {call.backend for call in seen.calls} == {"simd"}
 
 
+@pytest.mark.parametrize("side", [24_000, 40_000, 70_000])
+@pytest.mark.parametrize("backend", ["auto", "simd", "webgpu"])
+def test_a_result_too_big_for_an_array_gets_numpys_error(backend, side):
+    tall = np.ones((side, 2), "f4")
+    for product in (np.matmul, np.dot, lambda a, b: np.einsum("ij,jk", a, b)):
+        with pytest.raises(ValueError) as expected:
+            product(tall, tall.T)
+        with bridge.install(backend, strict=True), pytest.raises(ValueError) as raised:
+            product(tall, tall.T)
+        assert str(raised.value) == str(expected.value)
+
+
 def test_a_result_too_large_for_the_heap_is_refused_at_once():
     tall = np.broadcast_to(np.float32(1), (30_000, 1))
     for backend in ("auto", "simd", "webgpu"):

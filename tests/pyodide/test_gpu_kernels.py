@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from pyodide.code import run_js
 from support import assert_accurate, random, routed, spied
 
 import bridge
@@ -88,17 +89,77 @@ def test_long_work_is_cut_into_several_submits(schedules, rng):
     assert seen["submits"] >= seen["dispatches"] == 14
 
 
-@pytest.mark.parametrize("timestamps", [True, False])
-async def test_calibration_measures_every_tile(gpu, adopt, timestamps, monkeypatch, rng):
-    if not timestamps:
-        adopt()
-        gpu = device.require()
-    assert gpu.js.device.features.has("timestamp-query") == timestamps
-    for name in ("scheduler", "link"):
-        monkeypatch.setattr(gpu, name, getattr(gpu, name))
-    for name, size in {"_SIDE": 128, "_DEEP": 64, "_ALONE": 64, "TILES": TILES[:2]}.items():
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(2, 2, 2), (1, 9, 1), (5, 3, 7), (9, 40, 2)])
+def test_small_matrices_share_workgroups_on_either_route(schedules, shape, dtype, rng):
+    chosen, (m, k, n) = schedules({SMALL_TILE: Speed(1e-9, 1e-9, 1e-9)}), shape
+    a, b = random(rng, (301, m, k), dtype), random(rng, (301, k, n), dtype)
+    assert_accurate(bridge.matmul(a, b, backend="webgpu"), np.matmul, a, b, depth=k)
+    of_ndarrays, chosen[:] = set(chosen), []
+    assert_accurate(bridge.to_gpu(a) @ bridge.to_gpu(b), np.matmul, a, b, depth=k)
+    assert set(chosen) == of_ndarrays
+    assert all(schedule.tile is None and schedule.workgroups < len(a) / 3 for schedule in chosen)
+
+
+@pytest.fixture
+def calibrate(monkeypatch):
+    """Measures the device in use, on products that a software GPU can finish."""
+    for name, size in {"_SIDE": 128, "_DEEP": 64, "_ALONE": 64}.items():
         monkeypatch.setattr(calibration, name, size)
-    await calibration.calibrate(gpu)
-    assert gpu.scheduler.tiles == TILES[:2]
-    assert all(0 < speed.busy < 1 for speed in gpu.scheduler.speeds.values())
+
+    async def measure():
+        gpu = device.require()
+        for name in ("scheduler", "link"):
+            monkeypatch.setattr(gpu, name, getattr(gpu, name))
+        await calibration.calibrate(gpu)
+        assert gpu.scheduler.tiles == TILES, gpu.unmeasured
+        return gpu.scheduler.speeds
+
+    return measure
+
+
+async def test_calibration_on_a_device_with_default_limits(adopt, calibrate, rng):
+    own = adopt()
+    assert own.limits.maxComputeWorkgroupStorageSize == 16384
+    assert not own.features.has("timestamp-query")
+    assert all(0 < speed.busy < 1 for speed in (await calibrate()).values())
     check(rng, (), 68, 300, 72)
+
+
+# WebGPU allows any of these differences, in nanoseconds. The GPU still does the real work.
+_distort_timestamps = run_js("""(formula) => {
+    const original = GPUBuffer.prototype.getMappedRange;
+    const distort = new Function("taken", `return ${formula}`);
+    GPUBuffer.prototype.getMappedRange = function (...args) {
+        const range = original.apply(this, args);
+        if (this.size !== 16) return range;
+        const [begin, end] = new BigInt64Array(range);
+        return BigInt64Array.of(begin, begin + distort(end - begin)).buffer;
+    };
+    return () => { GPUBuffer.prototype.getMappedRange = original; };
+}""")
+
+
+@pytest.mark.parametrize(
+    "formula", ["taken", "0n", "-taken", "1n", "taken / 10n ** 9n * 10n ** 9n"]
+)
+async def test_calibration_believes_only_credible_timestamps(gpu, calibrate, formula, monkeypatch):
+    runs, believed = [], calibration._believed
+    monkeypatch.setattr(calibration, "_believed", lambda *x: runs.append(x) or believed(*x))
+    restore = _distort_timestamps(formula)
+    try:
+        speeds = await calibrate()
+    finally:
+        restore()
+    assert all(0 < speed.busy < 1 for speed in speeds.values())
+    assert all(believed(wall, stamped)[0] >= wall - 0.005 for wall, stamped in runs)
+    stamps_counted = any(believed(wall, stamped)[0] < wall for wall, stamped in runs)
+    assert stamps_counted <= (formula == "taken")
+
+
+@pytest.mark.parametrize("stamped", [0, -1, 1e-9, 0.1, 1e9])
+def test_timestamps_cannot_make_a_run_long(stamped):
+    for wall in (1e-3, 5e-3, 0.05):
+        taken, wanted = calibration._believed(wall, stamped)
+        assert (taken, wanted) == (wall, calibration._WALL_SECONDS)
+    assert calibration._believed(3e-3, 2e-3)[0] == 2e-3

@@ -116,3 +116,62 @@ def test_bad_arguments_to_a_kernel():
         kernel(np.ones(3, "f4"), np.ones(3, "f4"))
     with pytest.raises(ValueError, match="'i' is already in use"):
         bridge.wgsl_kernel("", inputs="i", outputs="y")
+
+
+@pytest.mark.parametrize(
+    ("extra", "header"),
+    [
+        ("// no Barrier needed", ""),
+        ("/* a /* nested */ workgroupBarrier() */", "// workgroupUniformLoad(&x)"),
+        ("let soundBarrier = myBarrier();", "fn myBarrier() -> f32 { return 343; }"),
+        ("", "fn unused() { workgroupBarrier(); }"),
+    ],
+)
+def test_threads_beyond_the_grid_skip_a_body_that_has_no_barrier(extra, header):
+    body = f"y[i % y_size] = f32(i); {extra}"
+    kernel = bridge.wgsl_kernel(body, inputs="", outputs="y", header=header)
+    assert kernel(shape=3).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "wait", ["outer();", "/* // */ storageBarrier /* */ ();", "// /*\nouter();"]
+)
+def test_a_barrier_is_found_wherever_it_is_called(wait):
+    kernel = bridge.wgsl_kernel(
+        f"{wait} if (i < y_size) {{ y[i] = 1; }}",
+        inputs="",
+        outputs="y",
+        header="fn outer() { inner(); }\nfn inner() { workgroupBarrier(); }",
+    )
+    assert kernel(shape=3).tolist() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("header", "value", "feature"),
+    [
+        ("diagnostic(off, derivative_uniformity);\nconst TWO = 2.0;", "TWO", None),
+        ("// packing\nrequires packed_4x8_integer_dot_product;", "f32(dot4U8Packed(1, 2))", None),
+        ("enable f16;", "f32(f16(i) * 0h + 2h)", "shader-f16"),
+        ("enable subgroups;", "subgroupMax(2.0)", "subgroups"),
+    ],
+)
+def test_a_header_may_have_directives(gpu, header, value, feature):
+    body = f"let value = {value}; if (i < y_size) {{ y[i] = value; }}"
+    result = bridge.wgsl_kernel(body, inputs="", outputs="y", header=header)(shape=3)
+    if feature is None or gpu.js.device.features.has(feature):
+        assert result.tolist() == [2, 2, 2]
+    else:
+        with pytest.raises(bridge.BridgeError, match=r"Line 1 of the WGSL header"):
+            result.numpy()
+
+
+@pytest.mark.parametrize("source", ["", " \n", "// a", "/* a */"])
+def test_an_empty_expression_is_refused(source):
+    with pytest.raises(ValueError, match="source must be a WGSL expression"):
+        bridge.wgsl_elementwise(source, "a")
+
+
+@pytest.mark.parametrize("name", ["body", "inputs", "outputs", "workgroup_size", "header"])
+def test_a_bad_argument_is_named(name):
+    with pytest.raises(TypeError, match=f"^{name} must be"):
+        bridge.wgsl_kernel(**{"body": "", "inputs": "x", "outputs": "y", name: None})

@@ -194,3 +194,22 @@ def test_auto_takes_a_hardware_gpu_only_for_large_products(gpu):
             assert (small @ small == 64).all()
     expected = ("simd", "software-gpu") if gpu.software else ("webgpu", "fastest")
     assert routes(seen) == [expected, ("simd", "fastest")] * 3
+
+
+async def test_a_device_in_compatibility_mode_is_not_called_ready(gpu):
+    request = run_js("""async () => {
+        const adapter = await navigator.gpu.requestAdapter({featureLevel: "compatibility"});
+        return adapter.requestDevice();
+    }""")
+    weak, a = await request(), np.ones((9, 9), "f4")
+    try:
+        status = (await bridge.ready(weak)).backends["webgpu"]
+        assert status.startswith("unavailable")
+        assert "maxComputeInvocationsPerWorkgroup is 128" in status
+        with bridge.install("webgpu", min_flops=0), bridge.profile() as seen:
+            assert (a @ a == 9).all()
+        assert routes(seen) == [("simd", "no-gpu")]
+        with pytest.raises(bridge.BackendUnavailable, match="requiredLimits"):
+            bridge.to_gpu(a).sum()
+    finally:
+        await bridge.ready(gpu.js.device)

@@ -1,0 +1,30 @@
+"""How far the GPU's float32 functions are from the exact value, in units in the last place."""
+
+import numpy as np
+import pytest
+
+import bridge
+
+pytestmark = pytest.mark.usefixtures("gpu")
+
+# Each function, and the range of its argument.
+CASES = {
+    "x / 3": (1e-3, 1e3),
+    "np.sqrt(x)": (1e-3, 1e3),
+    "np.log(x)": (1e-3, 1e3),
+    "np.log1p(x)": (1e-6, 1e3),
+    "np.tanh(x)": (1e-3, 10),
+    "np.exp(x / 64)": (1e-3, 64),
+    "np.exp(x)": (1e-3, 87),
+    "x ** 3": (0.2, 8),
+    "x ** 2.5": (0.2, 8),
+    "x ** 40": (0.2, 8),
+}
+
+
+@pytest.mark.parametrize("source", CASES)
+def test_ulp(target, source):
+    function, x = eval(f"lambda x: {source}"), np.geomspace(*CASES[source], 2**20).astype("f4")
+    exact = function(x.astype("f8"))
+    errors = abs(function(bridge.to_gpu(x)).numpy() - exact) / np.spacing(exact.astype("f4"))
+    target("the greatest error", errors.max())
