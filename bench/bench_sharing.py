@@ -1,8 +1,13 @@
-"""`share` against Pyodide's bare `getBuffer`, and `from_js` against a plain `TypedArray.set`."""
+"""`share` against Pyodide's bare `getBuffer`, and `from_js` against a plain `TypedArray.set`.
+
+Also how the time of `js_kernel` grows with its arguments.
+"""
 
 from functools import partial
 
 import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from pyodide.code import run_js
 
 import bridge
@@ -50,3 +55,29 @@ def test_from_js(race, target):
         }
     ).values()
     target("time over the faster set's, 64 MiB", ours / min(plain), most=1.2)
+
+
+def nested(depth):
+    nest = np.ones(2)
+    for _ in range(depth):
+        nest = [nest]
+    return nest
+
+
+ARGUMENTS = {
+    "arrays": lambda count: [np.ones(2) for _ in range(count)],
+    "a dict of arrays": lambda count: {key: np.ones(2) for key in range(count)},
+    "one array repeated": lambda count: [np.ones(2)] * count,
+    "overlapping views": lambda count: [*sliding_window_view(np.ones(2 * count - 1), count)],
+    "numbers": lambda count: [np.ones(2), *range(30 * count)],
+    "nesting": nested,
+}
+
+
+@pytest.mark.parametrize("kind", ARGUMENTS)
+def test_js_kernel_growth(race, target, kind):
+    same, make = bridge.js_kernel("x => x"), ARGUMENTS[kind]
+    small, large = race(
+        {"1×": partial(same, make(1000)), "10×": partial(same, make(10_000))}, rounds=5
+    ).values()
+    target("time for ten times the size", large / small, most=15)

@@ -159,19 +159,24 @@ class Wrapped:
         self._library, self._callee, self._destination = library, callee, destination
 
     def _steps(self, args: tuple[Any, ...], kwargs: dict[str, Any], awaited: bool) -> Steps[Any]:
-        library, given = self._library, [*args, kwargs] if kwargs else list(args)
-        inputs: list[Input] = []
-        _each_array(given, lambda array: inputs.append(_input(array)))
+        library = self._library
+        leaves, plan = nesting.flatten([*args, kwargs] if kwargs else args)
+        leaves = [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves]
+        places = [at for at, leaf in enumerate(leaves) if isinstance(leaf, (np.ndarray, GPUArray))]
+        inputs = [_input(leaves[at]) for at in places]
         destination = destination_for(self._destination, inputs)
         with closing(library.js.scope()) as scope:
             tensors = yield from library.tensors_of(scope, inputs)
-            arguments, gpu = _each_array(given, lambda _: tensors.pop(0)), library.gpu()
+            for at, tensor in zip(places, tensors, strict=True):
+                leaves[at] = tensor
+            arguments, gpu = nesting.assemble(leaves, plan), library.gpu()
             captured = library.js.call(scope, gpu and gpu.resident.js, self._callee, *arguments)
             if captured.kind == "promise":
                 captured = yield captured.value
-            nesting.to_python(captured, tensors.append)
-            results = yield from library.to_arrays(tensors, destination, awaited)
-            return nesting.to_python(captured, lambda _: results.pop(0))
+            returned: list[Any] = []
+            nesting.to_python(captured, returned.append)
+            results = iter((yield from library.to_arrays(returned, destination, awaited)))
+            return nesting.to_python(captured, lambda _: next(results))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         steps = self._steps(args, kwargs, False)
@@ -179,15 +184,6 @@ class Wrapped:
 
     async def acall(self, *args: Any, **kwargs: Any) -> Any:
         return await wait_for(self._steps(args, kwargs, True))
-
-
-def _each_array(value: Any, change: Any) -> Any:
-    """`value` for JavaScript, with each array in it changed."""
-    if isinstance(value, np.ndarray | GPUArray):
-        return change(value)
-    if isinstance(value, np.generic):
-        return value.item()
-    return nesting.to_javascript(value, lambda item: _each_array(item, change))
 
 
 def wrap(function_or_model: Any, *, device: str | None = None) -> Wrapped:

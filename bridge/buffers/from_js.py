@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bridge.buffers import layout
-from bridge.buffers.share import Loan, Share, loans
+from bridge.buffers.loans import Loan, find_loan
+from bridge.buffers.share import Share
 from bridge.core import javascript, native
 from bridge.core.counters import counted
 from bridge.core.dtypes import Array, DType, Shape
@@ -54,14 +55,8 @@ class _Window:
 
 
 def _view_of_loan(address: int | None, length: int) -> Array | None:
-    if address is None:
+    if address is None or (loan := find_loan(address, address + length)) is None:
         return None
-    # A copy, since a collected share leaves `loans` at any moment.
-    holders = [x for x in tuple(loans.values()) if x.start <= address <= x.end - length]
-    if not holders:
-        return None
-    # One array may be on loan twice; if either loan is read-only, JavaScript cannot say which.
-    loan = min(holders, key=lambda holder: holder.array.flags.writeable)
     return np.asarray(_Window(loan, address, length))
 
 

@@ -21,12 +21,13 @@ _EXPORTERS = (np.ndarray, memoryview, bytes, bytearray, stdlib_array.array)
 
 
 class _Call:
-    """The shares of one call."""
+    """The shares and proxies of one call."""
 
     def __init__(self, kind: str, copy: bool | None) -> None:
         self._by_pointer, self._copy = kind == "wasm", copy
         self.off_heap = kind == "async" and copy is not False
         self._shares: list[Share] = []
+        self._proxies: Any = None
         self._outputs: list[tuple[Array, Array, Share]] = []
 
     def _lend(self, exporter: Any, copy: bool | None, writable: bool) -> Any:
@@ -38,16 +39,28 @@ class _Call:
             javascript.module("view").View.moveOffHeap(lent.js)
         return lent.js
 
+    def _proxy(self, value: Any) -> Any:
+        """As Pyodide would pass it, but alive until this call ends."""
+        from pyodide.ffi import to_js
+
+        if self._proxies is None:
+            self._proxies = to_js([])
+        return to_js(value, depth=0, pyproxies=self._proxies)
+
     def argument(self, value: Any) -> Any:
         if isinstance(value, np.generic):
             value = value.item()
+        if isinstance(value, (int, float)):
+            return value
         if isinstance(value, Share):
-            value = value._address if self._by_pointer else value.js
-        elif isinstance(value, _EXPORTERS):
+            return value._address if self._by_pointer else value.js
+        if isinstance(value, _EXPORTERS):
             return self._lend(value, None if self.off_heap else self._copy, False)
-        if self._by_pointer and not isinstance(value, int | float):
+        if self._by_pointer:
             raise TypeError(f"WebAssembly takes arrays and numbers, not a {type(value).__name__}.")
-        return nesting.to_javascript(value, self.argument)
+        if isinstance(value, nesting.CONTAINERS):
+            return nesting.to_javascript(value, self.argument)
+        return value if value is None or isinstance(value, str) else self._proxy(value)
 
     def output(self, target: Any) -> Any:
         array = stand_in = layout.as_array(target)
@@ -69,6 +82,10 @@ class _Call:
     def release(self) -> None:
         for lent in self._shares:
             lent.release()
+        if self._proxies is not None:
+            from pyodide.ffi import destroy_proxies
+
+            destroy_proxies(self._proxies)
 
 
 class JsKernel:

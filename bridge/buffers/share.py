@@ -1,27 +1,14 @@
 """`share`: lends an array's memory to JavaScript."""
 
 import functools
-import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from bridge.buffers import layout
+from bridge.buffers.loans import Loan, loan_numbers, loans
 from bridge.core import counters, javascript, native
 from bridge.core.dtypes import Array
 from bridge.core.errors import CopyRequired
-
-
-class Loan(NamedTuple):
-    """What a live share keeps alive, and where its bytes are."""
-
-    array: Array
-    start: int
-    end: int
-
-
-loans: dict[int, Loan] = {}
-counters.gauges["live_shares"] = loans.__len__
-_numbers = itertools.count(1)
 
 
 class _ViewLayer(NamedTuple):
@@ -54,7 +41,7 @@ class Share:
 
     def __init__(self, array: Array, copied: bool, readonly: bool) -> None:
         self._view: Any = None
-        self._number = next(_numbers)
+        self._number = next(loan_numbers)
         self.copied = copied
         strides = None if array.flags.c_contiguous else array.strides
         lead, span, self._layout = layout.describe(array.dtype, array.shape, strides, readonly)

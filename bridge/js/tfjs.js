@@ -2,8 +2,8 @@
 // On WebGPU this reaches into the backend's `tensorMap` and queue: the public `dataToGPU` and
 // `tf.tensor({buffer})` each add a copy, and break on buffers that are longer than the tensor.
 import { gpuFor, isSoftware } from "./device.js";
-import { capture } from "./kernel.js";
 import { absolute, copyToHeap, Scope, sizeOf, viewOf } from "./library.js";
+import { capture } from "./nesting.js";
 
 /**
  * @typedef {import("./library.js").Block} Block
@@ -224,10 +224,11 @@ export class Tfjs {
     const firstId = engine.nextTensorId();
     const isTensor = (/** @type {unknown} */ value) => value instanceof tf.Tensor;
     /** @param {Tensor} tensor */
-    const adopt = (tensor) => {
-      const isOurs = tensor.id > firstId && !tensor.kept && !(tensor instanceof tf.Variable);
-      return isOurs ? scope.own(tensor) : tensor;
-    };
+    const isOurs = (tensor) =>
+      tensor.id > firstId && !tensor.kept && !(tensor instanceof tf.Variable);
+    const adopt = (/** @type {Tensor} */ tensor) => (isOurs(tensor) ? scope.own(tensor) : tensor);
+    const inputs = new Set(scope.owned);
+    const endsWithCall = (/** @type {Tensor} */ tensor) => isOurs(tensor) || inputs.has(tensor);
     const endWatch = stream?.gpu.beginWatch();
     engine.startScope();
     let result;
@@ -243,7 +244,7 @@ export class Tfjs {
         stream?.report(endWatch());
       }
     }
-    const settle = (/** @type {unknown} */ value) => capture(value, isTensor, adopt);
+    const settle = (/** @type {unknown} */ value) => capture(value, isTensor, adopt, endsWithCall);
     if (typeof result?.then !== "function") return settle(result);
     return { kind: "promise", value: scope.until(result.then(settle)) };
   }

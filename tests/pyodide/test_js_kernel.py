@@ -67,6 +67,60 @@ def test_arguments_and_results():
     assert [x.tolist() for x in two] == [[False, False], 1]
 
 
+def test_long_lists_and_dicts():
+    same, rows = bridge.js_kernel("x => x"), np.arange(6000.0).reshape(-1, 2)
+    back = same([*rows])
+    assert [x.ctypes.data for x in back] == [x.ctypes.data for x in rows]
+    assert np.array_equal(back, rows)
+    numbers = list(range(300_000))
+    assert bridge.js_kernel("x => x.reduce((a, b) => a + b)")(numbers) == sum(numbers)
+    assert same([rows, *numbers])[1:] == numbers
+    record = same({"rows": rows, **dict.fromkeys(numbers[:100_000], 7)})
+    assert (len(record), record["99999"], record["rows"].shape) == (100_001, 7, rows.shape)
+
+
+@pytest.mark.parametrize("key", [0, "inner"])
+def test_deep_nesting(key):
+    nest = np.arange(2)
+    for _ in range(1500):
+        nest = {key: nest} if key else [nest]
+    nest = bridge.js_kernel("x => x")(nest)
+    for _ in range(1500):
+        nest = nest[key]
+    assert nest.tolist() == [0, 1]
+
+
+def test_empty_repeated_and_circular_containers():
+    same, pair = bridge.js_kernel("x => x"), [np.ones(1), 2]
+    text = bridge.js_kernel("x => JSON.stringify(x)")([[], 1, {}, {"__proto__": [(), 2]}, "a"])
+    assert text == '[[],1,{},{"__proto__":[[],2]},"a"]'
+    assert same([pair, None, pair]) == [pair, None, pair]
+    pair.append({"again": pair})
+    with pytest.raises(ValueError, match="list that contains itself"):
+        same(pair)
+    with pytest.raises(JsException, match="contains itself"):
+        bridge.js_kernel("x => { const all = [x]; all.push(all); return all; }")(np.ones(1))
+
+
+def test_a_kernels_own_state_stays_in_javascript():
+    state = bridge.js_kernel("""() => {
+        const state = {layer: {weights: Int8Array.of(4)}};
+        return state.self = state;
+    }""")()
+    assert bridge.js_kernel("(state) => state.self.layer.weights[0]")(state) == 4
+
+
+async def test_other_objects_are_proxies_until_the_call_ends():
+    options = {3}
+    alive = weakref.ref(options)
+    assert bridge.js_kernel("(f, x) => f(x.data[1])")(abs, -np.arange(2.0)) == 1
+    assert bridge.js_kernel("({all: [o]}) => o")({"all": [options]}) is options
+    assert await bridge.js_kernel("async (o) => { await 0; return o.has(3); }")(options)
+    assert bridge.js_kernel("(a, [b]) => a === null && a === b")(run_js("null"), [run_js("null")])
+    del options
+    assert alive() is None
+
+
 def test_a_kernel_that_throws_leaves_nothing_shared():
     kernel = bridge.js_kernel("(x) => { globalThis.kept = x; throw new RangeError('no good'); }")
     with pytest.raises(JsException, match="no good"):

@@ -311,6 +311,29 @@ def test_heap_memory_is_a_view_only_within_a_live_share():
     assert alive() is None
 
 
+def test_the_holder_is_found_among_overlapping_shares_that_come_and_go(rng):
+    memory, live = np.arange(200, dtype="u1"), []
+    part = run_js("(at, length) => pyodide._module.HEAPU8.subarray(at, at + length)")
+    outcomes = set()
+    for _ in range(3000):
+        start, length = map(int, (rng.integers(160), rng.integers(1, 40)))
+        window = memory[start : start + length]
+        window.flags.writeable = bool(rng.integers(4))
+        live.append((start, start + length, window.flags.writeable, bridge.share(window)))
+        while len(live) > rng.integers(10, 40):
+            live.pop(rng.integers(len(live)))[-1].release()
+        start, length = map(int, (rng.integers(180), rng.integers(1, 20)))
+        holders = [open_ for low, high, open_, _ in live if low <= start <= high - length]
+        found = bridge.from_js(part(memory.ctypes.data + start, length))
+        outcome = (np.shares_memory(found, memory), found.flags.writeable)
+        assert outcome == (bool(holders), all(holders))
+        assert found.tolist() == list(range(start, start + length))
+        outcomes.add(outcome)
+    assert len(outcomes) == 3
+    for *_, lent in live:
+        lent.release()
+
+
 def test_a_bare_heap_array_is_copied_even_if_that_grows_the_heap():
     size = run_js("pyodide._module.HEAPU8.length")
     original = np.full(size, 7, "u1")

@@ -250,6 +250,22 @@ def test_wrap_functions(place):
     assert same.tolist() == again.tolist() == x.tolist()
 
 
+def test_wrap_long_and_deep_arguments(webgpu):
+    same, rows = tfjs.wrap("(x) => x"), np.arange(2000, dtype="f4").reshape(-1, 2)
+    numbers = list(range(300_000))
+    back = same([*rows, *numbers])
+    assert np.array_equal(back[:1000], rows)
+    assert back[1000:] == numbers
+    nest = rows
+    for _ in range(750):
+        nest = {"inner": [nest]}
+    nest = same(nest)
+    for _ in range(750):
+        (nest,) = nest["inner"]
+    assert np.array_equal(nest, rows)
+    assert tfjs.wrap("(x) => ({a: {b: x.neg()}})")(rows[1])["a"]["b"].tolist() == [-2, -3]
+
+
 async def test_wrap_an_async_function(place):
     later = tfjs.wrap("async (x) => { const y = x.add(1); await tf.nextFrame(); return y.mul(x); }")
     results = await asyncio.gather(*(later.acall(np.full(3, n, "f4")) for n in (2, 3)))
