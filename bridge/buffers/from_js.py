@@ -1,15 +1,16 @@
 """`from_js`: JavaScript's memory as an ndarray."""
 
+import contextlib
 import json
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bridge.buffers import layout
+from bridge.buffers import labels, layout
+from bridge.buffers.arguments import allocate, as_dtype, as_integers
 from bridge.buffers.loans import Loan, find_loan
 from bridge.buffers.share import Share
 from bridge.core import javascript, native
@@ -31,14 +32,6 @@ _PROBLEMS = {
         "grew. Read a share's `data` again at each use.",
     ),
 }
-# The dtypes that travel in another dtype's TypedArray.
-_CARRIED_IN = {
-    "bool": "uint8",
-    "float16": "uint16",
-    "complex64": "float32",
-    "complex128": "float64",
-}
-_NAMES = {np.dtype(code).name for code in "?bBhHiIqQefdFD"}
 
 
 class _Window:
@@ -60,23 +53,16 @@ def _view_of_loan(address: int | None, length: int) -> Array | None:
     return np.asarray(_Window(loan, address, length))
 
 
-def _stored_dtype(facts: dict[str, Any], wanted: DType | None) -> DType:
-    """How to read the bytes: by the first of these names that their TypedArray can carry."""
-    carrier, tag = facts["carrier"], facts.get("tag")
-    if tag in ("int4", "uint4", "bfloat16"):
-        raise TypeError(f"NumPy has no dtype for the tensor's type {tag}.")
-    for dtype in (np.dtype(tag) if tag in _NAMES else None, wanted):
-        if dtype is not None and carrier in ("", dtype.name, _CARRIED_IN.get(dtype.name)):
-            return dtype if not carrier else dtype.newbyteorder("=")
-    return np.dtype(carrier or "uint8")
-
-
-def _as_shape(shape: Any) -> Shape:
-    sizes = shape if np.iterable(shape) else [shape]
-    try:
-        return tuple(map(operator.index, sizes))
-    except TypeError:
-        raise TypeError(f"A shape must be made of integers, not {shape!r}.") from None
+def _fits(shape: Shape, strides: Shape | None, offset: int, count: int) -> bool:
+    """NumPy's own check wraps around at 32 bits."""
+    if min((*shape, offset)) < 0:
+        return False
+    if not strides:
+        end = offset + math.prod(shape)
+        return end == count if strides is None else end <= count
+    reaches = [stride * (size - 1) for stride, size in zip(strides, shape, strict=False)]
+    lowest = offset + sum(reach for reach in reaches if reach < 0)
+    return 0 in shape or 0 <= lowest < count - sum(map(abs, reaches))
 
 
 def _arrange(memory: Array, dtype: DType, facts: dict[str, Any]) -> Array:
@@ -86,17 +72,25 @@ def _arrange(memory: Array, dtype: DType, facts: dict[str, Any]) -> Array:
         raise ValueError(f"{memory.size} bytes are not a whole number of {dtype} elements.")
     if facts.get("shape") is None:
         return memory.view(dtype)
-    shape, (offset,) = _as_shape(facts["shape"]), _as_shape(facts["offset"])
-    strides = None if facts["strides"] is None else _as_shape(facts["strides"])
-    if min((*shape, offset)) >= 0 and (strides is not None or offset + math.prod(shape) == count):
+    shape, strides = as_integers(facts["shape"], "The object's shape"), facts["strides"]
+    (offset,) = as_integers(facts["offset"], "The object's offset")
+    strides = None if strides is None else as_integers(strides, "The object's strides")
+    if _fits(shape, strides, offset, count):
         steps = strides and tuple(stride * dtype.itemsize for stride in strides)
-        try:
-            if count or 0 in shape:
-                return np.ndarray(shape, dtype, memory.data, offset * dtype.itemsize, steps or None)
-        except (TypeError, ValueError):
-            pass
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            return np.ndarray(shape, dtype, memory.data, offset * dtype.itemsize, steps or None)
     stepping = f" with strides {strides} and offset {offset}" if strides or offset else ""
     raise ValueError(f"The shape {shape}{stepping} does not fit {count} {dtype} elements.")
+
+
+def _check_exact(array: Array, labelled: DType) -> None:
+    with np.errstate(all="ignore"):
+        exact = np.array_equal(array.astype(labelled), array, equal_nan=True)
+    if not exact:
+        raise ValueError(
+            f"The object's dtype is {labelled}, which cannot hold the values of its {array.dtype} "
+            "`data`. Correct that field, or give from_js the `dtype` that `data` holds."
+        )
 
 
 def _reshape(array: Array, shape: Shape, may_copy: bool) -> Array:
@@ -121,14 +115,18 @@ def from_source(
     if "problem" in facts:
         error, message = _PROBLEMS[facts["problem"]]
         raise error(message.format(**facts))
-    stored, may_copy = _stored_dtype(facts, dtype), copy is None or bool(copy)
+    stored, labelled = labels.interpret(facts["carrier"], *facts.get("label", ("", "")), dtype)
+    may_copy = copy is None or bool(copy)
     memory = None if copy else _view_of_loan(facts["address"], facts["bytes"])
     if memory is None:
         if not may_copy and facts["bytes"]:
             raise CopyRequired("The memory is not within a live share, but copy=False was given.")
-        memory = np.empty(facts["bytes"], np.uint8)
+        memory = allocate(np.empty, (facts["bytes"],), np.dtype(np.uint8), "The buffer's size")
         source.copyTo(native.load().address(counted(memory)))
     array = _arrange(memory, stored, facts)
+    if labelled != stored:
+        _check_exact(array, labelled)
+        dtype = labelled if dtype is None else dtype
     if stored.kind == "b" and array.size and array.view(np.uint8).max() > 1:
         # NumPy's bool must be 0 or 1.
         array, dtype = array.view(np.uint8), dtype or stored
@@ -159,9 +157,9 @@ def from_js(
     if isinstance(value, Share):
         value = value.js
     if not isinstance(value, JsProxy):
+        layout.check_not_on_gpu(value, "from_js's argument")
         raise TypeError(f"{_ACCEPTED}, not a Python {type(value).__name__}.")
     source = sources.examine(value)
-    wanted = None if dtype is None else np.dtype(dtype)
-    if wanted is not None:
-        layout.check_dtype(wanted)
-    return from_source(source, None if shape is None else _as_shape(shape), wanted, copy)
+    wanted = None if dtype is None else as_dtype(dtype, "`dtype`")
+    sizes = None if shape is None else as_integers(shape, "`shape`")
+    return from_source(source, sizes, wanted, copy)

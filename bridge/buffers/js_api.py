@@ -5,16 +5,24 @@ from typing import Any
 
 import numpy as np
 
+from bridge.buffers.arguments import allocate, as_dtype, as_integers
 from bridge.buffers.share import share
 from bridge.core import javascript
 
 
 def _view(array: Any, copy: bool | None, strided: bool, writable: bool) -> Any:
+    from pyodide.ffi import JsProxy
+
+    if array is None or isinstance(array, JsProxy):
+        found = "undefined" if array is None else "a JavaScript object"
+        raise TypeError(f"view's `pyArray` must be the PyProxy of a Python array, not {found}.")
     return share(array, copy=copy, strided=strided, writable=writable).js
 
 
-def _empty(dtype: str, *shape: int) -> Any:
-    return share(np.empty(shape, dtype)).js
+def _empty(shape: Any, dtype: Any) -> Any:
+    what = "empty's `shape`"
+    array = allocate(np.empty, as_integers(shape, what), as_dtype(dtype, "empty's `dtype`"), what)
+    return share(array).js
 
 
 @functools.cache

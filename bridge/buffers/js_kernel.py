@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bridge.buffers import layout, nesting
+from bridge.buffers.arguments import allocate, as_dtype, as_integers
 from bridge.buffers.from_js import from_source
 from bridge.buffers.share import Share, share
 from bridge.core import javascript
 from bridge.core.counters import counted
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.errors import BridgeError
 
 Outputs = Callable[..., Sequence[tuple[int | Sequence[int], DTypeLike]]]
@@ -45,7 +46,10 @@ class _Call:
 
         if self._proxies is None:
             self._proxies = to_js([])
-        return to_js(value, depth=0, pyproxies=self._proxies)
+        proxy = to_js(value, depth=0, pyproxies=self._proxies)
+        if layout.is_on_gpu(value):
+            javascript.module("kernel").explainNoView(proxy, layout.GPU_ADVICE)
+        return proxy
 
     def argument(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -57,13 +61,14 @@ class _Call:
         if isinstance(value, _EXPORTERS):
             return self._lend(value, None if self.off_heap else self._copy, False)
         if self._by_pointer:
+            layout.check_not_on_gpu(value, "An argument")
             raise TypeError(f"WebAssembly takes arrays and numbers, not a {type(value).__name__}.")
         if isinstance(value, nesting.CONTAINERS):
             return nesting.to_javascript(value, self.argument)
         return value if value is None or isinstance(value, str) else self._proxy(value)
 
     def output(self, target: Any) -> Any:
-        array = stand_in = layout.as_array(target)
+        array = stand_in = layout.as_array(target, "`out`")
         if not array.flags.writeable:
             raise ValueError("An output is read-only, so JavaScript may not write to it.")
         if self._copy is not False and layout.why_not_viewable(array, strided=False):
@@ -88,6 +93,19 @@ class _Call:
             destroy_proxies(self._proxies)
 
 
+def _specs(declared: Any) -> list[tuple[Shape, DType]]:
+    try:
+        pairs = [(shape, dtype) for shape, dtype in declared]
+    except (TypeError, ValueError) as error:
+        raise TypeError(
+            f"outputs must return a list of (shape, dtype), but gave {declared!r}."
+        ) from error
+    return [
+        (as_integers(shape, "A shape from `outputs`"), as_dtype(dtype, "A dtype from `outputs`"))
+        for shape, dtype in pairs
+    ]
+
+
 class JsKernel:
     """What `js_kernel` returns. Call it as `f(*args, out=None)`; await it if it is async."""
 
@@ -100,16 +118,10 @@ class JsKernel:
         given = [] if out is None else list(out) if isinstance(out, tuple | list) else [out]
         if self._outputs is None:
             return given
-        declared = self._outputs(*args)
-        try:
-            specs = [(np.broadcast_shapes(shape), np.dtype(dtype)) for shape, dtype in declared]
-        except (TypeError, ValueError) as error:
-            raise TypeError(
-                f"outputs must return a list of (shape, dtype), but gave {declared!r}."
-            ) from error
+        specs = _specs(self._outputs(*args))
         if out is None:
-            return [np.zeros(shape, dtype) for shape, dtype in specs]
-        found = [(x.shape, x.dtype) for x in map(layout.as_array, given)]
+            return [allocate(np.zeros, *spec, "A shape from `outputs`") for spec in specs]
+        found = [(x.shape, x.dtype) for x in (layout.as_array(x, "`out`") for x in given)]
         if found != specs:
             raise ValueError(f"The kernel declares the outputs {specs}, but out= has {found}.")
         return given

@@ -8,16 +8,31 @@ import numpy as np
 
 from bridge.core.dtypes import Array, DType, Shape
 
+GPU_ADVICE = (
+    "JavaScript cannot view GPU memory. Use an ndarray, such as `x.numpy()` or `await x.read()`; "
+    "for WebGPU code, use `x.buffer` or bridge.wgsl_kernel."
+)
 
-def check_dtype(dtype: DType) -> None:
+
+def is_on_gpu(value: Any) -> bool:
+    """Whether it is a GPUArray, which this package may not import."""
+    return getattr(type(value), "_bridge_backend", None) == "webgpu"
+
+
+def check_not_on_gpu(value: Any, what: str) -> None:
+    if is_on_gpu(value):
+        raise TypeError(f"{what} is a GPUArray. {GPU_ADVICE}")
+
+
+def check_dtype(dtype: DType, what: str = "The array") -> None:
     if dtype.kind not in "biufc" or dtype.char in "gG":
         raise TypeError(
-            f"JavaScript has no array for the dtype {dtype}. It takes bool, integers, float16, "
-            "float32, float64, complex64 and complex128."
+            f"{what} is not supported: JavaScript has no array for the dtype {dtype}. It takes "
+            "bool, integers, float16, float32, float64, complex64 and complex128."
         )
 
 
-def as_array(exporter: Any) -> Array:
+def as_array(exporter: Any, what: str = "What is shared") -> Array:
     """A plain array on the exporter's own memory. While it lives, the exporter cannot resize."""
     if type(exporter) is np.ndarray:
         return exporter
@@ -28,8 +43,9 @@ def as_array(exporter: Any) -> Array:
     try:
         memory = memoryview(exporter)
     except TypeError:
+        check_not_on_gpu(exporter, what)
         raise TypeError(
-            f"A {type(exporter).__name__} has no buffer to share. Make an array of it first."
+            f"{what} must be an array, but this {type(exporter).__name__} has no buffer."
         ) from None
     return np.asarray(memory)
 

@@ -5,6 +5,8 @@ import { capture } from "./nesting.js";
 import { examine, isTensor } from "./source.js";
 import { View } from "./view.js";
 
+const VIEW_ONLY = ["data", "strides", "offset", "readonly", "toImageData", "toMessage", "postTo"];
+
 /**
  * @param {unknown} candidate
  * @returns {"async" | "sync" | "wasm" | "none"}
@@ -18,6 +20,22 @@ export function kindOf(candidate) {
     return "wasm";
   } catch {
     return "sync";
+  }
+}
+
+/**
+ * A kernel may use a GPUArray's `buffer`. One that expects a view is told why this is none.
+ * @param {object} proxy
+ * @param {string} advice
+ */
+export function explainNoView(proxy, advice) {
+  for (const key of VIEW_ONLY) {
+    Object.defineProperty(proxy, key, {
+      configurable: true,
+      get() {
+        throw new TypeError(`The kernel used \`${key}\` of a GPUArray. ${advice}`);
+      },
+    });
   }
 }
 

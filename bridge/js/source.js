@@ -22,6 +22,16 @@ function numbers(sizes) {
 }
 
 /**
+ * The field that may give a tensor's dtype, and what it says.
+ * @param {any} tensor
+ */
+function labelOf(tensor) {
+  const field = (tensor.dtype ?? "") === "" ? "type" : "dtype";
+  const label = tensor[field] ?? "";
+  return [field, label.BYTES_PER_ELEMENT ? String(label.name) : String(label)];
+}
+
+/**
  * @param {ArrayBufferView | ArrayBuffer} memory
  * @returns {Uint8Array | null} null if it is detached
  */
@@ -66,7 +76,7 @@ export class Source {
         shape: isImage ? [value.height, value.width, 4] : numbers(value.dims ?? value.shape),
         strides: numbers(value.strides ?? value.stride),
         offset: Number(value.offset ?? 0),
-        tag: String(value.dtype ?? value.type ?? ""),
+        label: labelOf(value),
       };
     }
     const bytes = bytesOf(memory);

@@ -141,6 +141,51 @@ def test_bad_definitions():
         bridge.js_kernel(DOUBLE, outputs=lambda x: (x.shape, x.dtype))(np.ones(3))
 
 
+@pytest.mark.parametrize(
+    ("spec", "error", "message"),
+    [
+        (((2**20, 2**20), "f4"), ValueError, "shape from `outputs` is .*too big"),
+        ((2**70, "f4"), ValueError, "shape from `outputs` is"),
+        ((-1, "f4"), ValueError, "shape from `outputs` is .*negative"),
+        ((2.0, "f4"), TypeError, "shape from `outputs` must"),
+        ((2, "nonsense"), TypeError, "dtype from `outputs` must"),
+        ((2, object), TypeError, "dtype from `outputs` is not supported"),
+    ],
+)
+def test_bad_outputs_are_named(spec, error, message):
+    with pytest.raises(error, match=message):
+        bridge.js_kernel(DOUBLE, outputs=lambda x: [spec])(np.ones(3))
+
+
+def test_out_must_be_an_array():
+    with pytest.raises(TypeError, match="`out` must be an array"):
+        bridge.js_kernel(DOUBLE)(np.ones(2), out=[0.0, 0.0])
+
+
+async def test_a_gpu_array_is_not_mistaken_for_a_view(gpu):
+    x, advice = bridge.to_gpu(np.ones(3, "f4")), r"a GPUArray\..*x\.numpy\(\)"
+    double = bridge.js_kernel(DOUBLE, outputs=like_first)
+    for call in (lambda: double(x), lambda: bridge.js_kernel("({a: [{data}]}) => 0")({"a": [x]})):
+        with pytest.raises(JsException, match=advice):
+            call()
+    with pytest.raises(JsException, match=advice):
+        await bridge.js_kernel("async (x) => { await 0; return x.data; }")(x)
+    for take in (bridge.share, bridge.from_js, bridge.js_api().view):
+        with pytest.raises(TypeError, match=advice):
+            take(x)
+    with pytest.raises(TypeError, match=f"`out` is {advice}"):
+        double(np.ones(3, "f4"), out=x)
+    assert double(x.numpy()).tolist() == [2, 2, 2]
+
+
+def test_a_kernel_can_use_a_gpu_arrays_buffer(gpu):
+    x = bridge.to_gpu(np.ones(3, "f4"))
+    assert bridge.js_kernel("(x) => x.buffer.size + x.shape[0]")(x) == x.buffer.size + 3
+    assert bridge.js_kernel("(x) => x.sum().ndim")(x) == 0
+    assert bridge.js_kernel("(f, x) => f(x)")(lambda given: given is x, x)
+    assert bridge.js_kernel("(x) => x")(x) is x
+
+
 def test_the_heap_stays_flat():
     kernel = bridge.js_kernel("(x, out) => out.data.set(x.data)", outputs=like_first)
     sizes = set()

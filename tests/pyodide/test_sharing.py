@@ -284,6 +284,72 @@ def test_from_js(source, options, expected):
     assert result.flags.writeable
 
 
+def labelled(data, field, label):
+    return run_js(f"({{data: {data}, shape: [2], {field}: {label}}})")
+
+
+@pytest.mark.parametrize(
+    ("data", "field", "label", "dtype"),
+    [
+        ("Uint8ClampedArray.of(0, 1)", "dtype", "'uint8_clamped'", "u1"),
+        ("Uint8ClampedArray.of(0, 1)", "dtype", "'uint8c'", "u1"),
+        ("Uint8Array.of(0, 1)", "dtype", "'buffer'", "u1"),
+        ("Int16Array.of(0, 1)", "dtype", "'generic'", "i2"),
+        ("BigInt64Array.of(0n, 1n)", "dtype", "'bigint64'", "i8"),
+        ("BigUint64Array.of(0n, 1n)", "dtype", "'biguint64'", "u8"),
+        ("BigInt64Array.of(0n, 1n)", "dtype", "'i8'", "i8"),
+        ("Int8Array.of(0, 1)", "dtype", "'I8'", "i1"),
+        ("Uint8Array.of(0, 1)", "dtype", "'|b1'", "?"),
+        ("Uint16Array.of(0, 0x3c00)", "dtype", "'<f2'", "f2"),
+        ("Uint16Array.of(0, 0x3c00)", "dtype", "'fp16'", "f2"),
+        ("Float32Array.of(0, 1).buffer", "dtype", "'F32'", "f4"),
+        ("Uint8Array.of(0, 0, 0, 1).buffer", "dtype", "'>i2'", ">i2"),
+        ("Float32Array.of(0, 1)", "dtype", "'float'", "f4"),
+        ("Float64Array.of(0, 1)", "dtype", "'double'", "f8"),
+        ("Float32Array.of(0, 1)", "dtype", "'torch.float32'", "f4"),
+        ("Float32Array.of(0, 1)", "dtype", "Float32Array", "f4"),
+        ("Float32Array.of(0, 1)", "dtype", "null", "f4"),
+        ("Float32Array.of(0, 1)", "dtype", "'float16'", "f2"),
+        ("Float64Array.of(0, 1)", "type", "'int64'", "i8"),
+        ("Float32Array.of(0, 1)", "type", "'result'", "f4"),
+        ("Uint8Array.of(0, 1)", "type", "'f2'", "u1"),
+        ("Uint8Array.of(0, 1)", "type", "7", "u1"),
+    ],
+)
+def test_from_js_follows_the_objects_dtype(data, field, label, dtype):
+    result = bridge.from_js(labelled(data, field, label))
+    assert (result.dtype, result.tolist()) == (dtype, [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("data", "field", "label", "message"),
+    [
+        ("new Float32Array(2)", "dtype", "'nonsense'", "`dtype` is 'nonsense', which from_js does"),
+        ("new ArrayBuffer(2)", "dtype", "'float'", "does not know"),
+        ("new Uint16Array(2)", "dtype", "'BF16'", "does not know"),
+        ("new Uint8Array(2)", "dtype", "17", "does not know"),
+        ("new Uint8Array(2)", "type", "'float8e4m3fn'", "`type` is 'float8e4m3fn'"),
+        ("new Uint32Array(2)", "dtype", "'float32'", "its uint32 `data` cannot carry"),
+        ("new Uint8Array(2)", "type", "'int8'", "its uint8 `data` cannot carry"),
+        ("new Float64Array(2)", "dtype", "'complex64'", "cannot carry"),
+        ("new Float32Array(2)", "dtype", "'>f4'", "cannot carry"),
+        ("Float32Array.of(1, 0.5)", "dtype", "'int32'", "int32, which cannot hold"),
+        ("Float64Array.of(1, NaN)", "dtype", "'uint8'", "uint8, which cannot hold"),
+        ("Float64Array.of(1, 0.1)", "dtype", "'float32'", "float32, which cannot hold"),
+    ],
+)
+def test_from_js_refuses_a_dtype_field_that_it_cannot_follow(data, field, label, message):
+    with pytest.raises(ValueError if "hold" in message else TypeError, match=message):
+        bridge.from_js(labelled(data, field, label))
+
+
+def test_the_callers_dtype_settles_a_field_only_if_the_data_carries_it():
+    unknown = labelled("Uint16Array.of(1, 2)", "dtype", "'nonsense'")
+    assert bridge.from_js(unknown, dtype="u2").tolist() == [1, 2]
+    with pytest.raises(TypeError, match="nonsense"):
+        bridge.from_js(unknown, dtype="f4")
+
+
 def test_foreign_memory_costs_one_copy():
     # Without isolation headers, a SharedArrayBuffer can be had only from a shared Memory.
     shared = run_js("new WebAssembly.Memory({initial: 1, maximum: 1, shared: true}).buffer")
@@ -358,6 +424,15 @@ DETACHED = "((a) => (structuredClone(a, {transfer: [a.buffer]}), a))(new Float32
         ("({data: new Int8Array(6), dims: [1.5, 4]})", {}, TypeError, "integers"),
         ("({data: new Int8Array(4), shape: [4], strides: [2]})", {}, ValueError, "strides"),
         ("({data: new Int8Array(0), shape: [4], strides: [0]})", {}, ValueError, "strides"),
+        ("({data: new Int8Array(4), shape: [5], strides: [2 ** 30]})", {}, ValueError, "strides"),
+        ("({data: new Int8Array(4), shape: [5], strides: [-(2 ** 30)]})", {}, ValueError, "fit"),
+        ("({data: new Int8Array(4), shape: [2, 2], strides: [1]})", {}, ValueError, "strides"),
+        ("({data: new Int8Array(4), shape: [2 ** 40], strides: [0]})", {}, ValueError, "fit"),
+        ("({data: new Int8Array(4), shape: [4], strides: [0.5]})", {}, TypeError, "strides must"),
+        ("({data: new Int8Array(4), shape: [4], offset: 0.5})", {}, TypeError, "offset must"),
+        ("new Int8Array(4)", {"shape": 2**70}, ValueError, "does not fit"),
+        ("new Int8Array(4)", {"shape": 4.0}, TypeError, "`shape` must"),
+        ("new Int8Array(4)", {"dtype": "nonsense"}, TypeError, "`dtype` must"),
         ("new ArrayBuffer(6)", {"dtype": "f4"}, ValueError, "6 bytes"),
         ("new ArrayBuffer(8)", {"dtype": object}, TypeError, "object"),
         ("[1, 2]", {}, TypeError, "not Array"),
@@ -389,6 +464,36 @@ def test_javascript_callers():
     assert (original[0, 0], result.ravel().tolist()) == (10, [20, 2, 4, 6, 8, 10])
     with pytest.raises(bridge.CopyRequired):
         run_js("(api, array) => api.view(array, {copy: false})")(bridge.js_api(), original.T)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        ("empty()", TypeError, "`shape` must be made of integers"),
+        ("empty({})", TypeError, "`shape` must"),
+        ("empty([2, 1.5])", TypeError, "`shape` must"),
+        ("empty([2, -1])", ValueError, r"`shape` is \(2, -1\).*negative"),
+        ("empty([2 ** 20, 2 ** 20])", ValueError, "`shape` is .*too big"),
+        ("empty(2n ** 70n)", ValueError, "`shape` is"),
+        ("empty(2, 'nonsense')", TypeError, "`dtype` must .* not 'nonsense'"),
+        ("empty(2, Float32Array)", TypeError, "`dtype` must"),
+        ("empty(2, 'U3')", TypeError, "`dtype` is not supported"),
+        ("view()", TypeError, "`pyArray` must .* not undefined"),
+        ("view(new Float32Array(2))", TypeError, "`pyArray` must .* not a JavaScript object"),
+    ],
+)
+def test_javascript_callers_are_told_which_argument(call, error, message):
+    with pytest.raises(error, match=message):
+        run_js(f"(api) => api.{call}")(bridge.js_api())
+
+
+@pytest.mark.parametrize(
+    ("given", "shape"), [("3", (3,)), ("[]", ()), ("[2n, 0]", (2, 0)), ("Int32Array.of(2)", (2,))]
+)
+def test_empty_takes_any_form_of_shape(given, shape):
+    view = run_js(f"(api) => api.empty({given})")(bridge.js_api())
+    assert (tuple(view.shape), view.dtype) == (shape, "float32")
+    view.release()
 
 
 def test_above_two_gibibytes():
