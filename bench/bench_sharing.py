@@ -70,7 +70,8 @@ ARGUMENTS = {
     "one array repeated": lambda count: [np.ones(2)] * count,
     "overlapping views": lambda count: [*sliding_window_view(np.ones(2 * count - 1), count)],
     "numbers": lambda count: [np.ones(2), *range(30 * count)],
-    "nesting": nested,
+    # Pyodide itself overflows the stack when it frees a list that is 10,000 deep.
+    "nesting": lambda count: nested(count // 10),
 }
 
 
