@@ -5,6 +5,8 @@ The numbers are the field numbers of onnx.proto.
 
 from collections.abc import Mapping, Sequence
 
+from bridge.adapters._protobuf import field
+
 ELEMENT_TYPES = {
     "float32": 1,
     "uint8": 2,
@@ -26,31 +28,20 @@ _IR_VERSION, _OPSET = 8, 17
 Values = Mapping[str, tuple[str, Sequence[int | str]]]
 
 
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _varint(value >> 7)
-
-
-def _field(number: int, value: int | str | bytes) -> bytes:
-    if isinstance(value, int):
-        return _varint(number << 3) + _varint(value)
-    payload = value.encode() if isinstance(value, str) else value
-    return _varint(number << 3 | 2) + _varint(len(payload)) + payload
-
-
 def _declared(number: int, values: Values) -> bytes:
     fields = []
     for name, (kind, sizes) in values.items():
-        shape = b"".join(_field(1, _field(1 + isinstance(size, str), size)) for size in sizes)
-        tensor = _field(1, ELEMENT_TYPES[kind]) + _field(2, shape)
-        fields.append(_field(number, _field(1, name) + _field(2, _field(1, tensor))))
+        shape = b"".join(field(1, field(1 + isinstance(size, str), size)) for size in sizes)
+        tensor = field(1, ELEMENT_TYPES[kind]) + field(2, shape)
+        fields.append(field(number, field(1, name) + field(2, field(1, tensor))))
     return b"".join(fields)
 
 
 def single_node(operator: str, inputs: Values, outputs: Values) -> bytes:
-    wires = [*(_field(1, name) for name in inputs), *(_field(2, name) for name in outputs)]
-    node = b"".join(wires) + _field(4, operator)
-    graph = _field(1, node) + _field(2, operator) + _declared(11, inputs) + _declared(12, outputs)
-    return _field(1, _IR_VERSION) + _field(7, graph) + _field(8, _field(2, _OPSET))
+    wires = [*(field(1, name) for name in inputs), *(field(2, name) for name in outputs)]
+    node = b"".join(wires) + field(4, operator)
+    graph = field(1, node) + field(2, operator) + _declared(11, inputs) + _declared(12, outputs)
+    return field(1, _IR_VERSION) + field(7, graph) + field(8, field(2, _OPSET))
 
 
 def matmul(kind: str) -> bytes:
