@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pytest
+from pyodide.code import run_js
 from pyodide.ffi import run_sync
 
 import bridge
@@ -72,6 +73,20 @@ def _default_limits(request):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(params=["", "webgpu"], ids=["default", "native"])
+def ort(request):
+    from bridge.adapters import onnx
+
+    module = run_sync(run_js("(url) => import(url)")(libraries.ort_url(request.param)))
+    run_sync(onnx.use(module))
+    return module
+
+
+@pytest.fixture(params=["wasm", "webgpu"])
+def provider(request, ort):
+    return request.param
 
 
 @pytest.fixture

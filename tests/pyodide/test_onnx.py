@@ -24,7 +24,6 @@ import bridge
 from bridge.adapters import onnx
 from bridge.adapters._onnx_graph import single_node
 from examples.transformers import assets
-from tests import libraries
 
 
 def unary(operator, kind="float32", shape="n", result=None):
@@ -43,18 +42,6 @@ async def test_before_use():
         await onnx.use(3)
     with pytest.raises(bridge.BackendUnavailable, match=r"missing\.mjs"):
         await onnx.use(f"{js.site}/missing.mjs")
-
-
-@pytest.fixture(params=["", "webgpu"], ids=["default", "native"])
-def ort(request):
-    module = run_sync(run_js("(url) => import(url)")(libraries.ort_url(request.param)))
-    run_sync(onnx.use(module))
-    return module
-
-
-@pytest.fixture(params=["wasm", "webgpu"])
-def provider(request, ort):
-    return request.param
 
 
 def test_wasm_products_keep_special_values_and_wrap_integers(ort):
