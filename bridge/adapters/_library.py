@@ -41,14 +41,17 @@ def destination_for(asked: str | None, inputs: list[Input]) -> str:
     return check_destination(asked or ("gpu" if any_resident else "cpu"))
 
 
-def as_numbers(value: Any) -> Array | GPUArray:
+def as_numbers(value: Any, what: str = "A tensor") -> Array | GPUArray:
     if isinstance(value, GPUArray):
         return value
     if isinstance(value, np.ma.MaskedArray):
-        raise TypeError("A tensor has no mask. Pass array.filled() instead.")
-    array = np.asarray(value)
+        raise TypeError(f"{what} has no mask. Pass array.filled() instead.")
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{what} must be an array: {error}") from None
     if array.dtype.kind not in "biufc":
-        raise TypeError(f"A tensor is made of numbers or bools, not of the dtype {array.dtype}.")
+        raise TypeError(f"{what} is made of numbers or bools, not of the dtype {array.dtype}.")
     return array
 
 

@@ -14,6 +14,16 @@ from bridge.gpu import device
 from bridge.gpu.device import Gpu
 
 GPU_TYPES = ("float32", "float16", "int32", "int64", "uint32", "uint8", "bool")
+# The first with `inputMetadata`.
+OLDEST = (1, 22)
+
+
+def age_of(module: Any) -> str:
+    """A sentence to end an error with, if this ONNX Runtime Web is too old."""
+    version = str(getattr(getattr(module.env, "versions", None), "web", ""))
+    if not version or tuple(map(int, version.split(".")[:2])) >= OLDEST:
+        return ""
+    return f" This is onnxruntime-web {version}; use {OLDEST[0]}.{OLDEST[1]} or later."
 
 
 def off_heap(data: Any) -> Any:
@@ -32,7 +42,7 @@ class Ort(Library):
         return self._gpu
 
     def from_heap(self, array: Array, dtype: DType, what: str) -> Any:
-        if dtype.kind == "U":
+        if dtype.kind == "O":
             return self.js.fromStrings(json.dumps([array.ravel().tolist(), array.shape]))
         return super().from_heap(array, dtype, what)
 
@@ -58,6 +68,7 @@ class Ort(Library):
                 await self.js.join(off_heap(_onnx_graph.matmul("float32")), ours.js.device)
             except JsException as error:
                 self.gpu_absence = f"Its webgpu provider did not start: {error}"
+                self.gpu_absence += age_of(self.js.ort)
                 return
             self._gpu = device.wrapping(self.js.device())
         if not self._gpu.lost:

@@ -38,15 +38,17 @@ async def _start(ort: Any) -> runtime.Ort:
     modules = javascript.module("ort")
     from pyodide.ffi import JsException, JsProxy
 
+    age = ""
     try:
         module = await modules.load(ort) if isinstance(ort, str) else ort
         if not (isinstance(module, JsProxy) and modules.Ort.accepts(module)):
             raise TypeError(f"use takes onnxruntime-web or its URL, and {ort!r} is neither.")
+        age = runtime.age_of(module)
         known = (x for x in runtime.runtimes if x.js.ort.env == module.env)
         library = next(known, None) or runtime.Ort(modules.Ort.new(module))
         await library.prepare_matmul(FLOAT32)
     except JsException as error:
-        raise BackendUnavailable(f"ONNX Runtime Web did not start: {error}") from None
+        raise BackendUnavailable(f"ONNX Runtime Web did not start: {error}{age}") from None
     for dtype in (FLOAT64, INT32):
         # The /webgpu bundle is built without some kernels.
         with contextlib.suppress(JsException):

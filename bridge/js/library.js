@@ -38,6 +38,25 @@ export function absolute(url) {
   return new URL(url, globalThis.location?.href).href;
 }
 
+/**
+ * Do `work` while a method of `owner` is another.
+ * @template T
+ * @param {object} owner
+ * @param {string} name
+ * @param {unknown} method
+ * @param {() => Promise<T>} work
+ */
+export async function replacing(owner, name, method, work) {
+  const own = Object.getOwnPropertyDescriptor(owner, name);
+  Reflect.set(owner, name, method);
+  try {
+    return await work();
+  } finally {
+    if (own) Object.defineProperty(owner, name, own);
+    else Reflect.deleteProperty(owner, name);
+  }
+}
+
 /** The tensors of one call. They are freed when it has ended and its work has too. */
 export class Scope {
   /** @param {(cleanUp: () => void) => unknown} schedule */

@@ -3,7 +3,9 @@ import { gpuFor } from "./device.js";
 import { CARRIERS, itemBytes } from "./dtypes.js";
 import { Usage } from "./flags.js";
 import { heapBytes } from "./heap.js";
-import { absolute, copyToHeap, Scope, sizeOf, viewOf } from "./library.js";
+import { absolute, copyToHeap, replacing, Scope, sizeOf, viewOf } from "./library.js";
+import { Capture } from "./ort_capture.js";
+import { Model } from "./ort_model.js";
 
 /**
  * @typedef {import("./library.js").Block} Block
@@ -32,23 +34,15 @@ function inTurn(work) {
  * @param {GPUDevice} device
  * @param {() => Promise<T>} work
  */
-async function offering(device, work) {
+function offering(device, work) {
   const { gpu } = navigator;
-  const own = Object.getOwnPropertyDescriptor(gpu, "requestAdapter");
   const request = gpu.requestAdapter.bind(gpu);
-  const restore = () => {
-    if (own) Object.defineProperty(gpu, "requestAdapter", own);
-    else Reflect.deleteProperty(gpu, "requestAdapter");
-  };
-  gpu.requestAdapter = async (options) => {
+  /** @param {GPURequestAdapterOptions} [options] */
+  const requestOurs = async (options) => {
     const adapter = await request(options);
     return adapter && Object.assign(adapter, { requestDevice: async () => device });
   };
-  try {
-    return await work();
-  } finally {
-    restore();
-  }
+  return replacing(gpu, "requestAdapter", requestOurs, work);
 }
 
 /** @param {string} url */
@@ -57,62 +51,18 @@ export async function load(url) {
   return module.InferenceSession ? module : Reflect.get(globalThis, "ort");
 }
 
-/** @param {string} url */
-export async function download(url) {
-  const response = await fetch(absolute(url));
+/**
+ * @param {string} url
+ * @param {string} [beside] the URL that it is relative to, if not the page's
+ */
+export async function download(url, beside) {
+  const response = await fetch(beside ? new URL(url, absolute(beside)) : absolute(url));
   if (!response.ok) throw new Error(`The server answered ${response.status}.`);
   return new Uint8Array(await response.arrayBuffer());
 }
 
 /** @type {(address: number, bytes: number) => Uint8Array} */
 export const offHeap = (address, bytes) => heapBytes(address, bytes).slice();
-
-/** A session, and what it takes to make it again. Use it only in turn. */
-class Model {
-  /**
-   * @param {any} ort
-   * @param {Uint8Array} bytes
-   * @param {any} options
-   */
-  constructor(ort, bytes, options) {
-    this.ort = ort;
-    /** @type {Uint8Array | null} */
-    this.bytes = bytes;
-    this.options = options;
-    /** @type {any} */
-    this.session = null;
-  }
-
-  async open() {
-    if (this.session) return this;
-    if (!this.bytes) throw new Error("The session was released.");
-    this.session = await this.ort.InferenceSession.create(this.bytes, this.options);
-    if (!this.options.preferredOutputLocation) this.bytes = null;
-    return this;
-  }
-
-  /**
-   * @param {Record<string, Tensor>} feeds
-   * @param {string[]} names
-   * @returns {Promise<Record<string, Tensor>>}
-   */
-  async run(feeds, names) {
-    await this.open();
-    try {
-      return await this.session.run(feeds, names);
-    } catch (error) {
-      // With outputs on the GPU, a failed run leaves its inputs bound, and the next would use those.
-      if (this.bytes) await this.close();
-      throw error;
-    }
-  }
-
-  async close() {
-    const { session } = this;
-    this.session = null;
-    await session?.release();
-  }
-}
 
 export class Ort {
   /** @param {any} ort */
@@ -152,17 +102,36 @@ export class Ort {
   }
 
   /**
-   * @param {Uint8Array} model
-   * @param {string} options
+   * @param {Uint8Array} bytes
+   * @param {string} settings ORT's `SessionOptions`
+   * @param {string} initializers see `Model`
+   * @param {Record<string, Uint8Array>} files the external data
    */
-  create(model, options) {
-    return inTurn(() => new Model(this.ort, model, JSON.parse(options)).open());
+  create(bytes, settings, initializers = "[]", files = {}) {
+    const options = JSON.parse(settings);
+    const mounted = Object.entries(files).map(([path, data]) => ({ path, data }));
+    options.externalData = [...(options.externalData || []), ...mounted];
+    const allocate = (/** @type {Tensor} */ x) => this.allocate(JSON.stringify([x.type, x.dims]));
+    const capture =
+      options.enableGraphCapture && this.shared ? new Capture(this.shared, allocate) : null;
+    return inTurn(() =>
+      new Model(this.ort, bytes, options, JSON.parse(initializers), capture).open(),
+    );
+  }
+
+  /**
+   * The default bundle refuses any session's new GPU inputs while the last to run is a captured one.
+   * Use this only in turn.
+   */
+  leaveCapture() {
+    const a = new this.ort.Tensor("float32", [0], [1, 1, 1]);
+    return this.matmuls.get("wasm float32")?.run({ a, b: a }, ["c"]);
   }
 
   /** @param {Model} model */
   release(model) {
     inTurn(() => {
-      model.bytes = null;
+      model.recipe = null;
       return model.close();
     });
   }
@@ -260,14 +229,21 @@ export class Ort {
    * @returns {Promise<Tensor[]>}
    */
   run(scope, stream, model, feeds, names) {
+    /** @param {Promise<[code: string, message: string] | null>} verdict */
+    const heed = async (verdict) => {
+      if (!model.likelyToFail) return stream?.report(verdict);
+      const failure = await verdict;
+      if (failure) throw new Error(failure[1]);
+    };
     const work = async () => {
       const endWatch = stream?.gpu.beginWatch();
       try {
         const outputs = await model.run(feeds, [...new Set(names)]);
         for (const tensor of Object.values(outputs)) scope.own(tensor);
+        if (model.capture) await this.leaveCapture();
         return names.map((name) => outputs[name]);
       } finally {
-        if (endWatch) stream?.report(endWatch());
+        if (endWatch) await heed(endWatch());
       }
     };
     return scope.until(inTurn(work));

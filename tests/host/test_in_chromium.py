@@ -37,7 +37,9 @@ def test_on_a_device_with_default_limits(chromium, suite, summarise):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("suite", ["test_backend_table.py", "test_tfjs.py", "test_onnx.py"])
+@pytest.mark.parametrize(
+    "suite", ["test_backend_table.py", "test_tfjs.py", "test_onnx.py", "test_onnx_models.py"]
+)
 def test_page_at_length(chromium, suite, summarise):
     output = chromium().launch("pytest", "-q", "-m", "slow", f"tests/pyodide/{suite}")
     summarise(output.splitlines()[-1])

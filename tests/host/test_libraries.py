@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests import onnx_models
+
 slow = pytest.mark.slow
 LIBRARIES = [f"tfjs:{place}" for place in ("cpu", "wasm", "webgl", "webgpu")]
 LIBRARIES += [f"onnx:{place}{bundle}" for place in ("wasm", "webgpu") for bundle in ("", "/webgpu")]
@@ -27,6 +29,22 @@ def test_the_backend_table(chromium, library, summarise):
 )
 def test_one_device_whoever_starts_first(chromium, first, bundle):
     assert "one upload" in chromium().launch("tests/programs/shared_device.py", first, bundle)
+
+
+def test_external_data_beside_a_url(chromium, site, tmp_path, monkeypatch):
+    source, files = onnx_models.scattered()
+    (tmp_path / "sub").mkdir()
+    for name, data in {"model.onnx": source, **files}.items():
+        (tmp_path / name).write_bytes(data)
+    monkeypatch.setattr(site, "folders", {"/models/": tmp_path, **site.folders})
+    result = chromium(jspi=False).run_async("""
+        from bridge.adapters import onnx
+        from tests import libraries
+        await onnx.use(libraries.ort_url())
+        model = await onnx.InferenceSession.create("../models/model.onnx?from=a/b")
+        (await model.arun(None, {"x": [1, 2, 3], "c": True}))[0].tolist()
+    """)
+    assert result == [1111, 2222, 3333]
 
 
 @slow
