@@ -12,6 +12,7 @@ from bridge.array import evaluation, expression, reading
 from bridge.array.elements import ELEMENTS
 from bridge.array.exchange import to_gpu
 from bridge.array.gpu_array import GPUArray
+from bridge.buffers.from_js import with_own_dtypes
 from bridge.core import backends, native
 from bridge.core.counters import counted, totals
 from bridge.core.dtypes import Array, DType
@@ -47,7 +48,7 @@ def as_numbers(value: Any, what: str = "A tensor") -> Array | GPUArray:
     if isinstance(value, np.ma.MaskedArray):
         raise TypeError(f"{what} has no mask. Pass array.filled() instead.")
     try:
-        array = np.asarray(value)
+        array = np.asarray(with_own_dtypes(value))
     except ValueError as error:
         raise ValueError(f"{what} must be an array: {error}") from None
     if array.dtype.kind not in "biufc":

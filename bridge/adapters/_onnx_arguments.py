@@ -83,6 +83,8 @@ def usable_providers(providers: Providers, library: Ort) -> list[dict[str, Any]]
 
 
 def _as_string(item: Any, what: str) -> str:
+    if item is None or isinstance(item, int | float | complex | np.number | np.bool_):
+        return str(item)
     if not isinstance(item, str | bytes):
         raise TypeError(f"{what} takes strings, not {item!r}. Use astype(str) to convert it.")
     try:

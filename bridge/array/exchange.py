@@ -7,6 +7,7 @@ import numpy as np
 
 from bridge.array import evaluation, operands
 from bridge.array.gpu_array import GPUArray
+from bridge.buffers.from_js import with_own_dtypes
 from bridge.core import javascript
 from bridge.core.arguments import as_shape
 from bridge.core.counters import counted
@@ -39,6 +40,7 @@ def to_gpu(array: Any, *, dtype: Any = None) -> GPUArray:
         array = array.numpy()
     if isinstance(array, np.ma.MaskedArray):
         raise TypeError("A GPUArray has no mask. Send array.filled() instead.")
+    array = with_own_dtypes(array, dtype)
     host = np.asarray(array) if hasattr(array, "dtype") else np.asarray(array, dtype)
     operands.storable(host.dtype)
     kind = operands.storable(host.dtype if dtype is None else dtype)

@@ -14,6 +14,7 @@ from bridge.array.exchange import current_queue
 from bridge.array.fusion import MAX_INPUTS
 from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import Operand
+from bridge.buffers.from_js import with_own_dtypes
 from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import FLOAT32, DType
 
@@ -67,7 +68,7 @@ def wgsl_elementwise(
         if len(args) != len(variables):
             raise TypeError(f"Expected {len(variables)} arguments {variables}, not {len(args)}.")
         try:
-            inputs = [operands.as_operand(arg) for arg in args]
+            inputs = [operands.as_operand(with_own_dtypes(arg)) for arg in args]
         except NeedsCpu as unfit:
             raise TypeError(f"WGSL cannot take these arguments: {unfit}.") from None
         on_gpu = any(isinstance(x, GPUArray) for x in inputs)

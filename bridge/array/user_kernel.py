@@ -10,6 +10,7 @@ from bridge.array import evaluation, expression, operands, user_code
 from bridge.array.elements import ELEMENTS
 from bridge.array.exchange import current_queue
 from bridge.array.gpu_array import GPUArray
+from bridge.buffers.from_js import with_own_dtypes
 from bridge.core.arguments import as_dtype, as_shape
 from bridge.core.dtypes import FLOAT32, INT32, UINT32, DType, Shape
 from bridge.gpu.kernels import Dispatch, Kernel, constants, shader
@@ -54,7 +55,7 @@ def _input(queue: Queue, name: str, value: Any, dtype: DType | None) -> View | n
         if kind.kind != "f" and value != int(value):
             raise TypeError(f"{name} is declared as {kind}, but is {value!r}.")
         return np.array(np.asarray(value).item(), kind)
-    array = value if isinstance(value, GPUArray) else np.asarray(value)
+    array = value if isinstance(value, GPUArray) else np.asarray(with_own_dtypes(value))
     if _check_dtype(name, array.dtype) != (array.dtype if dtype is None else dtype):
         raise TypeError(f"{name} is declared as {dtype}, but is {array.dtype}.")
     view = (

@@ -1,27 +1,15 @@
 """Shapes and dtypes as callers give them. `what` names the argument in an error."""
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from bridge.buffers import layout
+from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import Array, DType, Shape
 
 
-def as_integers(given: Any, what: str) -> Shape:
-    try:
-        return tuple(map(operator.index, given if np.iterable(given) else [given]))
-    except TypeError:
-        raise TypeError(f"{what} must be made of integers, not {given!r}.") from None
-
-
-def as_dtype(given: Any, what: str) -> DType:
-    try:
-        dtype: DType = np.dtype(given)
-    except (TypeError, ValueError, SyntaxError):
-        raise TypeError(f'{what} must be a dtype such as "float32", not {given!r}.') from None
+def as_shared_dtype(given: Any, what: str) -> DType:
+    dtype = as_dtype(given, what)
     layout.check_dtype(dtype, what)
     return dtype
 

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bridge.buffers import labels, layout
-from bridge.buffers.arguments import allocate, as_dtype, as_integers
+from bridge.buffers.arguments import allocate, as_shared_dtype
 from bridge.buffers.loans import Loan, find_loan
 from bridge.buffers.share import Share
 from bridge.core import javascript, native
+from bridge.core.arguments import as_integers
 from bridge.core.counters import counted
 from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.errors import CopyRequired
@@ -160,6 +161,18 @@ def from_js(
         layout.check_not_on_gpu(value, "from_js's argument")
         raise TypeError(f"{_ACCEPTED}, not a Python {type(value).__name__}.")
     source = sources.examine(value)
-    wanted = None if dtype is None else as_dtype(dtype, "`dtype`")
+    wanted = None if dtype is None else as_shared_dtype(dtype, "`dtype`")
     sizes = None if shape is None else as_integers(shape, "`shape`")
     return from_source(source, sizes, wanted, copy)
+
+
+def with_own_dtypes(value: Any, raw_dtype: DTypeLike | None = None) -> Any:
+    """`value` for `np.asarray`, which would guess a TypedArray's dtype from its values."""
+    is_js = type(value).__module__ == "pyodide.ffi"
+    if is_js and javascript.module("source").isTensor(value):
+        is_raw = hasattr(value, "byteLength") and not hasattr(value, "BYTES_PER_ELEMENT")
+        return from_js(value, dtype=raw_dtype if is_raw else None)
+    is_list = isinstance(value, list | tuple) or (is_js and isinstance(value, Sequence))
+    if is_list and len(value) and not isinstance(value[0], int | float | np.generic):
+        return [with_own_dtypes(item, raw_dtype) for item in value]
+    return value

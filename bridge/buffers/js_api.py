@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from bridge.buffers.arguments import allocate, as_dtype, as_integers
+from bridge.buffers.arguments import allocate, as_shared_dtype
 from bridge.buffers.share import share
 from bridge.core import javascript
+from bridge.core.arguments import as_integers
 
 
 def _view(array: Any, copy: bool | None, strided: bool, writable: bool) -> Any:
@@ -21,7 +22,9 @@ def _view(array: Any, copy: bool | None, strided: bool, writable: bool) -> Any:
 
 def _empty(shape: Any, dtype: Any) -> Any:
     what = "empty's `shape`"
-    array = allocate(np.empty, as_integers(shape, what), as_dtype(dtype, "empty's `dtype`"), what)
+    array = allocate(
+        np.empty, as_integers(shape, what), as_shared_dtype(dtype, "empty's `dtype`"), what
+    )
     return share(array).js
 
 

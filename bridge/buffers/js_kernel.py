@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from bridge.buffers import layout, nesting
-from bridge.buffers.arguments import allocate, as_dtype, as_integers
+from bridge.buffers.arguments import allocate, as_shared_dtype
 from bridge.buffers.from_js import from_source
 from bridge.buffers.share import Share, share
 from bridge.core import javascript
+from bridge.core.arguments import as_integers
 from bridge.core.counters import counted
 from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.errors import BridgeError
@@ -101,7 +102,10 @@ def _specs(declared: Any) -> list[tuple[Shape, DType]]:
             f"outputs must return a list of (shape, dtype), but gave {declared!r}."
         ) from error
     return [
-        (as_integers(shape, "A shape from `outputs`"), as_dtype(dtype, "A dtype from `outputs`"))
+        (
+            as_integers(shape, "A shape from `outputs`"),
+            as_shared_dtype(dtype, "A dtype from `outputs`"),
+        )
         for shape, dtype in pairs
     ]
 

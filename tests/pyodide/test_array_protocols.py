@@ -5,6 +5,7 @@ import operator
 
 import numpy as np
 import pytest
+from pyodide.code import run_js
 from support import assert_matches, check_resident, resident, routes, spied
 
 import bridge
@@ -220,7 +221,32 @@ def test_huge_and_bad_shapes_are_named(gpu):
             make((2.5,))
     with pytest.raises(ValueError, match="grid must have"):
         kernel(g, grid=HUGE)
-    with pytest.raises(TypeError, match="dtype must be a NumPy dtype"):
+    with pytest.raises(TypeError, match="dtype must be a dtype"):
         bridge.from_gpu_buffer(g.buffer, 4, "real")
     with resident():
         assert np.zeros_like(g, shape=()).shape == ()
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("Float32Array.of(1, 2)", np.array([1, 2], "f4")),
+        ("Float64Array.of(1, 2)", np.array([1, 2], "f8")),
+        ("Uint8Array.of(1, 2)", np.array([1, 2], "u1")),
+        ("Uint32Array.of(1, 2 ** 31)", np.array([1, 2**31], "u4")),
+        ("new Float32Array(0)", np.empty(0, "f4")),
+        ("[Float32Array.of(1), Float32Array.of(2)]", np.array([[1], [2]], "f4")),
+        ("({data: Int16Array.of(1, 2), shape: [2, 1]})", np.array([[1], [2]], "i2")),
+        ("[[1.5, 2]]", np.array([[1.5, 2]])),
+    ],
+)
+def test_javascripts_arrays_keep_their_dtype(source, expected):
+    assert_matches(G(run_js(source)), expected)
+    assert_matches(G([run_js(source)], dtype="f8"), expected[None].astype("f8"))
+
+
+def test_javascripts_arrays_as_arguments():
+    x, half = run_js("Float32Array.of(1, 3)"), np.array([0.5, 1.5], "f4")
+    assert_matches(bridge.wgsl_elementwise("x / 2", "x")(x), half)
+    assert_matches(bridge.wgsl_kernel("y[i] = x[i] / 2;", inputs="x", outputs="y")(x), half)
+    assert_matches(G(x.buffer, dtype="f4"), 2 * half)

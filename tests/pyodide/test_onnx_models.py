@@ -36,6 +36,7 @@ def test_strings_arrive_whole_or_are_refused(provider):
     assert first(model, x=[text.encode() for text in texts]) == texts
     assert first(model, x=np.array([b"up", "é".encode()])) == ["up", "é"]
     assert first(model, x=[]) == []
+    assert first(model, x=["a", 1.5, None]) == ["a", "1.5", "None"]
     assert first(model, x=["\ufeff" + "a" * 13]) == ["\ufeff" + "a" * 13]
     for value, error, cause in [
         (np.array(["up\0down"]), ValueError, "NUL"),
@@ -45,8 +46,7 @@ def test_strings_arrive_whole_or_are_refused(provider):
         (["\ud83d" + chr(0xDE00)], ValueError, "UTF-8"),
         (["\ufeff" + "a" * 14], ValueError, "FEFF"),
         ([b"\xff"], ValueError, "UTF-8"),
-        (["a", None], TypeError, "None"),
-        (["a", 1.5], TypeError, "1.5"),
+        (["a", {1}], TypeError, "takes strings"),
         (bridge.to_gpu(X), TypeError, "GPUArray"),
         (np.ma.array(["a"], mask=[True]), TypeError, "MaskedArray"),
     ]:
