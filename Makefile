@@ -34,7 +34,7 @@ test-all: build models build/venv/jupyterlite/.installed build/venv/pyodide-buil
 	build/venv/pyodide-build/bin/python recipe/check.py
 
 fuzz: build browser
-	$(RUN) pytest -q tests/pyodide/test_differential.py --cases 100000 --seed $(SEED) $(ARGS)
+	$(RUN) pytest -q tests/pyodide/products/test_differential.py --cases 100000 --seed $(SEED) $(ARGS)
 
 serve: build
 	$(BIN)/python -m tools.serve $(ARGS)

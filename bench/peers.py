@@ -12,7 +12,7 @@ from pyodide.ffi import run_sync
 from racing import Contender, check_product
 
 import bridge
-from bridge.adapters._onnx_graph import matmul
+from bridge.adapters._onnx.graph import matmul
 from tests import libraries
 
 

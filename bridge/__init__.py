@@ -28,14 +28,14 @@ from bridge.core.errors import (
 from bridge.core.profiling import profile
 from bridge.patch.info import info, ready
 from bridge.patch.installation import install, is_installed, uninstall
-from bridge.products.explicit import dot, einsum, matmul, tensordot
+from bridge.routing.explicit import dot, einsum, matmul, tensordot
 
 if TYPE_CHECKING:
     from bridge.array.exchange import from_gpu_buffer, to_gpu
     from bridge.array.gpu_array import GPUArray
     from bridge.array.operands import keep_float32
-    from bridge.array.user_elementwise import wgsl_elementwise
-    from bridge.array.user_kernel import wgsl_kernel
+    from bridge.array.wgsl.user_elementwise import wgsl_elementwise
+    from bridge.array.wgsl.user_kernel import wgsl_kernel
     from bridge.gpu.pool import gpu_pool
 
 __version__ = "0.1.0"
@@ -47,8 +47,8 @@ _DEFERRED = {
     "gpu_pool": "gpu.pool",
     "keep_float32": "array.operands",
     "to_gpu": "array.exchange",
-    "wgsl_elementwise": "array.user_elementwise",
-    "wgsl_kernel": "array.user_kernel",
+    "wgsl_elementwise": "array.wgsl.user_elementwise",
+    "wgsl_kernel": "array.wgsl.user_kernel",
 }
 
 __all__ = [

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from bridge.adapters._onnx_graph import ELEMENT_TYPES, _declared
-from bridge.adapters._protobuf import field
+from bridge.adapters._onnx.graph import ELEMENT_TYPES, _declared
+from bridge.adapters._onnx.protobuf import field
 
 
 def _each(number, values):

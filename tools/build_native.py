@@ -9,6 +9,7 @@ from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parents[1] / "bridge" / "native"
 BUILDS = {"plain": [], "relaxed": ["-mrelaxed-simd"]}
+PER_ACCUMULATOR = SOURCES / "blas" / "multiply.c"
 ACCUMULATORS = ("F32", "F64", "I32")
 COMPILE = [
     "--target=wasm32-unknown-emscripten",
@@ -42,12 +43,13 @@ def _headers() -> Path:
 
 
 def _compile(source: Path, target: Path, flags: list[str]) -> None:
-    _zig("clang", *COMPILE, *flags, "-isystem", _headers(), "-c", source, "-o", target)
+    includes = [f"-I{SOURCES}", f"-isystem{_headers()}"]
+    _zig("clang", *COMPILE, *flags, *includes, "-c", source, "-o", target)
 
 
 def _build_one(name: str, folder: Path) -> Path:
-    units = [(source, "") for source in sorted(SOURCES.glob("*.c")) if source.stem != "kernels"]
-    units += [(SOURCES / "kernels.c", accumulator) for accumulator in ACCUMULATORS]
+    units = [(source, "") for source in sorted(SOURCES.rglob("*.c")) if source != PER_ACCUMULATOR]
+    units += [(PER_ACCUMULATOR, accumulator) for accumulator in ACCUMULATORS]
     module = folder / f"{name}.wasm"
     with tempfile.TemporaryDirectory() as work:
         objects = [Path(work, f"{source.stem}{kind}.o") for source, kind in units]

@@ -1,7 +1,7 @@
 """Run a Python file, or pytest, inside Pyodide in Chromium, Firefox or Node.
 
     python -m tools.run examples/resnet/classify.py
-    python -m tools.run --gpu hardware pytest tests/pyodide/test_webgpu.py
+    python -m tools.run --gpu hardware pytest tests/pyodide/gpu/test_webgpu.py
 
 The output is streamed, and the exit status is the program's. Files may use top-level await.
 """

@@ -3,11 +3,11 @@
 import contextlib
 from typing import Any
 
-from bridge.adapters import _onnx_runtime as runtime
-from bridge.adapters._library import as_numbers, check_destination
-from bridge.adapters._library_backend import LibraryBackend
-from bridge.adapters._onnx_graph import ELEMENT_TYPES
-from bridge.adapters._onnx_session import InferenceSession, NodeArg
+from bridge.adapters._library.backend import LibraryBackend
+from bridge.adapters._library.tensors import as_numbers, check_destination
+from bridge.adapters._onnx import runtime
+from bridge.adapters._onnx.graph import ELEMENT_TYPES
+from bridge.adapters._onnx.session import InferenceSession, NodeArg
 from bridge.core import backends, javascript
 from bridge.core.dtypes import FLOAT32, FLOAT64, INT32, Array
 from bridge.core.errors import BackendUnavailable
@@ -35,7 +35,7 @@ class _Backend(LibraryBackend):
 
 
 async def _start(ort: Any) -> runtime.Ort:
-    modules = javascript.module("ort")
+    modules = javascript.module("libraries/ort")
     from pyodide.ffi import JsException, JsProxy
 
     age = ""

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bridge.adapters._library import (
+from bridge.adapters._library.backend import LibraryBackend
+from bridge.adapters._library.tensors import (
     Input,
     Library,
     as_numbers,
@@ -15,7 +16,6 @@ from bridge.adapters._library import (
     destination_for,
     not_registered,
 )
-from bridge.adapters._library_backend import LibraryBackend
 from bridge.array.gpu_array import GPUArray
 from bridge.buffers import nesting
 from bridge.core import backends, javascript
@@ -96,7 +96,7 @@ async def _import(tf: Any) -> Any:
     from pyodide.ffi import JsException
 
     try:
-        return await javascript.module("tfjs").load(*urls)
+        return await javascript.module("libraries/tfjs").load(*urls)
     except JsException as error:
         raise BackendUnavailable(f"TF.js could not be imported from {urls}: {error}") from None
 
@@ -108,7 +108,7 @@ async def use(tf: Any | str | Sequence[str], *, backend: str | None = None) -> N
     backend: "cpu", "wasm", "webgl" or "webgpu". By default TF.js keeps or makes its own choice.
     """
     global _registered
-    adapter = javascript.module("tfjs").Tfjs
+    adapter = javascript.module("libraries/tfjs").Tfjs
     from pyodide.ffi import JsProxy
 
     module = await _import(tf)

@@ -8,7 +8,7 @@ from bridge.core.backends import Backend, Reason, register
 from bridge.core.dtypes import FLOAT32, FLOAT64
 from bridge.core.waiting import Steps
 from bridge.gpu import device
-from bridge.gpu.schedule import DISPATCH_SECONDS, FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH
+from bridge.gpu.products.schedule import DISPATCH_SECONDS, FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH
 from bridge.products.normal_form import Geometry, Product
 
 # Starting and measuring the GPU takes about a second, so `auto` does it only once it has seen
@@ -64,7 +64,7 @@ class WebGpu(Backend[Geometry, Product]):
         return _PLANNING_SECONDS + gpu.link.seconds(form) + seconds
 
     def run(self, work: Product) -> Steps[int]:
-        from bridge.gpu.heap_product import multiply
+        from bridge.gpu.products.heap_product import multiply
 
         yield from multiply(work)
         return 0

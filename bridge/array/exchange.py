@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bridge.array import evaluation, operands
+from bridge.array import operands
 from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import evaluation
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core import javascript
 from bridge.core.arguments import as_shape
@@ -61,7 +62,9 @@ def from_gpu_buffer(buffer: Any, shape: Any, dtype: Any) -> GPUArray:
     kind, sizes = operands.storable(dtype), as_shape(shape)
     if not np.dtype(dtype).isnative:
         raise TypeError(f"A GPUBuffer holds little-endian values, not {np.dtype(dtype)}.")
-    problem = javascript.module("slots").whyUnfit(buffer, float(math.prod(sizes) * kind.itemsize))
+    problem = javascript.module("gpu/slots").whyUnfit(
+        buffer, float(math.prod(sizes) * kind.itemsize)
+    )
     if problem:
         name, message = problem.split(":", 1)
         raise (TypeError if name == "TypeError" else ValueError)(message)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bridge.array import evaluation, expression, operands, reading
+from bridge.array import operands, reading
+from bridge.array.graph import evaluation, expression
 from bridge.array.resident import Resident
 from bridge.core import profiling
 from bridge.core.dtypes import Array

@@ -8,8 +8,9 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from bridge.array import evaluation, fallback, operands, reading
+from bridge.array import fallback, operands, reading
 from bridge.array.dispatch import NeedsCpu, implementations, takes_like
+from bridge.array.graph import evaluation
 from bridge.array.operators import Operators
 from bridge.array.resident import Resident
 from bridge.core.dtypes import Array, DType, Shape
@@ -202,7 +203,7 @@ class GPUArray(Resident, Operators):
 
     @staticmethod
     def _bridge_product(function: Any, args: Any, kwargs: Any, only_gpu: bool) -> Steps[Any]:
-        """For bridge/products/explicit.py, which may await it."""
+        """For bridge/routing/explicit.py, which may await it."""
         key = (function, "__call__") if isinstance(function, np.ufunc) else function
         return _steps(key, function.__name__, function, args, kwargs, only_gpu)
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from bridge.array import evaluation, expression
 from bridge.array.dispatch import NeedsCpu
-from bridge.array.elements import COMPUTED, ELEMENTS
-from bridge.array.expression import Node
+from bridge.array.graph import evaluation, expression
+from bridge.array.graph.elements import COMPUTED, ELEMENTS
+from bridge.array.graph.expression import Node
 from bridge.array.resident import Resident
-from bridge.buffers.layout import as_array
+from bridge.buffers.viewing import as_array
 from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import FLOAT64, Array, DType, Shape
 from bridge.gpu.queue import Queue

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bridge.array import evaluation, user_code
+from bridge.array.graph import evaluation
+from bridge.array.wgsl import user_code
 from bridge.core.backends import Declined, Reason
 from bridge.core.dtypes import Array
 from bridge.core.errors import BridgeError, DeviceLost

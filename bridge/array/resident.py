@@ -2,8 +2,8 @@
 
 from typing import Self
 
-from bridge.array import evaluation, expression
-from bridge.array.expression import Node
+from bridge.array.graph import evaluation, expression
+from bridge.array.graph.expression import Node
 from bridge.core.dtypes import DType, Shape
 from bridge.core.errors import DeviceLost
 from bridge.gpu.queue import Queue

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bridge.aio import matmul
 from bridge.benchmark import timing
 from bridge.core import backends
 from bridge.core.dtypes import FLOAT32
 from bridge.core.errors import BackendUnavailable
 from bridge.patch.installation import install
-from bridge.products.awaitable import matmul
 
 _SIDES = (4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
 # Once a backend takes this long, it is not tried on larger matrices.

@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-from bridge.buffers import layout
+from bridge.buffers import viewing
 from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import Array, DType, Shape
 
 
 def as_shared_dtype(given: Any, what: str) -> DType:
     dtype = as_dtype(given, what)
-    layout.check_dtype(dtype, what)
+    viewing.check_dtype(dtype, what)
     return dtype
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bridge.buffers import labels, layout
+from bridge.buffers import labels, viewing
 from bridge.buffers.arguments import allocate, as_shared_dtype
 from bridge.buffers.loans import Loan, find_loan
 from bridge.buffers.share import Share
@@ -111,7 +111,7 @@ def _reshape(array: Array, shape: Shape, may_copy: bool) -> Array:
 def from_source(
     source: Any, shape: Shape | None = None, dtype: DType | None = None, copy: bool | None = None
 ) -> Array:
-    """`from_js` for a `Source` of bridge/js/source.js."""
+    """`from_js` for a `Source` of bridge/js/sharing/source.js."""
     facts = json.loads(source.facts)
     if "problem" in facts:
         error, message = _PROBLEMS[facts["problem"]]
@@ -152,13 +152,13 @@ def from_js(
         Any other dtype converts the values.
     copy: True always copies, and False raises `CopyRequired` rather than copy.
     """
-    sources = javascript.module("source")
+    sources = javascript.module("sharing/source")
     from pyodide.ffi import JsProxy
 
     if isinstance(value, Share):
         value = value.js
     if not isinstance(value, JsProxy):
-        layout.check_not_on_gpu(value, "from_js's argument")
+        viewing.check_not_on_gpu(value, "from_js's argument")
         raise TypeError(f"{_ACCEPTED}, not a Python {type(value).__name__}.")
     source = sources.examine(value)
     wanted = None if dtype is None else as_shared_dtype(dtype, "`dtype`")
@@ -169,7 +169,7 @@ def from_js(
 def with_own_dtypes(value: Any, raw_dtype: DTypeLike | None = None) -> Any:
     """`value` for `np.asarray`, which would guess a TypedArray's dtype from its values."""
     is_js = type(value).__module__ == "pyodide.ffi"
-    if is_js and javascript.module("source").isTensor(value):
+    if is_js and javascript.module("sharing/source").isTensor(value):
         is_raw = hasattr(value, "byteLength") and not hasattr(value, "BYTES_PER_ELEMENT")
         return from_js(value, dtype=raw_dtype if is_raw else None)
     is_list = isinstance(value, list | tuple) or (is_js and isinstance(value, Sequence))

@@ -31,7 +31,7 @@ def _empty(shape: Any, dtype: Any) -> Any:
 @functools.cache
 def js_api() -> Any:
     """The `BridgeApi` of bridge.d.ts: `view(pyArray)`, `empty(shape, dtype)` and `memory`."""
-    api = javascript.module("api")
+    api = javascript.module("sharing/api")
     from pyodide.ffi import create_proxy
 
     return api.makeApi(create_proxy(_view), create_proxy(_empty))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from bridge.buffers import layout, nesting
+from bridge.buffers import nesting, viewing
 from bridge.buffers.arguments import allocate, as_shared_dtype
 from bridge.buffers.from_js import from_source
 from bridge.buffers.share import Share, share
@@ -38,7 +38,7 @@ class _Call:
         if self._by_pointer:
             return lent._address
         if self.off_heap:
-            javascript.module("view").View.moveOffHeap(lent.js)
+            javascript.module("sharing/view").View.moveOffHeap(lent.js)
         return lent.js
 
     def _proxy(self, value: Any) -> Any:
@@ -48,8 +48,8 @@ class _Call:
         if self._proxies is None:
             self._proxies = to_js([])
         proxy = to_js(value, depth=0, pyproxies=self._proxies)
-        if layout.is_on_gpu(value):
-            javascript.module("kernel").explainNoView(proxy, layout.GPU_ADVICE)
+        if viewing.is_on_gpu(value):
+            javascript.module("sharing/invoke").explainNoView(proxy, viewing.GPU_ADVICE)
         return proxy
 
     def argument(self, value: Any) -> Any:
@@ -62,17 +62,17 @@ class _Call:
         if isinstance(value, _EXPORTERS):
             return self._lend(value, None if self.off_heap else self._copy, False)
         if self._by_pointer:
-            layout.check_not_on_gpu(value, "An argument")
+            viewing.check_not_on_gpu(value, "An argument")
             raise TypeError(f"WebAssembly takes arrays and numbers, not a {type(value).__name__}.")
         if isinstance(value, nesting.CONTAINERS):
             return nesting.to_javascript(value, self.argument)
         return value if value is None or isinstance(value, str) else self._proxy(value)
 
     def output(self, target: Any) -> Any:
-        array = stand_in = layout.as_array(target, "`out`")
+        array = stand_in = viewing.as_array(target, "`out`")
         if not array.flags.writeable:
             raise ValueError("An output is read-only, so JavaScript may not write to it.")
-        if self._copy is not False and layout.why_not_viewable(array, strided=False):
+        if self._copy is not False and viewing.why_not_viewable(array, strided=False):
             stand_in = counted(array.astype(array.dtype.newbyteorder("="), order="C"))
         lent = self._lend(stand_in, False, True)
         self._outputs.append((array, stand_in, self._shares[-1]))
@@ -81,7 +81,7 @@ class _Call:
     def deliver_outputs(self) -> None:
         for array, stand_in, lent in self._outputs:
             if self.off_heap:
-                javascript.module("view").View.copyBack(lent.js)
+                javascript.module("sharing/view").View.copyBack(lent.js)
             if stand_in is not array:
                 array[...] = counted(stand_in)
 
@@ -125,7 +125,7 @@ class JsKernel:
         specs = _specs(self._outputs(*args))
         if out is None:
             return [allocate(np.zeros, *spec, "A shape from `outputs`") for spec in specs]
-        found = [(x.shape, x.dtype) for x in (layout.as_array(x, "`out`") for x in given)]
+        found = [(x.shape, x.dtype) for x in (viewing.as_array(x, "`out`") for x in given)]
         if found != specs:
             raise ValueError(f"The kernel declares the outputs {specs}, but out= has {found}.")
         return given
@@ -140,7 +140,9 @@ class JsKernel:
                     f"The WebAssembly function takes {self._function.length} arguments, outputs "
                     f"included, but would get {len(lent)}."
                 )
-            captured = javascript.module("kernel").invoke(self._function, not targets, *lent)
+            captured = javascript.module("sharing/invoke").invoke(
+                self._function, not targets, *lent
+            )
             if captured.kind != "promise":
                 return self._finish(call, targets, captured)
             import asyncio
@@ -183,7 +185,7 @@ def js_kernel(
         its TypedArrays as ndarrays.
     copy: as for `share`. An async function gets copies, which outlast `await`, unless False.
     """
-    kernels = javascript.module("kernel")
+    kernels = javascript.module("sharing/invoke")
     function = function_or_source
     if isinstance(function, str):
         function = javascript.evaluate(f"({function.strip().rstrip(';')}\n)")

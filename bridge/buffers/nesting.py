@@ -47,7 +47,7 @@ def assemble(leaves: list[Any], plan: Plan) -> Any:
     """Undo `flatten` in JavaScript, with a list as an Array and a dict as an Object."""
     from pyodide.ffi import to_js
 
-    return javascript.module("nesting").assemble(to_js(leaves, depth=1), json.dumps(plan))
+    return javascript.module("sharing/nesting").assemble(to_js(leaves, depth=1), json.dumps(plan))
 
 
 def to_javascript(value: Any, convert: Callable[[Any], Any]) -> Any:
@@ -59,7 +59,7 @@ def to_javascript(value: Any, convert: Callable[[Any], Any]) -> Any:
 
 
 def to_python(captured: Any, convert: Callable[[Any], Any]) -> Any:
-    """Undo `capture` of bridge/js/nesting.js."""
+    """Undo `capture` of bridge/js/sharing/nesting.js."""
     kind = captured.kind
     if kind != "nested":
         return convert(captured.value) if kind == "tensor" else captured.value

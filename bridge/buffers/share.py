@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
-from bridge.buffers import layout
+from bridge.buffers import viewing
 from bridge.buffers.loans import Loan, loan_numbers, loans
 from bridge.core import counters, javascript, native
 from bridge.core.dtypes import Array
@@ -23,7 +23,7 @@ def _forget(number: int) -> None:
 
 @functools.cache
 def _view_layer() -> _ViewLayer:
-    views = javascript.module("view")
+    views = javascript.module("sharing/view")
     from pyodide.ffi import create_proxy
 
     views.onRelease(create_proxy(_forget))
@@ -37,14 +37,16 @@ class Share:
     copied: whether JavaScript sees a copy rather than the array's own memory.
     """
 
-    __slots__ = ("_layout", "_number", "_start", "_view", "copied")
+    __slots__ = ("_description", "_number", "_start", "_view", "copied")
 
     def __init__(self, array: Array, copied: bool, readonly: bool) -> None:
         self._view: Any = None
         self._number = next(loan_numbers)
         self.copied = copied
         strides = None if array.flags.c_contiguous else array.strides
-        lead, span, self._layout = layout.describe(array.dtype, array.shape, strides, readonly)
+        lead, span, self._description = viewing.describe(
+            array.dtype, array.shape, strides, readonly
+        )
         self._start = _view_layer().address(array) - lead
         loans[self._number] = Loan(array, self._start, self._start + span)
 
@@ -52,7 +54,7 @@ class Share:
     def js(self) -> Any:
         """The `TensorView` of bridge.d.ts, to pass to JavaScript."""
         if self._view is None:
-            self._view = _view_layer().make_view(self._number, self._start, self._layout)
+            self._view = _view_layer().make_view(self._number, self._start, self._description)
             if self._number not in loans:
                 _view_layer().invalidate(self._view)
         return self._view
@@ -99,12 +101,12 @@ def share(
     strided: give the memory as it lies, with `strides` and `offset`, instead of in C order.
     writable: raise rather than let JavaScript's writes be lost or break a read-only array.
     """
-    array = layout.as_array(obj)
-    layout.check_dtype(array.dtype)
+    array = viewing.as_array(obj)
+    viewing.check_dtype(array.dtype)
     readonly = not array.flags.writeable
     if writable and readonly:
         raise ValueError("The array is read-only, so JavaScript may not write to it.")
-    obstacle = "copy=True was given" if copy else layout.why_not_viewable(array, strided)
+    obstacle = "copy=True was given" if copy else viewing.why_not_viewable(array, strided)
     if obstacle is None:
         # A view of our own, so that setting the user's `shape` or `dtype` changes nothing.
         return Share(array[...], False, readonly)

@@ -1,19 +1,20 @@
 """Loads bridge/js from the wheel.
 
 `import()` is asynchronous and cannot read Pyodide's file system, so the modules are linked here.
-They keep to the forms that this understands: `import { a, b } from "./x.js";`, and `export`
-before `function`, `async function`, `class` or `const`.
+They keep to the forms that this understands: `import { a, b } from "../x/y.js";`, and
+`export` before `function`, `async function`, `class` or `const`.
 """
 
 import functools
 import os
+import posixpath
 import re
 from typing import Any
 
 from bridge.core.errors import PACKAGE_FOLDER, BackendUnavailable
 from bridge.core.host import NOT_PYODIDE, is_pyodide
 
-_IMPORT = r'(?m)^import (\{[^}]*\}) from "\./(\w+)\.js";'
+_IMPORT = r'(?m)^import (\{[^}]*\}) from "([\w./]+)\.js";'
 _EXPORT = r"(?m)^export ((?:async function|function|class|const) (\w+))"
 
 
@@ -54,14 +55,15 @@ def module(name: str) -> Any:
     source = read_packaged("js", f"{name}.js")
     needs = [match[2] for match in re.finditer(_IMPORT, source)]
     exports = ", ".join(match[2] for match in re.finditer(_EXPORT, source))
-    body = re.sub(_EXPORT, r"\1", re.sub(_IMPORT, r"const \1 = $\2;", source))
-    parameters = ", ".join(f"${need}" for need in needs)
+    body = re.sub(_IMPORT, lambda match: f"const {match[1]} = ${needs.index(match[2])};", source)
+    body = re.sub(_EXPORT, r"\1", body)
+    parameters = ", ".join(f"${number}" for number in range(len(needs)))
     link = evaluate(
         f'({parameters}) => {{"use strict"; {body}\nreturn {{ {exports} }}; }}\n'
         f"//# sourceURL=bridge/js/{name}.js"
     )
-    linked = link(*map(module, needs))
-    if name == "heap":
+    linked = link(*(module(posixpath.normpath(f"{name}/../{need}")) for need in needs))
+    if name == "sharing/heap":
         import pyodide_js
 
         linked.attachHeap(pyodide_js._module)

@@ -10,12 +10,12 @@ from bridge.core import javascript
 from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, Array
 from bridge.core.waiting import wait_for
-from bridge.gpu import gemm
 from bridge.gpu.device import Gpu
+from bridge.gpu.products import gemm
+from bridge.gpu.products.schedule import SMALL_TILE, TILES, Scheduler, Speed, Tile
 from bridge.gpu.queue import Queue, Storage
-from bridge.gpu.schedule import SMALL_TILE, TILES, Scheduler, Speed, Tile
 from bridge.gpu.view import View, allocate, upload
-from bridge.products.costs import Link
+from bridge.routing.costs import Link
 
 _SIDE = 1024
 _DEEP, _SHALLOW, _ALONE = 512, 32, 2048
@@ -52,7 +52,7 @@ class _Products:
 
     def __init__(self, source: View) -> None:
         self._source, self._queue = source, source.storage.queue
-        self._stopwatch = javascript.module("stopwatch")
+        self._stopwatch = javascript.module("gpu/stopwatch")
 
     def queue(self, tile: Tile, sizes: tuple[int, int, int, int], repeats: int) -> View:
         count, m, k, n = sizes

@@ -9,9 +9,9 @@ from weakref import WeakSet
 from bridge.core import counters, javascript
 from bridge.core.backends import Reason
 from bridge.core.errors import BackendUnavailable
-from bridge.gpu.kernels import Kernel
-from bridge.gpu.schedule import THREADS, UNMEASURED, Scheduler
-from bridge.products import costs
+from bridge.gpu.products.schedule import THREADS, UNMEASURED, Scheduler
+from bridge.gpu.shader import Kernel
+from bridge.routing import costs
 
 if TYPE_CHECKING:
     import asyncio
@@ -39,7 +39,7 @@ def _why_unfit(limits: dict[str, int]) -> str:
 
 
 class Gpu:
-    """A device, with the `Gpu` of bridge/js/device.js as `js`."""
+    """A device, with the `Gpu` of bridge/js/gpu/device.js as `js`."""
 
     def __init__(self, js: Any) -> None:
         from pyodide.ffi import create_once_callable
@@ -82,7 +82,7 @@ class Gpu:
             if self.unfit and not kernel.is_users:
                 raise BackendUnavailable(self.unfit)
             if kernel.source not in self._sources:
-                self._sources[kernel.source] = self.js.kernels.define(kernel.source)
+                self._sources[kernel.source] = self.js.pipelines.define(kernel.source)
             self._kernels[kernel] = self._sources[kernel.source]
             for companion in kernel.companions:
                 self.number_of(companion)
@@ -106,7 +106,7 @@ def current() -> Gpu | None:
 
 def wrapping(js_device: Any) -> Gpu:
     """Any GPUDevice, whether or not it is the one in use."""
-    found = javascript.module("device").gpuFor(js_device)
+    found = javascript.module("gpu/device").gpuFor(js_device)
     return next((gpu for gpu in _known if gpu.js == found), None) or Gpu(found)
 
 
@@ -159,7 +159,7 @@ async def _start(device: Any, earlier: "asyncio.Future[None] | None") -> None:
     if known is not None and (device is None or known.js.device == device):
         return
     try:
-        devices = javascript.module("device")
+        devices = javascript.module("gpu/device")
     except BackendUnavailable as error:
         _absence = Reason("no-gpu", str(error))
         return

@@ -11,13 +11,13 @@ class GpuPool:
     @property
     def limit(self) -> int:
         """The most bytes that are kept. Lowering it frees the surplus."""
-        return int(javascript.module("pool").poolSettings.limit)
+        return int(javascript.module("gpu/pool").poolSettings.limit)
 
     @limit.setter
     def limit(self, nbytes: int) -> None:
         if as_integer(nbytes, "The pool's limit") < 0:
             raise ValueError(f"The pool's limit must be 0 bytes or more, not {nbytes}.")
-        javascript.module("pool").poolSettings.limit = float(nbytes)
+        javascript.module("gpu/pool").poolSettings.limit = float(nbytes)
         for gpu in device.flushed():
             gpu.js.pool.shrinkToLimit()
 

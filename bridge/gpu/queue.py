@@ -1,4 +1,4 @@
-"""Collects GPU work in Python, and hands it to bridge/js/stream.js in batches."""
+"""Collects GPU work in Python, and hands it to bridge/js/gpu/stream.js in batches."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ from bridge.core.backends import Declined, Reason
 from bridge.core.counters import totals
 from bridge.core.dtypes import Array
 from bridge.core.waiting import Steps
-from bridge.gpu.kernels import Dispatch
+from bridge.gpu.shader import Dispatch
 
 if TYPE_CHECKING:
     from bridge.gpu.device import Gpu
@@ -49,7 +49,7 @@ class Storage:
 
 
 class Encoded(NamedTuple):
-    """A dispatch without its buffers, as the JSON fields of a `Run` in bridge/js/stream.js."""
+    """A dispatch without its buffers, as the JSON fields of a `Run` in bridge/js/gpu/stream.js."""
 
     fields: str
     seconds: float

@@ -1,7 +1,7 @@
 // The few CPython and NumPy declarations that we need, since the build has no headers for either.
-// bridge/patch/layouts.py checks the structs against live objects before any hook reads them.
+// bridge/patch/sites.py checks the structs against live objects before any hook reads them.
 #pragma once
-#include "product.h"
+#include "blas/product.h"
 
 typedef intptr_t Py_ssize_t;
 

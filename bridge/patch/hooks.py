@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bridge.core import native
-from bridge.patch import layouts
-from bridge.patch.layouts import FASTCALL, KEYWORDS, VARARGS, Unexpected
+from bridge.patch import sites
+from bridge.patch.sites import FASTCALL, KEYWORDS, VARARGS, Unexpected
 
 Handler = Callable[..., Any]
 LOOPS = "matmul loops"
@@ -21,7 +21,7 @@ def _core() -> Any:
 
 
 class EntryPoint(NamedTuple):
-    # That of `Hook` in bridge/native/trampolines.c.
+    # That of `Hook` in bridge/native/hooks/products.c.
     number: int
     name: str
     op: str
@@ -35,34 +35,34 @@ def einsum_entry(takes_tuple: bool) -> EntryPoint:
         5 if takes_tuple else 4,
         "einsum",
         "einsum",
-        lambda: layouts.method_slot(_core().c_einsum, convention),
+        lambda: sites.method_slot(_core().c_einsum, convention),
         lambda x: _core().c_einsum("ij,jk", x, x),
     )
 
 
 ENTRY_POINTS = (
     EntryPoint(
-        0, "matmul", "matmul", lambda: layouts.vectorcall_slot(_core().matmul), lambda x: x @ x
+        0, "matmul", "matmul", lambda: sites.vectorcall_slot(_core().matmul), lambda x: x @ x
     ),
     EntryPoint(
         1,
         "dot",
         "dot",
-        lambda: layouts.method_slot(_core().dot, FASTCALL | KEYWORDS),
+        lambda: sites.method_slot(_core().dot, FASTCALL | KEYWORDS),
         lambda x: _core().dot(x, x),
     ),
     EntryPoint(
         2,
         "ndarray.dot",
         "dot",
-        lambda: layouts.method_slot(np.ndarray.dot, FASTCALL | KEYWORDS),
+        lambda: sites.method_slot(np.ndarray.dot, FASTCALL | KEYWORDS),
         lambda x: x.dot(x),
     ),
     EntryPoint(
         3,
         "inner",
         "inner",
-        lambda: layouts.method_slot(_core().inner, FASTCALL),
+        lambda: sites.method_slot(_core().inner, FASTCALL),
         lambda x: _core().inner(x, x.T),
     ),
     einsum_entry(takes_tuple=np.__version__.startswith(("2.0.", "2.1."))),
@@ -86,7 +86,7 @@ def _attach_entry(entry: EntryPoint, handler: Handler) -> None:
         seen.append(args)
         return math.inf, None
 
-    layouts.check_arrays()
+    sites.check_arrays()
     slot = _slots.get(number) or ctypes.c_size_t.from_address(entry.find_slot())
     trampoline, _ = kernels.arm(number, 0 if number in _slots else slot.value, witness)
     if number not in _slots:

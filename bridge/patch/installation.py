@@ -11,10 +11,11 @@ from bridge.core import backends, native, profiling
 from bridge.core.errors import warn_caller
 from bridge.core.host import ON_WASM
 from bridge.core.waiting import block_on
-from bridge.patch import hooks, scopes, shortcuts
+from bridge.patch import hooks, scopes
 from bridge.products import request
-from bridge.products.policy import MIN_LOOP_FLOPS, MIN_PLANNED_FLOPS, Policy
-from bridge.products.router import Kept, route
+from bridge.routing import repeats as shortcuts
+from bridge.routing.policy import MIN_LOOP_FLOPS, MIN_PLANNED_FLOPS, Policy
+from bridge.routing.router import Kept, route
 
 _READERS = {
     "matmul": request.read_matmul,

@@ -8,7 +8,7 @@ import itertools
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from bridge.products.policy import Policy
+from bridge.routing.policy import Policy
 
 
 class Setting(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from bridge.core import native
 from bridge.products.normal_form import Geometry
 
-# The order is that of `Type` in bridge/native/product.h.
+# The order is that of `Type` in bridge/native/blas/product.h.
 ELEMENT_TYPES = tuple(
     map(
         np.dtype,

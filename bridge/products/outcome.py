@@ -20,7 +20,7 @@ from bridge.products.request import Request, Unusual
 class Outcome(NamedTuple):
     dtype: DType
     # The result's axes from the outermost in memory to the innermost.
-    layout: tuple[int, ...]
+    axis_order: tuple[int, ...]
     # Whether the result is a NumPy scalar, and not a 0-d array.
     scalar: bool
     warnings: tuple[Warning, ...] = ()
@@ -101,8 +101,8 @@ def find_outcome(request: Request, contraction: Contraction, path: Any) -> Outco
         if dtype.kind == "c" and out.dtype.kind != "c":
             raise Unusual("out= drops an imaginary part")
         _rehearse(request, **options, out=np.empty(sample.shape, out.dtype))
-    layout = sorted(range(sample.ndim), key=lambda axis: -abs(sample.strides[axis]))
-    return Outcome(dtype, tuple(layout), isinstance(rehearsed, np.generic))
+    order = sorted(range(sample.ndim), key=lambda axis: -abs(sample.strides[axis]))
+    return Outcome(dtype, tuple(order), isinstance(rehearsed, np.generic))
 
 
 def _prototype(request: Request) -> Any:

@@ -36,9 +36,9 @@ class Value(NamedTuple):
     strides: dict[int, int]
 
 
-def dense_strides(shape: Shape, itemsize: int, layout: Sequence[int] | None = None) -> Shape:
+def dense_strides(shape: Shape, itemsize: int, order: Sequence[int] | None = None) -> Shape:
     strides = [0] * len(shape)
-    for axis in reversed(layout or range(len(shape))):
+    for axis in reversed(order or range(len(shape))):
         strides[axis] = itemsize
         itemsize *= shape[axis]
     return tuple(strides)
@@ -184,7 +184,9 @@ class Plan:
             strides = dense_strides(x.shape, dtype.itemsize) if number in self.casts else x.strides
             labels = self.contraction.inputs[number]
             values.append(Value(number, dtype, labelled(labels, x.shape, strides)))
-        strides = dense_strides(self.contraction.shape, self.dtype.itemsize, self.outcome.layout)
+        strides = dense_strides(
+            self.contraction.shape, self.dtype.itemsize, self.outcome.axis_order
+        )
         planner = Planner(self.contraction, values)
         planner.follow(
             path, self.dtype, request.out.strides if self.writes_to_out else strides, promote

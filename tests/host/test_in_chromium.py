@@ -2,24 +2,20 @@
 
 import pytest
 
-from tools.server import ROOT
+from tests.suites import SUITES
 
-SUITES = {path.name for path in (ROOT / "tests" / "pyodide").glob("test_*.py")}
-LONG = {
-    f"test_{name}.py"
-    for name in (
-        "array_operations array_properties benchmark gpu_kernels pacing soak third_party"
-    ).split()
-}
+LONG = set(
+    "array_operations array_properties benchmark gpu_kernels pacing soak third_party".split()
+)
 
 
 def slowly(*values):
     return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
-@pytest.mark.parametrize("suite", [*sorted(SUITES - LONG), *slowly(*sorted(LONG))])
+@pytest.mark.parametrize("suite", [*sorted(SUITES.keys() - LONG), *slowly(*sorted(LONG))])
 def test_page(chromium, suite, summarise):
-    output = chromium().launch("pytest", "-q", "-m", "not slow", f"tests/pyodide/{suite}")
+    output = chromium().launch("pytest", "-q", "-m", "not slow", SUITES[suite])
     summarise(output.splitlines()[-1])
 
 
@@ -32,24 +28,20 @@ def test_page(chromium, suite, summarise):
     ],
 )
 def test_on_a_device_with_default_limits(chromium, suite, summarise):
-    output = chromium().launch("pytest", "-q", "--default-limits", f"tests/pyodide/test_{suite}.py")
+    output = chromium().launch("pytest", "-q", "--default-limits", SUITES[suite])
     summarise(output.splitlines()[-1])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "suite", ["test_backend_table.py", "test_tfjs.py", "test_onnx.py", "test_onnx_models.py"]
-)
+@pytest.mark.parametrize("suite", ["backend_table", "tfjs", "onnx", "onnx_models"])
 def test_page_at_length(chromium, suite, summarise):
-    output = chromium().launch("pytest", "-q", "-m", "slow", f"tests/pyodide/{suite}")
+    output = chromium().launch("pytest", "-q", "-m", "slow", SUITES[suite])
     summarise(output.splitlines()[-1])
 
 
-@pytest.mark.parametrize(
-    "suite", ["test_sharing.py", *slowly("test_install.py", "test_js_kernel.py")]
-)
+@pytest.mark.parametrize("suite", ["sharing", *slowly("install", "js_kernel")])
 def test_worker(chromium, suite, summarise):
-    output = chromium(worker=True).launch("pytest", "-q", f"tests/pyodide/{suite}")
+    output = chromium(worker=True).launch("pytest", "-q", SUITES[suite])
     summarise(output.splitlines()[-1])
 
 
@@ -64,7 +56,7 @@ def test_the_plain_simd_build(chromium, summarise):
         bridge.info().backends["simd"]
     """)
     assert status == "ready, with plain SIMD"
-    output = browser.launch("pytest", "-q", "tests/pyodide/test_backend_table.py", "-k", "simd")
+    output = browser.launch("pytest", "-q", SUITES["backend_table"], "-k", "simd")
     summarise(output.splitlines()[-1])
 
 

@@ -2,17 +2,15 @@
 
 import pytest
 
+from tests.suites import SUITES
 from tools import run
 
 pytestmark = pytest.mark.slow
 
 
 def test_the_simd_table():
-    assert (
-        run.main(["--node", "pytest", "-q", "tests/pyodide/test_backend_table.py", "-k", "simd"])
-        == 0
-    )
+    assert run.main(["--node", "pytest", "-q", SUITES["backend_table"], "-k", "simd"]) == 0
 
 
 def test_sharing():
-    assert run.main(["--node", "pytest", "-q", "tests/pyodide/test_sharing.py"]) == 0
+    assert run.main(["--node", "pytest", "-q", SUITES["sharing"]]) == 0

@@ -3,6 +3,7 @@
 import pytest
 
 from tests import onnx_models
+from tests.suites import SUITES
 
 slow = pytest.mark.slow
 LIBRARIES = [f"tfjs:{place}" for place in ("cpu", "wasm", "webgl", "webgpu")]
@@ -15,7 +16,7 @@ QUICK = ["onnx:wasm"]
 )
 def test_the_backend_table(chromium, library, summarise):
     selection = ["--library", library, "-k", library.split(":")[0]]
-    output = chromium().launch("pytest", "-q", "tests/pyodide/test_backend_table.py", *selection)
+    output = chromium().launch("pytest", "-q", SUITES["backend_table"], *selection)
     summarise(output.splitlines()[-1])
 
 
@@ -51,11 +52,12 @@ def test_external_data_beside_a_url(chromium, site, tmp_path, monkeypatch):
 def test_without_jspi(chromium):
     result = chromium(jspi=False, worker=True).run_async("""
         import js, numpy as np, bridge
-        from bridge.adapters import onnx, tfjs, _onnx_graph
+        from bridge.adapters import onnx, tfjs
+        from bridge.adapters._onnx import graph
         from tests import libraries
         await libraries.use("tfjs:webgpu"), await libraries.use("onnx:webgpu")
         a = np.ones((1, 40, 40), "f4")
-        model = await onnx.InferenceSession.create(_onnx_graph.matmul("float32"), ["webgpu"])
+        model = await onnx.InferenceSession.create(graph.matmul("float32"), ["webgpu"])
         results = [
             (await model.arun(None, {"a": a, "b": a}))[0],
             await tfjs.wrap(js.tf.matMul).acall(a, a),

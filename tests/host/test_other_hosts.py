@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.suites import SUITES
 from tools import run
 
 slow = pytest.mark.slow
@@ -44,7 +45,7 @@ def test_the_self_test(capfd, flags, working, route, cause):
     ["install", "gpu_float64", "user_wgsl", "differential"],
 )
 def test_suites_in_firefox(suite):
-    assert run.main(["--firefox", "pytest", "-q", f"tests/pyodide/test_{suite}.py"]) == 0
+    assert run.main(["--firefox", "pytest", "-q", SUITES[suite]]) == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")

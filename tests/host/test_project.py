@@ -9,7 +9,7 @@ import pytest
 
 from tools.server import ROOT
 
-LAYERS = ["core", "buffers", "products", "gpu", "array", "adapters", "patch", "benchmark"]
+LAYERS = "core buffers products routing gpu array adapters patch aio benchmark".split()
 
 
 def run(*arguments):
@@ -20,17 +20,47 @@ def run(*arguments):
 def test_one_pure_wheel_holds_everything():
     (wheel,) = ROOT.glob("dist/*.whl")
     assert wheel.name.endswith("-py3-none-any.whl")
-    expected = {"native/plain.wasm", "native/relaxed.wasm", "shaders/gemm.wgsl", "js/stream.js"}
+    expected = {
+        "native/plain.wasm",
+        "native/relaxed.wasm",
+        "shaders/products/gemm.wgsl",
+        "js/gpu/stream.js",
+    }
     assert {f"bridge/{name}" for name in expected} <= set(zipfile.ZipFile(wheel).namelist())
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_package_imports_only_those_before_it(layer):
-    allowed = {f"bridge.{name}" for name in LAYERS[: LAYERS.index(layer) + 1]}
-    for path in (ROOT / "bridge" / layer).glob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("bridge"):
-                assert ".".join(node.module.split(".")[:2]) in allowed, path
+def imports():
+    """For each module of the package, those that it imports as it runs, in functions too."""
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in (ROOT / "bridge").rglob("*.py")
+    }
+
+    def named_in(node):
+        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
+            return
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        if isinstance(node, ast.ImportFrom):
+            members = (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from (member if member in paths else node.module for member in members)
+        for child in ast.iter_child_nodes(node):
+            yield from named_in(child)
+
+    return {
+        name: paths.keys() & set(named_in(ast.parse(path.read_text())))
+        for name, path in paths.items()
+        if name != "bridge"
+    }
+
+
+def test_a_package_imports_only_those_before_it():
+    def layer(name):
+        return LAYERS.index(name.split(".")[1])
+
+    graph = imports()
+    upward = [(x, y) for x in graph for y in graph[x] - {"bridge"} if layer(y) > layer(x)]
+    assert upward == []
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ import bridge
 from bridge.core.backends import Declined, registry
 from bridge.core.waiting import block_on
 from bridge.products import request
-from bridge.products.policy import Policy
-from bridge.products.router import Kept, route
+from bridge.routing.policy import Policy
+from bridge.routing.router import Kept, route
 from tests import drawing
 
 for module in pkgutil.walk_packages(bridge.__path__, "bridge."):

@@ -5,9 +5,9 @@ from pyodide.code import run_js
 
 import bridge
 from bridge.core.waiting import can_block, wait_for
-from bridge.products.policy import Policy
 from bridge.products.request import read_matmul
-from bridge.products.router import route
+from bridge.routing.policy import Policy
+from bridge.routing.router import route
 
 # Allocates until the device refuses, and returns what frees it all. It leaves under 512 MiB, which
 # the process needs for itself.

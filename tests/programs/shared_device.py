@@ -12,7 +12,7 @@ from pyodide.ffi import run_sync
 
 import bridge
 from bridge.adapters import onnx, tfjs
-from bridge.adapters._onnx_graph import single_node
+from bridge.adapters._onnx.graph import single_node
 from tests import libraries
 from tests.pyodide.support import spied
 

@@ -8,7 +8,7 @@ import pytest
 from pyodide.code import eval_code_async, run_js
 
 import bridge
-from bridge.adapters._onnx_graph import single_node
+from bridge.adapters._onnx.graph import single_node
 from tests import libraries
 
 ROOT = Path(__file__).parents[2]

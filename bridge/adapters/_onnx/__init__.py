@@ -1,0 +1,1 @@
+"""The parts of `bridge.adapters.onnx`."""

@@ -1,0 +1,9 @@
+"""Private: one module for each family of NumPy's functions. Importing this registers them."""
+
+from bridge.array.functions import creation as creation
+from bridge.array.functions import indexing as indexing
+from bridge.array.functions import joining as joining
+from bridge.array.functions import products as products
+from bridge.array.functions import reductions as reductions
+from bridge.array.functions import shapes as shapes
+from bridge.array.functions import ufuncs as ufuncs

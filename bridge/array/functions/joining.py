@@ -1,0 +1,111 @@
+"""Joining and padding arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from bridge.array import operands
+from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import evaluation
+from bridge.core.dtypes import Array, Shape
+from bridge.gpu.view import allocate
+
+# These modes repeat elements of the array, and compute nothing.
+_REPEATING_MODES = ("edge", "reflect", "symmetric", "wrap")
+
+
+def _joined_shape(shapes: Sequence[Shape], axis: int) -> Shape:
+    first = shapes[0]
+    for number, shape in enumerate(shapes):
+        if len(shape) != len(first) or any(
+            size != first[i] for i, size in enumerate(shape) if i != axis
+        ):
+            raise ValueError(
+                "all the input array dimensions except for the concatenation axis must match "
+                f"exactly, but array 0 has the shape {first} and array {number} has {shape}"
+            )
+    return (*first[:axis], sum(shape[axis] for shape in shapes), *first[axis + 1 :])
+
+
+@implements(np.concatenate)
+def concatenate(
+    arrays: Any, /, axis: Any = 0, *, dtype: Any = None, casting: Any = "same_kind"
+) -> GPUArray:
+    parts: list[Any] = operands.as_arrays(arrays)
+    if axis is None:
+        parts, axis = [part.ravel() for part in parts], 0
+    if not parts[0].ndim:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    axis = normalize_axis_index(axis, parts[0].ndim)
+    shape, queue = _joined_shape([part.shape for part in parts], axis), operands.queue_of(parts)
+    empties = [np.empty(0, part.dtype) for part in parts]
+    kind = np.concatenate(empties, dtype=dtype, casting=casting).dtype
+    if kind.kind not in "biufc" or not kind.isnative:
+        raise NeedsCpu(f"the GPU does not store {kind}")
+    result, start = allocate(queue, kind, shape), 0
+    for part in parts:
+        stop = start + part.shape[axis]
+        evaluation.assign(result.along(axis, start, stop), operands.node_of(queue, part, kind))
+        start = stop
+    return GPUArray._of_view(result)
+
+
+@implements(np.stack)
+def stack(arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: Any = "same_kind") -> GPUArray:
+    parts: list[Any] = operands.as_arrays(arrays)
+    if len({part.shape for part in parts}) > 1:
+        raise ValueError("all input arrays must have the same shape")
+    axis = normalize_axis_index(axis, parts[0].ndim + 1)
+    widened = [np.expand_dims(part, axis) for part in parts]
+    return concatenate(widened, axis, dtype=dtype, casting=casting)
+
+
+@implements(np.vstack)
+def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> GPUArray:
+    return concatenate([np.atleast_2d(part) for part in tup], 0, dtype=dtype, casting=casting)
+
+
+@implements(np.hstack)
+def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> GPUArray:
+    parts = [np.atleast_1d(part) for part in tup]
+    return concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype, casting=casting)
+
+
+def _pairs(values: Any, ndim: int) -> Array:
+    """One (before, after) for each axis."""
+    return np.broadcast_to(np.asarray(values), (ndim, 2))
+
+
+def _pad_with_constants(array: GPUArray, widths: list[list[int]], constants: Any) -> GPUArray:
+    shape = tuple(size + sum(pair) for size, pair in zip(array.shape, widths, strict=True))
+    result = GPUArray._of_view(allocate(array._queue, array.dtype, shape))
+    inside = [
+        slice(pair[0], pair[0] + size) for size, pair in zip(array.shape, widths, strict=True)
+    ]
+    result[tuple(inside)] = array
+    # Later axes take the corners, as in NumPy.
+    for axis, (before, after) in enumerate(_pairs(constants, array.ndim)):
+        leading = (slice(None),) * axis
+        result[(*leading, slice(inside[axis].start))] = before
+        result[(*leading, slice(inside[axis].stop, None))] = after
+    return result
+
+
+@implements(np.pad)
+def pad(array: GPUArray, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
+    widths = np.asarray(pad_width)
+    if widths.dtype.kind != "i" or (widths < 0).any():
+        raise NeedsCpu("pad_width is not made of counts")
+    pairs = _pairs(widths, array.ndim).tolist()
+    if mode in ("constant", "empty") and options.keys() <= {f"{mode}_values"} - {"empty_values"}:
+        return _pad_with_constants(array, pairs, options.get("constant_values", 0))
+    if mode not in _REPEATING_MODES or options or not array.size:
+        raise NeedsCpu(f"mode={mode!r} with these options is not supported on the GPU")
+    result = array
+    for axis, pair in enumerate(pairs):
+        if any(pair):
+            result = np.take(result, np.pad(np.arange(array.shape[axis]), pair, mode), axis)  # type: ignore[assignment]
+    return array.copy() if result is array else result

@@ -1,0 +1,284 @@
+"""Products and einsum of GPUArrays, through the same lowering as those of ndarrays."""
+
+import functools
+import math
+from collections.abc import Hashable, Sequence
+from itertools import pairwise
+from time import perf_counter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bridge.array import operands, reading
+from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.functions.shapes import following, outline
+from bridge.array.functions.ufuncs import as_out, deliver, loop_for
+from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import evaluation, expression
+from bridge.array.graph.expression import Node, leaf
+from bridge.core import native, profiling
+from bridge.core.backends import Declined
+from bridge.core.dtypes import FLOAT32, FLOAT64, DType, Shape, accumulator_of
+from bridge.core.waiting import Steps, WillWait, block_on
+from bridge.gpu import replay
+from bridge.gpu.products import gemm, ozaki
+from bridge.gpu.queue import Queue
+from bridge.gpu.view import View, allocate
+from bridge.products import ordering, request, subscripts
+from bridge.products.contraction import Contraction, Malformed
+from bridge.products.normal_form import A, B, C, Geometry, Group
+from bridge.products.plan import ONE, Planner, Step, Value, contraction_of, dense_strides, labelled
+
+_RESIDENT = ("webgpu", "resident", "The operands were on the GPU. The time is that of queueing.")
+
+
+class _Layout(NamedTuple):
+    shape: Shape
+    strides: Shape
+
+
+@functools.lru_cache(maxsize=1024)
+def _contraction(op: str, spec: Hashable, shapes: tuple[Shape, ...]) -> Contraction:
+    return contraction_of(op, spec, shapes)
+
+
+@functools.lru_cache(maxsize=1024)
+def _steps(op: str, spec: Hashable, dtype: DType, layouts: tuple[_Layout, ...]) -> list[Step]:
+    contraction = _contraction(op, spec, tuple(layout.shape for layout in layouts))
+    values = [
+        Value(number, dtype, labelled(labels, shape, tuple(dtype.itemsize * s for s in strides)))
+        for number, (labels, (shape, strides)) in enumerate(
+            zip(contraction.inputs, layouts, strict=True)
+        )
+    ]
+    planner = Planner(contraction, values)
+    path: ordering.Path = ordering.own_path(contraction) if len(values) > 1 else [(0,)]
+    planner.follow(path, dtype, dense_strides(contraction.shape, dtype.itemsize), promote=False)
+    return planner.steps
+
+
+def _spread(view: View, operand: int, geometry: Geometry, *groups: Group) -> View:
+    axes = [axis for group in groups for axis in group]
+    strides = tuple(axis.strides[operand] // geometry.dtype.itemsize for axis in axes)
+    return view.arranged(tuple(axis.size for axis in axes), strides)
+
+
+def _multiply_stacks(a: View, b: View, out: View) -> Steps[None]:
+    if out.dtype != FLOAT64:
+        gemm.multiply(a, b, out)
+        return
+    yield WillWait("A float64 product must wait for the GPU", "Use `await bridge.aio.matmul`.")
+    try:
+        yield from ozaki.multiply(a, b, out)
+    except Declined as declined:
+        if declined.reason.code in ("size", "range", "non-finite"):
+            detail = declined.reason.detail
+            raise NeedsCpu(detail[0].lower() + detail[1:-1]) from None
+        raise reading.exception_for(declined.reason) from None
+
+
+def _multiply_matrices(geometry: Geometry, a: View, b: View, out: View) -> Steps[None]:
+    batch, rows, cols, depth = geometry.batch, geometry.rows, geometry.cols, geometry.depth
+    sizes, m, n, k = tuple(axis.size for axis in batch), geometry.m, geometry.n, geometry.k
+    if out.dtype == FLOAT64 or len(sizes) > gemm.MAX_BATCH_AXES:
+        sizes = (geometry.count,)
+    left = evaluation.reshape(_spread(a, A, geometry, batch, rows, depth), (*sizes, m, k))
+    right = evaluation.reshape(_spread(b, B, geometry, batch, depth, cols), (*sizes, k, n))
+    target = _spread(out, C, geometry, batch, rows, cols)
+    if (stack := target.reshaped((*sizes, m, n))) is not None:
+        yield from _multiply_stacks(left, right, stack)
+        return
+    stack = allocate(out.storage.queue, out.dtype, (*sizes, m, n))
+    yield from _multiply_stacks(left, right, stack)
+    evaluation.assign(target, leaf(evaluation.reshape(stack, target.shape)))
+
+
+def _sum_terms(queue: Queue, step: Step, a: View, b: View | None) -> View:
+    """A step as a fused reduction, for plain sums and for the dtypes that the GEMM lacks."""
+    geometry = step.geometry
+    kept = sorted((*geometry.batch, *geometry.rows, *geometry.cols), key=lambda x: -x.strides[C])
+    groups = tuple(kept), geometry.depth
+    terms = leaf(_spread(a, A, geometry, *groups))
+    if b is not None:
+        terms = expression.operate("multiply", terms, leaf(_spread(b, B, geometry, *groups)))
+    summed = tuple(range(len(kept), len(terms.shape)))
+    return evaluation.materialise(queue, evaluation.reduce(queue, "add", terms, summed, step.shape))
+
+
+def _run(queue: Queue, step: Step, a: View, b: View | None) -> Steps[View]:
+    geometry = step.geometry
+    if geometry.dtype == FLOAT64:
+        b = b or operands.send(queue, np.ones(()), FLOAT64)
+    elif b is None or a.dtype != FLOAT32:
+        return _sum_terms(queue, step, a, b)
+    out = allocate(queue, geometry.dtype, step.shape)
+    yield from _multiply_matrices(geometry, a, b, out)
+    return out
+
+
+def _operand(queue: Queue, x: Any, dtype: DType) -> View:
+    """In the dtype that is summed in. A float64 product also reads float32, which it widens."""
+    wide = accumulator_of(dtype)
+    if dtype == FLOAT64 and np.can_cast(x.dtype, FLOAT32):
+        wide = FLOAT32
+    # dtype= may round an operand before it is widened again.
+    view = operands.view_of(queue, x, wide if np.can_cast(x.dtype, dtype) else dtype)
+    return evaluation.materialise(queue, expression.cast(leaf(view), wide))
+
+
+def _contract(
+    op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue
+) -> Steps[Node]:
+    contraction = _contraction(op, spec, tuple(x.shape for x in inputs))
+    if not math.prod(contraction.sizes.values()):
+        return expression.spread(operands.node_of(queue, np.zeros(()), dtype), contraction.shape)
+    views = [_operand(queue, x, dtype) for x in inputs]
+    if dtype == FLOAT64 and len(views) > 2:
+        # Other tasks run while a step waits, and may write to operands that later steps read.
+        views = list(map(evaluation.copy, views))
+    values, layouts = dict(enumerate(views)), tuple(_Layout(x.shape, x.strides) for x in views)
+    del views
+    for number, step in enumerate(_steps(op, spec, accumulator_of(dtype), layouts), len(inputs)):
+        a, b = values.pop(step.a), None if step.b == ONE else values.pop(step.b)
+        values[number] = yield from _run(queue, step, a, b)
+    return expression.cast(leaf(values[number]), dtype)
+
+
+def _replayable(inputs: Sequence[Any]) -> list[View] | None:
+    """The views of float32 arrays on one device, whose product is nothing but dispatches."""
+    for x in inputs:
+        if type(x) is not GPUArray or x._dtype != FLOAT32 or x._queue is not inputs[0]._queue:
+            return None
+    views = [x._view() for x in inputs]
+    return None if any(0 in view.shape for view in views) else views
+
+
+def _contract_again(
+    op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue
+) -> Steps[Node]:
+    """`_contract`, which takes Python longer to plan than most GPUs take to run."""
+    views = _replayable(inputs) if dtype == FLOAT32 else None
+    if views is None:
+        return (yield from _contract(op, spec, inputs, dtype, queue))
+
+    def planned() -> View:
+        return evaluation.materialise(queue, block_on(_contract(op, spec, inputs, dtype, queue)))
+
+    return leaf(replay.recall((op, spec), views) or replay.record((op, spec), views, planned))
+
+
+def _product(
+    op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUArray | None
+) -> Steps[GPUArray]:
+    started, shapes = perf_counter(), tuple(x.shape for x in inputs)
+    try:
+        shape = _contraction(op, spec, shapes).shape
+        if out is not None and out.shape != shape:
+            raise NeedsCpu("out= does not have the product's shape")
+        if dtype != FLOAT64:
+            operands.require_computed(dtype, inputs)
+        queue = operands.queue_of([*inputs, out])
+        node = yield from _contract_again(op, spec, inputs, dtype, queue)
+        result = deliver(queue, node, out, scalar=op != "tensordot")
+    except Malformed:
+        stand_ins = list(map(operands.stand_in, inputs))
+        arguments = (
+            [spec, *stand_ins] if op == "einsum" else stand_ins + [spec] * (spec is not None)
+        )
+        native.stock(getattr(np, op), *arguments)
+        raise NeedsCpu("its arguments are unusual") from None
+    except request.Unusual as unusual:
+        raise NeedsCpu(str(unusual)) from None
+    if profiling.active:
+        profiling.record(profiling.Call(op, *_RESIDENT, shapes, dtype, perf_counter() - started))
+    return result
+
+
+@implements((np.matmul, "__call__"))
+def matmul(
+    a: Any, b: Any, /, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
+) -> Steps[GPUArray]:
+    is_plain = out is None and dtype is None and casting == "same_kind" and not profiling.active
+    views = _replayable((a, b)) if is_plain else None
+    if views and (result := replay.recall(("matmul", None), views)):
+        return GPUArray._of_view(result, scalar=True)
+    inputs, target = operands.as_arrays([a, b]), as_out(out)
+    kind = loop_for(np.matmul, inputs, target, dtype, casting)[-1]
+    return (yield from _product("matmul", None, inputs, kind, target))
+
+
+def _plain_product(op: str, spec: Any, a: Any, b: Any, out: Any = None) -> Steps[GPUArray]:
+    inputs, target = operands.as_arrays([a, b]), as_out(out)
+    dtype = operands.result_type(inputs)
+    if target is not None and target.dtype != dtype:
+        raise NeedsCpu("out= has another dtype than the product")
+    return (yield from _product(op, spec, inputs, dtype, target))
+
+
+@implements(np.dot)
+def dot(a: Any, b: Any, out: Any = None) -> Steps[GPUArray]:
+    return (yield from _plain_product("dot", None, a, b, out))
+
+
+@implements(np.inner)
+def inner(a: Any, b: Any, /) -> Steps[GPUArray]:
+    return (yield from _plain_product("inner", None, a, b))
+
+
+@implements(np.tensordot)
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Steps[GPUArray]:
+    try:
+        pairs = request.read_axes(axes)
+    except Malformed:
+        raise NeedsCpu("axes= is unusual") from None
+    return (yield from _plain_product("tensordot", pairs, a, b))
+
+
+@implements(np.outer)
+def outer(a: Any, b: Any) -> Any:
+    return np.multiply(np.ravel(a)[:, None], np.ravel(b))
+
+
+@implements(np.trace)
+def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None) -> Any:
+    return np.diagonal(a, offset, axis1, axis2).sum(-1, dtype)
+
+
+@implements(np.linalg.multi_dot)
+def multi_dot(arrays: Any) -> Steps[GPUArray]:
+    parts: list[Any] = operands.as_arrays(arrays)
+    if not 2 <= len(parts) < len(subscripts.LETTERS) or any(x.ndim != 2 for x in parts):
+        raise NeedsCpu("its operands are not all matrices")
+    if any(left.shape[1] != right.shape[0] for left, right in pairwise(parts)):
+        raise ValueError(f"shapes {[part.shape for part in parts]} not aligned")
+    chain = (y for i, x in enumerate(parts) for y in (x, [i, i + 1]))
+    return (yield from einsum(*chain, [0, len(parts)]))
+
+
+@implements(np.einsum)
+def einsum(
+    *args: Any, out: Any = None, dtype: Any = None, casting: Any = "safe", optimize: Any = False
+) -> Steps[GPUArray]:
+    """The order of contraction is always our own, so `optimize` changes nothing."""
+    try:
+        spec, given = subscripts.split_arguments(args)
+    except (Malformed, request.Unusual):
+        raise NeedsCpu("its arguments are unusual") from None
+    inputs, target = operands.as_arrays(given), as_out(out)
+    if len(inputs) == 1 and target is None and isinstance(only := inputs[0], GPUArray):
+        # NumPy is asked whether it would give a view, on one element.
+        corner = np.zeros([min(size, 1) for size in only.shape], np.uint8)
+        if np.shares_memory(np.einsum(spec, corner), corner) and dtype is None:
+            return following(only, np.einsum(spec, outline(only)))
+    present = [x for x in (*inputs, target) if x is not None]
+    kind = operands.result_type(present) if dtype is None else np.dtype(dtype)
+    castable = all(np.can_cast(operands.dtype_of(x), kind, casting) for x in inputs)
+    if not castable or (target is not None and not np.can_cast(kind, target.dtype, casting)):
+        raise TypeError(f"einsum cannot compute in {kind} under the casting rule {casting!r}.")
+    result = yield from _product("einsum", spec, inputs, kind, target)
+    if optimize is not False and result._is_scalar:
+        # Whether that is a scalar depends on NumPy's release and on its last step.
+        corners = [np.zeros([min(size, 2) for size in operands.shape_of(x)]) for x in inputs]
+        sample = native.stock(np.einsum, spec, *corners, optimize=bool(optimize))
+        result._is_scalar = isinstance(sample, np.generic)
+    return result

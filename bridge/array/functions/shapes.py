@@ -1,0 +1,140 @@
+"""Views. NumPy's own functions work them out, on an ndarray that has only a layout."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from bridge.array import operands
+from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import evaluation
+from bridge.core import native
+from bridge.core.dtypes import Array
+
+# One byte for each element, of memory that is never touched.
+_NOWHERE = as_strided(np.zeros(1, np.uint8), (2**31 - 1,), (1,))
+
+
+def outline(array: GPUArray) -> Any:
+    """An ndarray or scalar with the array's layout, for functions that return views only."""
+    view = array._view()
+    if array._is_scalar:
+        return _NOWHERE[0]
+    # NumPy may read a 0-d array, to make a scalar of it.
+    offset = view.offset if view.shape else 0
+    shadow = np.ndarray(view.shape, np.uint8, _NOWHERE, offset, view.strides)
+    if not array._writable:
+        shadow.flags.writeable = False
+    return shadow
+
+
+def following(array: GPUArray, shadow: Array | np.generic) -> GPUArray:
+    """The view of `array` that `shadow` is of its outline. A scalar shares its memory with none."""
+    view, is_scalar = array._view(), isinstance(shadow, np.generic)
+    if is_scalar or array._is_scalar:
+        view = evaluation.copy(view)
+    offset, address = view.offset, native.load().address
+    if view.shape:
+        offset = (address(shadow) - address(_NOWHERE)) % 2**32 if shadow.size else 0
+    view = view._replace(shape=shadow.shape, strides=shadow.strides, offset=offset)
+    return GPUArray._of_view(view, is_scalar or shadow.flags.writeable, is_scalar)
+
+
+def _register_view(function: Callable[..., Any]) -> None:
+    first_name = function.__wrapped__.__code__.co_varnames[0]  # type: ignore[attr-defined]
+
+    @implements(function)
+    def view(*args: Any, **kwargs: Any) -> Any:
+        array, *rest = args or [kwargs.pop(first_name)]
+        if not isinstance(array, GPUArray) or any(isinstance(x, GPUArray) for x in rest):
+            raise NeedsCpu("an argument other than the first is on the GPU")
+        result = function(outline(array), *rest, **kwargs)
+        if isinstance(result, np.ndarray | np.generic):
+            return following(array, result)
+        return type(result)(following(array, part) for part in result)
+
+
+for _name in (
+    "array_split broadcast_to diagonal dsplit expand_dims flip fliplr flipud hsplit "
+    "matrix_transpose moveaxis rollaxis split squeeze swapaxes transpose vsplit"
+).split():
+    _register_view(getattr(np, _name))
+
+
+def _register_at_least(function: Callable[..., Any]) -> None:
+    @implements(function)
+    def at_least(*arrays: Any) -> Any:
+        results = tuple(
+            following(x, function(outline(x))) if isinstance(x, GPUArray) else function(x)
+            for x in arrays
+        )
+        return results[0] if len(results) == 1 else results
+
+
+for _function in (np.atleast_1d, np.atleast_2d, np.atleast_3d):
+    _register_at_least(_function)
+
+
+@implements(np.reshape)
+def reshape(a: GPUArray, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Any:
+    sizes = _NOWHERE[: a.size].reshape(shape).shape
+    if order == "F":
+        return reshape(a.T, sizes[::-1], copy=copy).T
+    if order != "C":
+        raise NeedsCpu(f"order={order!r} is not supported on the GPU")
+    view = None if copy or a._is_scalar else a._view().reshaped(sizes)
+    if view is not None:
+        return GPUArray._of_view(view, a._writable)
+    if copy is not None and not copy:
+        raise ValueError("Unable to avoid creating a copy while reshaping.")
+    copied = evaluation.reshape(evaluation.copy(a._view()), sizes)
+    return GPUArray._of_view(copied, scalar=a._is_scalar)
+
+
+@implements(np.ravel)
+def ravel(a: GPUArray, order: Any = "C") -> Any:
+    ordered = a.T if order == "F" else a
+    return reshape(a, -1, order, copy=None if ordered._view().is_contiguous else True)
+
+
+@implements(np.copy)
+def copy(a: GPUArray, order: Any = "K", subok: Any = False) -> GPUArray:
+    return GPUArray._of_view(evaluation.copy(a._view()))
+
+
+def _register_part(function: Callable[..., Any], index: int) -> None:
+    @implements(function)
+    def part(val: GPUArray) -> Any:
+        if val.dtype.kind != "c":
+            if not index:
+                return val
+            zeros = np.broadcast_to(np.zeros_like(val), val.shape)
+            return zeros[()] if val._is_scalar else zeros
+        view = val._view()
+        halves = view._replace(
+            dtype=np.finfo(val.dtype).dtype,
+            strides=tuple(2 * stride for stride in view.strides),
+            offset=2 * view.offset + index,
+        )
+        return GPUArray._of_view(halves, val._writable, val._is_scalar)
+
+
+_register_part(np.real, 0)
+_register_part(np.imag, 1)
+
+
+def _register_question(function: Callable[..., Any]) -> None:
+    """These read only shapes and dtypes."""
+
+    def plain(value: Any) -> Any:
+        return operands.stand_in(value) if isinstance(value, GPUArray) else value
+
+    @implements(function)
+    def ask(*args: Any, **kwargs: Any) -> Any:
+        return function(*map(plain, args), **{name: plain(x) for name, x in kwargs.items()})
+
+
+for _name in "can_cast einsum_path iscomplexobj isrealobj ndim result_type shape size".split():
+    _register_question(getattr(np, _name))

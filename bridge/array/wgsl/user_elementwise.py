@@ -1,0 +1,88 @@
+"""`wgsl_elementwise`: a user's WGSL expression as a broadcasting, fusing function."""
+
+import functools
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bridge.array import operands
+from bridge.array.dispatch import NeedsCpu
+from bridge.array.exchange import current_queue
+from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import expression
+from bridge.array.graph.elements import COMPUTED, ELEMENTS
+from bridge.array.graph.fusion import MAX_INPUTS
+from bridge.array.operands import Operand
+from bridge.array.wgsl import user_code
+from bridge.buffers.from_js import with_own_dtypes
+from bridge.core.arguments import as_dtype
+from bridge.core.dtypes import FLOAT32, DType
+
+
+def _common_dtype(inputs: Sequence[Operand]) -> DType:
+    """NumPy's, except that scalars and integers never make it float64."""
+    arrays = [x for x in inputs if isinstance(x, GPUArray) or operands.shape_of(x)]
+    for array in arrays:
+        if operands.dtype_of(array) not in ELEMENTS:
+            raise TypeError(f"WGSL has no {operands.dtype_of(array)}. Convert it with astype().")
+    scalars = [np.asarray(x).item() for x in inputs if not any(x is y for y in arrays)]
+    dtype = operands.result_type([*arrays, *scalars])
+    if dtype == np.float64:
+        return FLOAT32
+    if dtype.kind in "iu" and dtype.itemsize < 4:
+        return np.dtype(f"{dtype.kind}4")
+    return _require_computed(dtype)
+
+
+def _require_computed(dtype: DType) -> DType:
+    if dtype not in COMPUTED:
+        raise TypeError(f"WGSL cannot compute in {dtype}.")
+    return dtype
+
+
+def wgsl_elementwise(
+    source: str, names: str | Sequence[str], *, dtype: Any = None
+) -> Callable[..., GPUArray]:
+    """Make `f(*arguments)` of a WGSL expression in the variables `names`.
+
+    The arguments broadcast, and are converted to one dtype, which is also the result's unless
+    `dtype` is given. A compile error is raised at the next read, and shows the faulty line.
+    """
+    variables, defined_at = user_code.read_names(names, "names"), user_code.origin()
+    if not user_code.without_comments(user_code.require_text(source, "source")).strip():
+        raise ValueError(f"source must be a WGSL expression, and {source!r} has none.")
+    asked = None if dtype is None else _require_computed(as_dtype(dtype))
+    if not variables:
+        raise ValueError("wgsl_elementwise needs at least one variable.")
+
+    @functools.cache
+    def function_for(given: DType, result: DType) -> tuple[str, str]:
+        declared = ", ".join(f"{name}: {ELEMENTS[given].type}" for name in variables)
+        returned, body = ELEMENTS[result].type, user_code.marked(source, "expression", defined_at)
+        rest = f"({declared}) -> {returned} {{ return {returned}({body}); }}\n"
+        name = f"user_{zlib.crc32(rest.encode()):x}"
+        slots = ", ".join(f"{{{number}}}" for number in range(len(variables)))
+        return f"{name}({slots})", f"fn {name}{rest}"
+
+    def call(*args: Any) -> GPUArray:
+        if len(args) != len(variables):
+            raise TypeError(f"Expected {len(variables)} arguments {variables}, not {len(args)}.")
+        try:
+            inputs = [operands.as_operand(with_own_dtypes(arg)) for arg in args]
+        except NeedsCpu as unfit:
+            raise TypeError(f"WGSL cannot take these arguments: {unfit}.") from None
+        on_gpu = any(isinstance(x, GPUArray) for x in inputs)
+        queue = operands.queue_of(inputs) if on_gpu else current_queue()
+        given = _common_dtype(inputs)
+        nodes = [operands.node_of(queue, x, given) for x in inputs]
+        if sum(node.word is None for node in nodes) > MAX_INPUTS:
+            raise ValueError(f"wgsl_elementwise takes {MAX_INPUTS} arrays at most.")
+        result = given if asked is None else asked
+        template, helper = function_for(given, result)
+        node = expression.apply(template, result, *nodes)
+        node.helper = helper
+        return GPUArray._of_node(queue, node)
+
+    return call

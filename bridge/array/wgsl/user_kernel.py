@@ -1,0 +1,210 @@
+"""`wgsl_kernel`: a user's WGSL body, with its bindings and entry point generated."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bridge.array import operands
+from bridge.array.exchange import current_queue
+from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import evaluation, expression
+from bridge.array.graph.elements import ELEMENTS
+from bridge.array.wgsl import user_code
+from bridge.buffers.from_js import with_own_dtypes
+from bridge.core.arguments import as_dtype, as_shape
+from bridge.core.dtypes import FLOAT32, INT32, UINT32, DType, Shape
+from bridge.gpu.queue import Queue
+from bridge.gpu.shader import Dispatch, Kernel, constants, shader
+from bridge.gpu.view import View
+
+Declared = str | Sequence[str] | Mapping[str, Any]
+
+_DTYPES = (FLOAT32, INT32, UINT32)
+_GIVEN_NAMES = ("id", "i", "local_id", "group_id", "grid")
+# What shaders/arrays/user_kernel.wgsl has room for.
+_MAX_ARGUMENTS, _MAX_AXES = 32, 8
+
+
+def _check_dtype(name: str, dtype: DType) -> DType:
+    if dtype not in _DTYPES:
+        raise TypeError(f"{name} is {dtype}, but a kernel takes float32, int32 and uint32.")
+    return dtype
+
+
+def _declare(declared: Declared, argument: str) -> dict[str, DType | None]:
+    names = user_code.read_names(declared, argument)
+    if not isinstance(declared, Mapping):
+        return dict.fromkeys(names)
+    return {name: _check_dtype(name, as_dtype(declared[name], name)) for name in names}
+
+
+def _three(sizes: Any, what: str, least: int) -> Shape:
+    given = as_shape(sizes, what)
+    if not 1 <= len(given) <= 3 or not least <= min(given) <= max(given) < 2**31:
+        raise ValueError(f"{what} must be one to three sizes from {least} up, not {sizes!r}.")
+    return (*given, 1, 1)[:3]
+
+
+def _input(queue: Queue, name: str, value: Any, dtype: DType | None) -> View | np.ndarray:
+    """A contiguous array at the start of its buffer, or a 0-d ndarray for a scalar."""
+    if isinstance(value, int | float | np.generic):
+        usual = (
+            FLOAT32 if isinstance(value, float | np.floating) else getattr(value, "dtype", INT32)
+        )
+        kind = _check_dtype(name, usual if dtype is None else dtype)
+        if kind.kind != "f" and value != int(value):
+            raise TypeError(f"{name} is declared as {kind}, but is {value!r}.")
+        return np.array(np.asarray(value).item(), kind)
+    array = value if isinstance(value, GPUArray) else np.asarray(with_own_dtypes(value))
+    if _check_dtype(name, array.dtype) != (array.dtype if dtype is None else dtype):
+        raise TypeError(f"{name} is declared as {dtype}, but is {array.dtype}.")
+    view = (
+        array._view() if isinstance(array, GPUArray) else operands.send(queue, array, array.dtype)
+    )
+    return view if view.is_contiguous and not view.offset else evaluation.copy(view)
+
+
+class WgslKernel:
+    """What `wgsl_kernel` returns."""
+
+    def __init__(
+        self, body: str, inputs: Declared, outputs: Declared, workgroup_size: Any, header: str
+    ) -> None:
+        self._inputs, self._outputs = _declare(inputs, "inputs"), _declare(outputs, "outputs")
+        self._names = user_code.read_names([*self._inputs, *self._outputs], "inputs", _GIVEN_NAMES)
+        if not self._outputs or len(self._names) > _MAX_ARGUMENTS:
+            raise ValueError(
+                f"A kernel has one output at least, and {_MAX_ARGUMENTS} names at most."
+            )
+        self._workgroup = _three(workgroup_size, "workgroup_size", 1)
+        defined_at = user_code.origin()
+        self._body = user_code.marked(user_code.require_text(body, "body"), "body", defined_at)
+        self._header = user_code.require_text(header, "header") and user_code.marked(
+            header, "header", defined_at
+        )
+        # A barrier must be reached by the whole workgroup, so no thread may be sent home early.
+        self._guarded = not user_code.calls_collective(body, header)
+        self._kernels: dict[tuple[tuple[DType, int], ...], Kernel] = {}
+
+    def _source(self, kinds: Sequence[tuple[DType, int]]) -> str:
+        """`kinds` has each argument's dtype and rank, which is -1 for a scalar."""
+        bindings: list[str] = []
+        prologue = ["if (any(id >= grid)) { return; }"] * self._guarded
+        for number, (name, (dtype, ndim)) in enumerate(zip(self._names, kinds, strict=True)):
+            element, facts = ELEMENTS[dtype].type, f"bridge_parameters.arguments[{number}]"
+            if ndim < 0:
+                prologue.append(f"let {name} = bitcast<{element}>({facts}[0].x);")
+                continue
+            access = "read_write" if name in self._outputs else "read"
+            place = f"@group(0) @binding({len(bindings) + 1})"
+            bindings.append(f"{place} var<storage, {access}> {name}: array<{element}>;")
+            # A binding that the body never uses would be left out of the layout.
+            prologue.append(f"_ = &{name}; let {name}_size = {facts}[0].x;")
+            if 0 < ndim <= _MAX_AXES:
+                sizes = ", ".join(f"{facts}[{1 + axis // 4}][{axis % 4}]" for axis in range(ndim))
+                prologue.append(f"let {name}_shape = array({sizes});")
+        x, y, z = self._workgroup
+        parameters = "id: vec3u, i: u32, local_id: vec3u, group_id: vec3u, grid: vec3u"
+        function = f"fn bridge_body({parameters}) {{\n{' '.join(prologue)} {{{self._body}}} }}"
+        sizes_declared = constants(BRIDGE_X=x, BRIDGE_Y=y, BRIDGE_Z=z)
+        # The header may have directives, such as `enable`, which must come first.
+        return "\n".join(
+            [self._header, sizes_declared, shader("arrays/user_kernel"), *bindings, function]
+        )
+
+    def _dispatch(self, queue: Queue, values: Sequence[Any], grid: Shape) -> Dispatch:
+        limits = queue.gpu.limits
+        arrays = sum(isinstance(value, View) for value in values)
+        groups = tuple(-(-n // side) for n, side in zip(grid, self._workgroup, strict=True))
+        is_line = math.prod(grid[1:] + self._workgroup[1:]) == 1
+        for amount, limit in (
+            (arrays, "maxStorageBuffersPerShaderStage"),
+            (math.prod(self._workgroup), "maxComputeInvocationsPerWorkgroup"),
+            (1 if is_line else max(groups), "maxComputeWorkgroupsPerDimension"),
+        ):
+            if amount > limits[limit]:
+                raise ValueError(f"The kernel needs {amount}, but {limit} is {limits[limit]}.")
+        words = [*grid, int(is_line)]
+        for value in values:
+            if isinstance(value, View):
+                words += [value.size, 0, 0, 0, *(*value.shape, *[1] * _MAX_AXES)[:_MAX_AXES]]
+            else:
+                words += [int(value.view(UINT32)), *[0] * (3 + _MAX_AXES)]
+        kinds = tuple((x.dtype, len(x.shape) if isinstance(x, View) else -1) for x in values)
+        if kinds not in self._kernels:
+            self._kernels[kinds] = Kernel(self._source(kinds), is_users=True)
+        return Dispatch(self._kernels[kinds], words, groups[0] if is_line else groups)
+
+    def _new_outputs(self, queue: Queue, inputs: Sequence[Any], shape: Any) -> list[GPUArray]:
+        first = next((value for value in inputs if isinstance(value, View)), None)
+        if shape is None and first is None:
+            raise TypeError("With no input array, give the outputs or their shape=.")
+        sizes = first.shape if first and shape is None else as_shape(shape)
+        usual = FLOAT32 if first is None else first.dtype
+        zeros = [np.zeros((), usual if x is None else x) for x in self._outputs.values()]
+        nodes = [expression.spread(expression.scalar(zero), sizes) for zero in zeros]
+        return [GPUArray._of_view(evaluation.compute(queue, node)) for node in nodes]
+
+    def __call__(self, *args: Any, grid: Any = None, shape: Any = None) -> Any:
+        count = len(self._inputs)
+        if len(args) not in (count, len(self._names)):
+            raise TypeError(
+                f"Expected the inputs {list(self._inputs)}, with or without the outputs "
+                f"{list(self._outputs)}, but got {len(args)} arguments."
+            )
+        on_gpu = any(isinstance(arg, GPUArray) for arg in args)
+        queue = operands.queue_of(args) if on_gpu else current_queue()
+        declared = [*self._inputs.items(), *self._outputs.items()]
+        values = [
+            _input(queue, name, x, dtype)
+            for x, (name, dtype) in zip(args[:count], declared, strict=False)
+        ]
+        outputs = list(args[count:]) or self._new_outputs(queue, values, shape)
+        for output, (name, dtype) in zip(outputs, declared[count:], strict=True):
+            if not isinstance(output, GPUArray):
+                raise TypeError(f"The output {name} must be a GPUArray.")
+            output._target()
+            values.append(_input(queue, name, output, dtype))
+        threads = _three(outputs[0].size if grid is None else grid, "grid", 0)
+        if math.prod(threads) > 2**32:
+            raise ValueError(f"grid must have 2³² threads at most, for `i` to count, not {grid!r}.")
+        if all(threads):
+            self._run(queue, values, threads)
+            for output, written in zip(outputs, values[count:], strict=True):
+                evaluation.assign(output._target(), expression.leaf(written))  # type: ignore[arg-type]
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _run(self, queue: Queue, values: list[Any], grid: Shape) -> None:
+        dispatch, count = self._dispatch(queue, values, grid), len(self._inputs)
+        # A buffer that is written may be bound only once, so its other users get copies.
+        written = set()
+        for number in reversed(range(len(values))):
+            if not isinstance(view := values[number], View):
+                continue
+            if not view.size:
+                values[number] = view._replace(storage=queue.upload(np.zeros(1, UINT32)))
+            elif view.storage in written:
+                values[number] = evaluation.copy(view)
+            elif number >= count:
+                written.add(view.storage)
+                evaluation.detach_readers(view.storage)
+        reads = [value.storage for value in values[:count] if isinstance(value, View)]
+        queue.run(dispatch, reads, [value.storage for value in values[count:]])
+
+
+def wgsl_kernel(
+    body: str, *, inputs: Declared, outputs: Declared, workgroup_size: Any = 64, header: str = ""
+) -> WgslKernel:
+    """Make `f(*inputs, [*outputs], grid=None, shape=None)` of the body of a WGSL entry point.
+
+    inputs, outputs: names, or a mapping of names to float32, int32 or uint32. An array is a flat
+        `array` in C order, beside `<name>_size` and `<name>_shape`; a scalar is a value.
+    header: module-scope WGSL, such as functions and `var<workgroup>`.
+
+    The body also has `id`, its flat form `i`, `local_id`, `group_id` and `grid`. `grid` counts
+    threads, by default one for each element of the first output. Outputs that are not passed are
+    zeros, of `shape` or of the first input array's shape. The outputs are returned.
+    """
+    return WgslKernel(body, inputs, outputs, workgroup_size, header)

@@ -1,0 +1,1 @@
+"""Private: matrix products on the GPU."""

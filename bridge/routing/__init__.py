@@ -1,0 +1,1 @@
+"""Private: who computes a product, and carrying it out."""

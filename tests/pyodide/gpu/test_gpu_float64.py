@@ -1,0 +1,135 @@
+"""float64 on the GPU, against exact rational arithmetic."""
+
+import asyncio
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from support import assert_accurate, called_from_javascript, random, routed, routes
+
+import bridge
+
+exactly = np.vectorize(Fraction, [object])
+
+
+def assert_within_bound(result, a, b):
+    left, right = exactly(a.astype(float)), exactly(b.astype(float))
+    exact, scale, depth = left @ right, abs(left) @ abs(right), a.shape[-1]
+    bound = ((depth + 2) * scale + abs(exact)) / 2**52 + Fraction(depth, 2**1074)
+    assert (abs(exactly(result) - exact) <= bound).all()
+
+
+def on_ndarrays(a, b):
+    with routed("webgpu"):
+        return a @ b
+
+
+def on_gpu_arrays(a, b):
+    with bridge.profile() as seen:
+        result = bridge.to_gpu(a) @ bridge.to_gpu(b)
+    assert routes(seen) == [("webgpu", "resident")]
+    return result.numpy()
+
+
+@pytest.fixture(params=[on_ndarrays, on_gpu_arrays])
+def product(request):
+    return request.param
+
+
+def scaled(rng, shape, axis, reach):
+    exponents = np.expand_dims(rng.integers(-reach, reach, shape[1 - axis]), axis)
+    return np.ldexp(rng.standard_normal(shape), exponents)
+
+
+def sparse(rng, shape):
+    return rng.standard_normal(shape) * (rng.random(shape) < 0.1)
+
+
+OPERANDS = {
+    "Gaussian": lambda rng: (random(rng, (13, 70), "f8"), random(rng, (70, 11), "f8")),
+    "outer": lambda rng: (random(rng, (40, 1), "f8"), random(rng, (1, 40), "f8")),
+    "shallow": lambda rng: (random(rng, (40, 2), "f8"), random(rng, (2, 40), "f8")),
+    "deep": lambda rng: (random(rng, (2, 2051), "f8"), random(rng, (2051, 3), "f8")),
+    "sparse": lambda rng: (sparse(rng, (20, 40)), sparse(rng, (40, 20))),
+    "rows of any scale": lambda rng: (scaled(rng, (9, 30), 1, 500), scaled(rng, (30, 9), 0, 500)),
+    "mixed scales in a row": lambda rng: (scaled(rng, (9, 30), 0, 12), scaled(rng, (30, 9), 1, 12)),
+    "with float32": lambda rng: (random(rng, (9, 30), "f8"), random(rng, (30, 9), "f4")),
+    "subnormal": lambda rng: (random(rng, (9, 30), "f8") * 1e-310, random(rng, (30, 9), "f8")),
+    "zeros": lambda rng: (np.zeros((9, 30)), random(rng, (30, 9), "f8")),
+    "largest digits": lambda rng: (np.full((5, 3000), -2 + 2**-52), np.full((3000, 5), 256 / 255)),
+}
+
+
+@pytest.mark.parametrize("kind", OPERANDS)
+def test_the_bound_holds_for_every_element(product, kind, rng):
+    a, b = OPERANDS[kind](rng)
+    assert_within_bound(product(a, b), a, b)
+
+
+def test_the_identity_changes_nothing(product, rng):
+    a = random(rng, (70, 70), "f8")
+    a[0, 0] = 2.0**-20
+    assert_within_bound(product(a[:9], np.eye(70)), a[:9], np.eye(70))
+    np.testing.assert_allclose(product(np.eye(70), a), a, rtol=72 * 2**-52)
+
+
+def test_exact_sums_are_rounded_to_nearest_even(product):
+    tails = np.array([0, 1, 2, 3, -1, 1 + 2**-8, 1 - 2**-8]) * 2.0**-53
+    a = np.stack([np.ones(7), tails], 1)
+    a = np.concatenate([a, -a, a * 2.0**1023, a * 2.0**-1000])
+    b = np.array([[1, 2, 2.0**-60], [1, 2, 2.0**-60]])
+    with np.errstate(over="ignore"):
+        expected = (a[:, :1] + a[:, 1:]) * b[0]
+    assert np.array_equal(product(a, b)[:, :2], expected[:, :2])
+    assert np.array_equal(product(a[21:22], b), expected[21:22])
+
+
+def test_more_sums_than_an_int32_holds(product, rng, monkeypatch):
+    from bridge.gpu.products import ozaki
+
+    monkeypatch.setattr(ozaki, "_EXACT_SUMS", 3)
+    monkeypatch.setattr(ozaki, "_BUSY_ELEMENTS", 8)
+    a, b = random(rng, (2, 4500), "f8"), random(rng, (4500, 2), "f8")
+    assert_within_bound(product(a, b), a, b)
+
+
+def test_past_the_devices_limits(gpu, rng, monkeypatch):
+    monkeypatch.setattr(gpu, "max_bytes", 4096)
+    a, b = random(rng, (2, 30, 20), "f8"), random(rng, (2, 20, 11), "f8")
+    assert_accurate(on_ndarrays(a, b), np.matmul, a, b, depth=20)
+
+
+def test_einsum_of_gpu_arrays(rng):
+    a, b = random(rng, (3, 4, 5), "f8"), random(rng, (5, 3), "f8")
+    for spec, given in [("bik,kb->ib", (a, b)), ("bik->k", (a,)), ("bik,kc,kc->b", (a, b, b))]:
+        with bridge.profile() as seen:
+            result = np.einsum(spec, *map(bridge.to_gpu, given))
+        assert routes(seen) == [("webgpu", "resident")]
+        np.testing.assert_allclose(result.numpy(), np.einsum(spec, *given), atol=1e-13)
+
+
+HARD = [(1e-30, "range"), (1e-300, "range"), (np.inf, "non-finite"), (np.nan, "non-finite")]
+
+
+@pytest.mark.parametrize(("value", "reason"), HARD)
+async def test_what_slices_cannot_hold_is_done_on_the_cpu_as_it_was(gpu, value, reason):
+    a = np.array([[1, 0, value], [2, 0, 3]])[:, ::2]
+    b = np.eye(2, dtype="f4")
+    with np.errstate(all="ignore"):
+        expected = a @ b
+    with pytest.warns(bridge.FallbackWarning, match="integer slices"):
+        bridge.array.fallback.warned.clear()
+        resident = bridge.to_gpu(a) @ bridge.to_gpu(b)
+    asyncio.get_event_loop().call_soon(a.fill, 7)
+    with bridge.install("webgpu", min_flops=0), bridge.profile() as seen:
+        result = a @ b
+    assert (a == 7).all()
+    assert routes(seen) == [("simd", reason)]
+    for ours in (result, resident.numpy()):
+        assert np.array_equal(ours, expected, equal_nan=True)
+
+
+def test_a_resident_product_must_wait(gpu):
+    resident = bridge.to_gpu(np.eye(3))
+    with pytest.raises(bridge.BackendUnavailable, match="float64 product must wait"):
+        called_from_javascript(lambda: resident @ resident)
