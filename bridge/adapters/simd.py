@@ -1,19 +1,18 @@
 """The `simd` backend: the C kernels, in place on the heap."""
 
 import functools
+from collections.abc import Callable
 from time import perf_counter
 
 import numpy as np
 
 from bridge.core import native
 from bridge.core.backends import Backend, Reason, register
-from bridge.core.dtypes import FLOAT32
+from bridge.core.dtypes import FLOAT32, Array
 from bridge.core.waiting import Steps
 from bridge.products.descriptor import RESULT_TYPES, describe, fits
 from bridge.products.normal_form import Geometry, Product
-
-# The cost of a multiply-add, relative to float32's.
-_WORK = {"f2": 1, "f4": 1, "f8": 2, "i4": 2, "c8": 4, "c16": 8}
+from bridge.routing import costs
 
 
 def _best_seconds(m: int, k: int, n: int) -> float:
@@ -41,9 +40,14 @@ class Simd(Backend[Geometry, Product]):
     name = "simd"
     dtypes = RESULT_TYPES
 
+    def absence(self) -> Reason | None:
+        why = native.why_missing()
+        return None if why is None else Reason("no-simd", f"There are no SIMD kernels here: {why}.")
+
+    def direct(self, form: Geometry) -> Callable[[Array, Array, Array], int] | None:
+        return functools.partial(native.load().run, describe(form)) if fits(form) else None
+
     def refusal(self, form: Geometry, named: bool) -> Reason | None:
-        if (why := native.why_missing()) is not None:
-            return Reason("no-simd", f"There are no SIMD kernels here: {why}.")
         if not fits(form):
             return Reason("size", "The SIMD kernels take sizes below 2³¹.")
         return None
@@ -51,7 +55,7 @@ class Simd(Backend[Geometry, Product]):
     def predict(self, form: Geometry) -> float:
         flops_rate, byte_rate = _rates()
         moved = sum(n * dtype.itemsize for n, dtype in zip(form.elements, form.dtypes, strict=True))
-        return form.flops * _WORK[form.dtype.str[1:]] / flops_rate + moved / byte_rate
+        return form.flops * costs.SIMD_WORK[form.dtype.str[1:]] / flops_rate + moved / byte_rate
 
     def run(self, work: Product) -> Steps[int]:
         prepared = work.geometry.prepared

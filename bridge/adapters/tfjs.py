@@ -23,6 +23,7 @@ from bridge.core.dtypes import BOOL, FLOAT32, INT32, Array, DType
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, block_on, wait_for
 from bridge.gpu import device as gpu_device
+from bridge.gpu import startup
 from bridge.gpu.device import Gpu
 
 __all__ = ["from_tensor", "read", "to_tensor", "use", "wrap"]
@@ -123,7 +124,7 @@ async def use(tf: Any | str | Sequence[str], *, backend: str | None = None) -> N
     if js.place() == "webgpu":
         is_first = had_device and (js.holdsTensors() or gpu_device.current() is None)
         is_first = is_first and not gpu_device.wrapping(js.device()).lost
-        await gpu_device.start(js.device() if is_first else None)
+        await startup.start(js.device() if is_first else None)
     library = _Tfjs(js)
     routed = _Backend(library)
     await routed.prepare()

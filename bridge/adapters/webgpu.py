@@ -7,21 +7,16 @@ from bridge.core import native
 from bridge.core.backends import Backend, Reason, register
 from bridge.core.dtypes import FLOAT32, FLOAT64
 from bridge.core.waiting import Steps
-from bridge.gpu import device
+from bridge.gpu import device, startup
 from bridge.gpu.products.schedule import DISPATCH_SECONDS, FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH
 from bridge.products.normal_form import Geometry, Product
-
-# Starting and measuring the GPU takes about a second, so `auto` does it only once it has seen
-# enough work to expect more.
-_FLOPS_WORTH_A_START = 1.6e10
-# What Python spends on a round trip, which the measured latency leaves out.
-_PLANNING_SECONDS = 2e-4
+from bridge.routing import costs
 
 
 class WebGpu(Backend[Geometry, Product]):
     name = "webgpu"
     dtypes = (FLOAT32, FLOAT64)
-    min_useful_flops = 2.0**24
+    min_useful_flops = costs.MIN_TRANSFER_FLOPS
 
     def __init__(self) -> None:
         self._flops_seen = 0.0
@@ -34,19 +29,25 @@ class WebGpu(Backend[Geometry, Product]):
         if not device.needs_start():
             return None
         self._flops_seen += flops
-        if not named and self._flops_seen < _FLOPS_WORTH_A_START:
+        if not named and self._flops_seen < costs.FLOPS_WORTH_A_GPU_START:
             return None
         self._flops_seen = 0.0
-        return device.start()
+        return startup.start()
+
+    def absence(self) -> Reason | None:
+        gpu = device.current()
+        if gpu is None:
+            return device.lack()
+        if gpu.unfit:
+            return Reason("no-gpu", gpu.unfit)
+        if (why := native.why_missing()) is not None:
+            return Reason("no-gpu", f"The GPU cannot reach the heap: {why}.")
+        return None
 
     def refusal(self, form: Geometry, named: bool) -> Reason | None:
         gpu = device.current()
         if gpu is None:
             return device.absence()
-        if gpu.unfit:
-            return Reason("no-gpu", gpu.unfit)
-        if (why := native.why_missing()) is not None:
-            return Reason("no-gpu", f"The GPU cannot reach the heap: {why}.")
         if form.dtype == FLOAT64 and form.k > MAX_FLOAT64_DEPTH:
             return Reason(
                 "size", f"A float64 sum on the GPU has {MAX_FLOAT64_DEPTH} terms at most."
@@ -61,7 +62,7 @@ class WebGpu(Backend[Geometry, Product]):
         seconds = gpu.scheduler.choose((form.count, rows, form.k, cols)).seconds
         if form.dtype == FLOAT64:
             seconds = gpu.link.latency + FLOAT64_PRODUCTS * (seconds + DISPATCH_SECONDS)
-        return _PLANNING_SECONDS + gpu.link.seconds(form) + seconds
+        return costs.GPU_PLANNING_SECONDS + gpu.link.seconds(form) + seconds
 
     def run(self, work: Product) -> Steps[int]:
         from bridge.gpu.products.heap_product import multiply

@@ -13,13 +13,13 @@ from bridge.core import javascript
 from bridge.core.arguments import as_shape
 from bridge.core.counters import counted
 from bridge.core.waiting import Steps, block_on, can_block, require_blocking
-from bridge.gpu import device
+from bridge.gpu import device, startup
 from bridge.gpu.queue import Queue
 from bridge.gpu.view import View, check_fits
 
 
 def _starting() -> Steps[None]:
-    yield device.start()
+    yield startup.start()
 
 
 def current_queue() -> Queue:

@@ -95,5 +95,5 @@ def on_cpu(
         shapes = tuple(host.shape for host in visit.hosts)
         dtype = getattr(result, "dtype", visit.hosts[0].dtype)
         seconds = perf_counter() - started
-        profiling.record(profiling.Call(name, "numpy", "fallback", detail, shapes, dtype, seconds))
+        profiling.record(name, profiling.Note("numpy", "fallback", detail), shapes, dtype, seconds)
     return returned

@@ -1,7 +1,7 @@
 """What a backend must answer, and the registry of those that are present."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from bridge.core.dtypes import Array, DType
@@ -49,6 +49,14 @@ class Backend(ABC, Generic[Form, Work]):
 
     def start_for(self, flops: float, named: bool) -> Awaitable[Any] | None:
         """Something to wait for before this product is priced, if it is worth the wait."""
+        return None
+
+    def absence(self) -> Reason | None:
+        """Why it can take nothing on this host, however it is called."""
+        return None
+
+    def direct(self, form: Form) -> Callable[[Array, Array, Array], int] | None:
+        """`run` as a plain function of the three arrays, if that can neither wait nor decline."""
         return None
 
     @abstractmethod

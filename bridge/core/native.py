@@ -1,4 +1,4 @@
-"""Loads the compiled side module: the kernels and the trampolines."""
+"""Loads the compiled side module: the kernels and the hooks."""
 
 import ctypes
 import functools
@@ -13,19 +13,20 @@ T = TypeVar("T")
 
 
 class Native:
-    """One build's functions; bridge/native/module.c and trampolines.c describe them."""
+    """One build's functions, which bridge/native/module.c and hooks/ describe."""
 
     address: Callable[[object], int]
-    arm: Callable[[int, int, object], tuple[int, int]]
-    beats_numpy: Callable[[bytes], int]
-    bind: Callable[[type, object, object], None]
+    beats_numpy: Callable[[bytes, object], int]
+    bind: Callable[[object], None]
     call_stock: Callable[..., Any]
-    configure: Callable[..., None]
+    count_runs: Callable[[int], int]
     float32_range: Callable[[int, int], tuple[int, int]]
-    loop_runs: Callable[[], int]
+    follow: Callable[[Callable[[], object], object], None]
+    new_hook: Callable[[object], tuple[int, int]]
     run: Callable[[bytes, object, object, object], int]
+    set_saved: Callable[[int, int], None]
     set_workspace: Callable[[int], int]
-    swap_loops: Callable[[object, object, bool], int]
+    swap_loop: Callable[[object, object, bytes, int], int]
 
     def __init__(self, build: str) -> None:
         self.build = build
@@ -66,7 +67,7 @@ hooked = False
 
 
 def stock(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
-    """Call a NumPy function so that every product within runs on NumPy's own code."""
+    """Call a NumPy function so that all within it runs on NumPy's own code."""
     if not hooked:
         return function(*args, **kwargs)
     result: T = load().call_stock(function, *args, **kwargs)

@@ -1,10 +1,17 @@
 """The call log that `bridge.profile()` shows."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Self
 
 from bridge.core import tables
 from bridge.core.dtypes import DType, Shape
+
+
+class Note(NamedTuple):
+    """What a profile says of a route. bridge/native/hooks/recording.c copies it into a `Call`."""
+
+    backend: str
+    reason: str
+    detail: str
 
 
 class Call(NamedTuple):
@@ -20,8 +27,6 @@ class Call(NamedTuple):
 
 
 active: list["Profile"] = []
-# Told when the first profile starts or the last one ends.
-watchers: list[Callable[[], None]] = []
 
 _HEADER = ("op", "shapes", "dtype", "backend", "reason", "calls", "ms")
 
@@ -34,12 +39,10 @@ class Profile:
 
     def __enter__(self) -> Self:
         active.append(self)
-        _tell_watchers()
         return self
 
     def __exit__(self, *exception: object) -> None:
         active.remove(self)
-        _tell_watchers()
 
     def _rows(self) -> list[tuple[str, ...]]:
         groups: dict[tuple[str, ...], list[float]] = {}
@@ -66,12 +69,8 @@ class Profile:
         )
 
 
-def _tell_watchers() -> None:
-    for watcher in watchers:
-        watcher()
-
-
-def record(call: Call) -> None:
+def record(op: str, note: Note, shapes: tuple[Shape, ...], dtype: DType, seconds: float) -> None:
+    call = Call(op, *note, shapes, dtype, seconds)
     for listener in active:
         listener.calls.append(call)
 

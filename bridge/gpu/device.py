@@ -1,21 +1,18 @@
-"""The one GPUDevice that we use: acquiring it, adopting it and noticing its loss."""
+"""The one GPUDevice that we use, and why there is none."""
 
 import functools
 import json
-from collections.abc import Awaitable
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
-from bridge.core import counters, javascript
+from bridge.core import javascript
 from bridge.core.backends import Reason
 from bridge.core.errors import BackendUnavailable
-from bridge.gpu.products.schedule import THREADS, UNMEASURED, Scheduler
-from bridge.gpu.shader import Kernel
+from bridge.gpu.products.schedule import UNMEASURED, Scheduler
+from bridge.gpu.shader import THREADS, Kernel
 from bridge.routing import costs
 
 if TYPE_CHECKING:
-    import asyncio
-
     from bridge.gpu.queue import Queue
 
 NOT_STARTED = Reason(
@@ -92,16 +89,18 @@ class Gpu:
 # Arrays stay usable on an earlier device after another has been adopted.
 _known: WeakSet[Gpu] = WeakSet()
 _gpu: Gpu | None = None
-_absence = NOT_STARTED
-_starting: "asyncio.Future[None] | None" = None
+# Set once a start has found that this host has no GPU.
+_why_none = ""
 
 
 def current() -> Gpu | None:
-    global _gpu, _absence
-    if _gpu is not None and _gpu.lost:
-        _absence = Reason("device-lost", f"The GPU device was lost: {_gpu.lost}")
-        _gpu = None
-    return _gpu
+    return None if _gpu is None or _gpu.lost else _gpu
+
+
+def use(found: Gpu | str) -> None:
+    """Take a start's outcome: a device, or why there is none."""
+    global _gpu, _why_none
+    _gpu, _why_none = (current(), found) if isinstance(found, str) else (found, "")
 
 
 def wrapping(js_device: Any) -> Gpu:
@@ -118,11 +117,17 @@ def flushed() -> list[Gpu]:
     return working
 
 
+def lack() -> Reason | None:
+    """Why no start would find a GPU."""
+    why = _why_none or javascript.why_missing()
+    return Reason("no-gpu", why) if why and current() is None else None
+
+
 def absence() -> Reason:
     """Why `current()` is None."""
-    if _absence is NOT_STARTED and (why := javascript.why_missing()):
-        return Reason("no-gpu", why)
-    return _absence
+    if _gpu is None:
+        return lack() or NOT_STARTED
+    return Reason("device-lost", f"The GPU device was lost: {_gpu.lost}")
 
 
 def require() -> Gpu:
@@ -133,47 +138,4 @@ def require() -> Gpu:
 
 
 def needs_start() -> bool:
-    return current() is None and absence().code != "no-gpu"
-
-
-def start(device: Any = None) -> Awaitable[None]:
-    """Acquire a device, or adopt `device`. Finding no GPU is not an error; see `absence`."""
-    import asyncio
-
-    global _starting
-    if device is not None or _starting is None or _starting.done():
-        _starting = asyncio.ensure_future(_start(device, _starting))
-    # Others may be waiting for the same start, so one caller's cancellation must not end it.
-    return asyncio.shield(_starting)
-
-
-async def _start(device: Any, earlier: "asyncio.Future[None] | None") -> None:
-    import asyncio
-
-    from bridge.gpu.calibration import calibrate
-
-    global _gpu, _absence
-    if earlier is not None and not earlier.done():
-        await asyncio.wait([earlier])
-    known = current()
-    if known is not None and (device is None or known.js.device == device):
-        return
-    try:
-        devices = javascript.module("gpu/device")
-    except BackendUnavailable as error:
-        _absence = Reason("no-gpu", str(error))
-        return
-    if device is not None and not devices.isDevice(device):
-        raise TypeError(f"device must be a GPUDevice, not {device!r}.")
-    found = await devices.open(device)
-    if isinstance(found, str):
-        _absence = Reason("no-gpu", found)
-        return
-    gpu = wrapping(found.device)
-    if not (gpu.software or gpu.unfit) and gpu.link == costs.Link():
-        await calibrate(gpu)
-    if known is not None:
-        known.js.trim()
-    costs.forget("webgpu")
-    counters.gauges["gpu_bytes_live"] = lambda: sum(int(x.js.pool.liveBytes) for x in flushed())
-    _gpu = gpu
+    return current() is None and lack() is None

@@ -10,7 +10,7 @@ from weakref import WeakSet, WeakValueDictionary
 
 from bridge.core import native
 from bridge.core.backends import Declined, Reason
-from bridge.core.counters import totals
+from bridge.core.counters import gauges, totals
 from bridge.core.dtypes import Array
 from bridge.core.waiting import Steps
 from bridge.gpu.shader import Dispatch
@@ -24,15 +24,18 @@ _BATCH, _BATCH_SECONDS = 192, 1e-3
 _WORTH_REUSING = 8 * 2**20
 
 _numbers = itertools.count(1)
+_open: WeakSet["Queue"] = WeakSet()
 
 
 class Storage:
     """One GPUBuffer. It is allocated when it is first written, and freed with this object."""
 
-    __slots__ = ("__weakref__", "_readers", "exposed", "nbytes", "number", "queue")
+    __slots__ = ("__weakref__", "_readers", "exposed", "is_borrowed", "nbytes", "number", "queue")
 
-    def __init__(self, queue: "Queue", nbytes: int) -> None:
+    def __init__(self, queue: "Queue", nbytes: int, is_borrowed: bool = False) -> None:
         self.queue, self.nbytes, self.number = queue, int(nbytes), next(_numbers)
+        self.is_borrowed = is_borrowed
+        queue.live_bytes += 0 if is_borrowed else self.nbytes
         # Whether JavaScript holds the buffer too, and so may use it at any moment.
         self.exposed = False
         self._readers: WeakSet[Any] | None = None
@@ -73,6 +76,9 @@ class Queue:
         self._log: list[Run] | None = None
         self._flush_is_due = self._closed = False
         self._exposed: WeakValueDictionary[int, Storage] = WeakValueDictionary()
+        self.live_bytes: int = 0
+        if counted:
+            _open.add(self)
 
     def _add(self, command: str) -> None:
         self._commands.append(command)
@@ -100,18 +106,20 @@ class Queue:
 
     def free(self, storage: Storage) -> None:
         if not self._closed:
+            self.live_bytes -= 0 if storage.is_borrowed else storage.nbytes
             self._freed_bytes += storage.nbytes
             self._add(str(storage.number))
 
     def close(self) -> None:
         self._closed, self._commands = True, []
+        _open.discard(self)
         self.js.close()
 
     def upload(self, dense: Array, into: Any = None) -> Storage:
         """The array's bytes as they lie, in a pooled buffer or `into`. They are read on return."""
         if self._freed_bytes >= _WORTH_REUSING:
             self.flush()
-        storage = Storage(self, dense.nbytes)
+        storage = Storage(self, dense.nbytes, is_borrowed=into is not None)
         self.js.upload(storage.number, native.load().address(dense), dense.nbytes, into)
         self._totals["bytes_uploaded"] += dense.nbytes
         return storage
@@ -188,6 +196,9 @@ class Queue:
         known = self._exposed.get(self.js.exposed.get(buffer) or 0)
         if known is not None:
             return known
-        storage = Storage(self, min(buffer.size, self.gpu.max_bytes) // 4 * 4)
+        storage = Storage(self, min(buffer.size, self.gpu.max_bytes) // 4 * 4, is_borrowed=True)
         self.js.borrow(storage.number, buffer, storage.nbytes, from_library)
         return self._expose(storage)
+
+
+gauges["gpu_bytes_live"] = lambda: sum(queue.live_bytes for queue in _open if not queue.gpu.lost)

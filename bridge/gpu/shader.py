@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from bridge.core.javascript import read_packaged
 
+# In each workgroup of our own shaders.
+THREADS = 256
+
 
 class Kernel:
     """WGSL whose binding 0 is a uniform of parameters, and whose others are storage buffers.
@@ -33,6 +36,10 @@ class Dispatch(NamedTuple):
             return self.workgroups
         layers = -(-self.workgroups // limit)
         return -(-self.workgroups // layers), layers
+
+
+def power_of_two_above(count: int) -> int:
+    return 1 << max(count - 1, 0).bit_length()
 
 
 @functools.cache

@@ -1,9 +1,11 @@
 // The functions that Python calls. They are built-ins, since a ctypes call goes through JavaScript.
 #include <wasm_simd128.h>
 
-#include "python.h"
+#include "module.h"
 
-extern PyMethodDef hook_functions[];
+extern PyMethodDef hook_functions[], rule_functions[];
+
+void *workspace;
 
 static char *address_of(PyObject *object, int flags) {
   Py_buffer view;
@@ -15,10 +17,6 @@ static char *address_of(PyObject *object, int flags) {
 static PyObject *address(PyObject *self, PyObject *const *args, size_t count) {
   char *data = address_of(args[0], PyBUF_STRIDES);
   return PyErr_Occurred() ? NULL : PyLong_FromUnsignedLong((uintptr_t)data);
-}
-
-static PyObject *set_workspace(PyObject *self, PyObject *args) {
-  return PyArg_ParseTuple(args, "k", &workspace) ? PyLong_FromUnsignedLong(WORKSPACE_BYTES) : NULL;
 }
 
 // A descriptor is int32: three types, then for each of batch, rows, cols and depth a rank and that
@@ -37,20 +35,31 @@ static bool read_descriptor(PyObject *descriptor, Product *product) {
 
 // run(descriptor, a, b, c) -> rounding flags
 static PyObject *run(PyObject *self, PyObject *const *args, size_t count) {
-  Product product;
+  Product product = {0};
   if (!read_descriptor(args[0], &product)) return NULL;
   for (Operand x = A; x <= C; x++) {
     product.data[x] = address_of(args[1 + x], PyBUF_STRIDES | (x == C ? PyBUF_WRITABLE : 0));
     if (!product.data[x]) return NULL;
   }
-  multiply(product, ALWAYS);
-  return PyLong_FromUnsignedLong(rounding_flags);
+  return PyLong_FromUnsignedLong(multiply(&product, workspace));
 }
 
-static PyObject *beats_numpy(PyObject *self, PyObject *const *args, size_t count) {
+ThinCosts read_thin_costs(PyObject *costs) {
+#define READ_FIELD(name) .name = number_field(costs, #name),
+  return (ThinCosts){THIN_COSTS(READ_FIELD)};
+}
+
+// beats_numpy(descriptor, costs)
+static PyObject *is_faster(PyObject *self, PyObject *const *args, size_t count) {
   Product product = {0};
-  if (!read_descriptor(args[0], &product)) return NULL;
-  return PyLong_FromUnsignedLong(multiply(product, ONLY_ASK));
+  ThinCosts costs = read_thin_costs(args[1]);
+  if (PyErr_Occurred() || !read_descriptor(args[0], &product)) return NULL;
+  return PyLong_FromUnsignedLong(beats_numpy(&product, &costs));
+}
+
+// set_workspace(address) -> the bytes that it must have
+static PyObject *set_workspace(PyObject *self, PyObject *args) {
+  return PyArg_ParseTuple(args, "k", &workspace) ? PyLong_FromUnsignedLong(WORKSPACE_BYTES) : NULL;
 }
 
 // Subtracting 1 sends zero to the top, out of the way of the minimum.
@@ -94,7 +103,7 @@ static PyMethodDef kernel_functions[] = {
     {"address", address, METH_FASTCALL},
     {"set_workspace", set_workspace, METH_VARARGS},
     {"run", run, METH_FASTCALL},
-    {"beats_numpy", beats_numpy, METH_FASTCALL},
+    {"beats_numpy", is_faster, METH_FASTCALL},
     {"float32_range", float32_range, METH_VARARGS},
     {NULL},
 };
@@ -111,7 +120,8 @@ static bool add_functions(PyObject *table, PyMethodDef *definition) {
 
 __attribute__((visibility("default"))) PyObject *bridge_functions(void) {
   PyObject *table = PyDict_New();
-  if (table && add_functions(table, kernel_functions) && add_functions(table, hook_functions))
+  if (table && add_functions(table, kernel_functions) && add_functions(table, hook_functions) &&
+      add_functions(table, rule_functions))
     return table;
   Py_DecRef(table);
   return NULL;

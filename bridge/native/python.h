@@ -16,7 +16,7 @@ typedef struct {
   int flags;
   const char *doc;
 } PyMethodDef;
-enum { METH_VARARGS = 1, METH_KEYWORDS = 2, METH_FASTCALL = 0x80 };
+enum { METH_VARARGS = 1, METH_KEYWORDS = 2, METH_O = 8, METH_FASTCALL = 0x80 };
 
 typedef struct {
   char *buf;
@@ -44,15 +44,19 @@ typedef struct {
   PyObject *base;
   Descriptor *descriptor;
 } Array;
-enum { NPY_INT = 5, NPY_LONG = 7, NPY_FLOAT = 11, NPY_DOUBLE = 12, NPY_CFLOAT = 14,
-       NPY_CDOUBLE = 15, NPY_HALF = 23, NPY_MAXDIMS = 64 };
+enum { NPY_MAXDIMS = 64 };
 
 // The top bit of a vectorcall's count is a flag.
 INLINE Py_ssize_t argument_count(size_t flagged) { return flagged & SIZE_MAX >> 1; }
 
 #pragma GCC visibility push(default)
 extern PyObject _Py_NoneStruct, _Py_TrueStruct, PyTuple_Type, PyList_Type, PyUnicode_Type, PyLong_Type;
+extern PyObject *PyExc_ValueError;
+void Py_IncRef(PyObject *);
 void Py_DecRef(PyObject *);
+PyObject *PyObject_GetAttr(PyObject *, PyObject *);
+PyObject *PyObject_GetAttrString(PyObject *, const char *);
+PyObject *PyObject_CallNoArgs(PyObject *);
 PyObject *Py_BuildValue(const char *, ...);
 int PyArg_ParseTuple(PyObject *, const char *, ...);
 PyObject *PyCFunction_NewEx(PyMethodDef *, PyObject *, PyObject *);
@@ -63,13 +67,21 @@ int PyObject_GetBuffer(PyObject *, Py_buffer *, int);
 void PyBuffer_Release(Py_buffer *);
 int PyType_IsSubtype(PyObject *, PyObject *);
 Py_ssize_t PyTuple_Size(PyObject *);
+PyObject *PyTuple_New(Py_ssize_t);
+PyObject *PyTuple_Pack(Py_ssize_t, ...);
 PyObject *PyTuple_GetItem(PyObject *, Py_ssize_t);
+int PyTuple_SetItem(PyObject *, Py_ssize_t, PyObject *);
 Py_ssize_t PyList_Size(PyObject *);
 PyObject *PyList_GetItem(PyObject *, Py_ssize_t);
+int PyList_Append(PyObject *, PyObject *);
 PyObject *PyDict_New(void);
 int PyDict_SetItemString(PyObject *, const char *, PyObject *);
 char *PyBytes_AsString(PyObject *);
 const char *PyUnicode_AsUTF8AndSize(PyObject *, Py_ssize_t *);
+PyObject *PyUnicode_InternFromString(const char *);
+int PyUnicode_CompareWithASCIIString(PyObject *, const char *);
+double PyFloat_AsDouble(PyObject *);
+PyObject *PyFloat_FromDouble(double);
 long PyLong_AsLongAndOverflow(PyObject *, int *);
 PyObject *PyLong_FromUnsignedLong(unsigned long);
 void *PyCapsule_GetPointer(PyObject *, const char *);
@@ -78,6 +90,26 @@ PyObject *PyContextVar_Set(PyObject *, PyObject *);
 int PyContextVar_Reset(PyObject *, PyObject *);
 PyObject *PyErr_Occurred(void);
 void PyErr_Clear(void);
+PyObject *PyErr_Format(PyObject *, const char *, ...);
+PyObject *PyErr_NoMemory(void);
+void PyErr_WriteUnraisable(PyObject *);
+int PyGILState_Ensure(void);
+void PyGILState_Release(int);
 #pragma GCC visibility pop
 
 INLINE PyObject *none(void) { return Py_BuildValue(""); }
+
+// Settings come from Python as objects with named fields. Once a read has failed, the later ones
+// do nothing, so that one look at PyErr_Occurred() serves them all.
+
+// Borrowed: `owner` must hold it.
+INLINE PyObject *object_field(PyObject *owner, const char *name) {
+  PyObject *value = PyErr_Occurred() ? NULL : PyObject_GetAttrString(owner, name);
+  Py_DecRef(value);
+  return value;
+}
+
+INLINE double number_field(PyObject *owner, const char *name) {
+  PyObject *value = object_field(owner, name);
+  return value ? PyFloat_AsDouble(value) : 0;
+}

@@ -1,157 +1,137 @@
-"""Points NumPy's product functions at our trampolines, and back."""
+"""The one mechanism by which a hook is put in place, probed and taken away again."""
 
 import contextvars
-import ctypes
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from bridge.core import native
+from bridge.core import native, profiling
 from bridge.patch import sites
-from bridge.patch.sites import FASTCALL, KEYWORDS, VARARGS, Unexpected
+from bridge.patch.sites import Site, Unexpected
+from bridge.routing import costs, router, rules
+from bridge.routing.policy import Family
+from bridge.routing.rules import Band, Kept, Table
 
-Handler = Callable[..., Any]
-LOOPS = "matmul loops"
+LIVE = "live"
+_LOOP_TYPES = sum(1 << np.dtype(code).num for code in rules.LOOP_DTYPES)
 
 
-def _core() -> Any:
-    return vars(np)["_core"]._multiarray_umath
+class Row(NamedTuple):
+    """One hook. Rows that share a `name` are one line of `info()`, and stand or fall together."""
 
-
-class EntryPoint(NamedTuple):
-    # That of `Hook` in bridge/native/hooks/products.c.
-    number: int
     name: str
-    op: str
-    find_slot: Callable[[], int]
-    probe: Callable[[Any], Any]
+    family: Family
+    site: Site
+    # In the family's list of kernels in bridge/native/hooks, and the number that it is given.
+    kernel: str
+    # A small call that the kernel takes, and whose result is exactly stock NumPy's.
+    probe: Callable[[], Any]
+    parameter: int = 0
+    # The name in a profile, and the Python that the kernel may pass a call to.
+    op: str = ""
+    handler: Callable[..., Any] | None = None
+    # The name of a hook that must be live.
+    needs: str = ""
 
 
-def einsum_entry(takes_tuple: bool) -> EntryPoint:
-    convention = (VARARGS if takes_tuple else FASTCALL) | KEYWORDS
-    return EntryPoint(
-        5 if takes_tuple else 4,
-        "einsum",
-        "einsum",
-        lambda: sites.method_slot(_core().c_einsum, convention),
-        lambda x: _core().c_einsum("ij,jk", x, x),
-    )
+class Bindings(NamedTuple):
+    """What the hooks in C need from Python, for as long as they exist."""
+
+    ndarray: type = np.ndarray
+    generic: type = np.generic
+    matmul: object = np.matmul
+    kept: type = Kept
+    wants_stock: object = contextvars.ContextVar[bool]("bridge_wants_stock")
+    profiles: object = profiling.active
+    clock: object = perf_counter
+    make_call: object = functools.partial(tuple.__new__, profiling.Call)
+    describe: object = router.recorder
+    loop_types: int = _LOOP_TYPES
+    thin: costs.ThinCosts = costs.THIN
 
 
-ENTRY_POINTS = (
-    EntryPoint(
-        0, "matmul", "matmul", lambda: sites.vectorcall_slot(_core().matmul), lambda x: x @ x
-    ),
-    EntryPoint(
-        1,
-        "dot",
-        "dot",
-        lambda: sites.method_slot(_core().dot, FASTCALL | KEYWORDS),
-        lambda x: _core().dot(x, x),
-    ),
-    EntryPoint(
-        2,
-        "ndarray.dot",
-        "dot",
-        lambda: sites.method_slot(np.ndarray.dot, FASTCALL | KEYWORDS),
-        lambda x: x.dot(x),
-    ),
-    EntryPoint(
-        3,
-        "inner",
-        "inner",
-        lambda: sites.method_slot(_core().inner, FASTCALL),
-        lambda x: _core().inner(x, x.T),
-    ),
-    einsum_entry(takes_tuple=np.__version__.startswith(("2.0.", "2.1."))),
-)
-_PROBE, _PROBE_SQUARED = [[1, 2], [3, 4]], [[7, 10], [15, 22]]
+_BINDINGS = Bindings()
+# While probing, every kernel is on, no call enters Python, and none is listed.
+_UNLISTED = (Band(math.inf, Kept(loop_min_flops=0)),)
+_PROBING = Table(~Family(0), _UNLISTED, _UNLISTED, _UNLISTED)
 
-_wants_stock = contextvars.ContextVar[bool]("bridge_wants_stock")
-# The pointer slots that are ours now, by hook number.
-_slots: dict[int, ctypes.c_size_t] = {}
-# C borrows its handlers, and a suspended call may outlive `detach`.
-_handlers: dict[int, Handler] = {}
-# For each hook: "live", or why it is not.
+
+class _Hook:
+    """A row's state. It lasts, since a suspended call or another library may still hold it."""
+
+    def __init__(self, row: Row) -> None:
+        self._row, self._saved, self._has_passed = row, 0, False
+        self._address, self._function = native.load().new_hook(row)
+
+    @property
+    def runs(self) -> int:
+        return native.load().count_runs(self._address)
+
+    def attach(self) -> None:
+        expected = None if self._has_passed else native.stock(self._row.probe)
+        if not self._saved:
+            self._saved = self._row.site.swap(self._function)
+            native.load().set_saved(self._address, self._saved)
+        if not self._has_passed:
+            runs, answer = self.runs, self._row.probe()
+            if self.runs == runs or not native.stock(np.array_equal, answer, expected):
+                raise Unexpected("a probe call did not pass through it")
+            self._has_passed = True
+
+    def detach(self) -> None:
+        if not self._saved:
+            return
+        found = self._row.site.swap(self._saved)
+        if found == self._function:
+            self._saved = 0
+        else:
+            # Someone has hooked on top of us, and calls our function. So it stays, and passes on.
+            self._row.site.swap(found)
+
+
+hook_for = functools.cache(_Hook)
+_attached: dict[str, list[Row]] = {}
+# For each name that is wanted: LIVE, or why it is not.
 status: dict[str, str] = {}
 
 
-def _attach_entry(entry: EntryPoint, handler: Handler) -> None:
-    kernels, number = native.load(), entry.number
-    seen = []
-
-    def witness(*args: Any) -> Any:
-        seen.append(args)
-        return math.inf, None
-
-    sites.check_arrays()
-    slot = _slots.get(number) or ctypes.c_size_t.from_address(entry.find_slot())
-    trampoline, _ = kernels.arm(number, 0 if number in _slots else slot.value, witness)
-    if number not in _slots:
-        slot.value, _slots[number] = trampoline, slot
+def _attach(name: str, rows: list[Row]) -> None:
+    _attached[name] = rows
     try:
-        answer = entry.probe(np.array(_PROBE, np.float32)).tolist()
-    finally:
-        _handlers[number] = handler
-        kernels.arm(number, 0, handler)
-    if len(seen) != 1 or answer != _PROBE_SQUARED:
-        raise Unexpected("a probe call did not pass through it")
-
-
-def _detach_entry(number: int) -> None:
-    # If someone has hooked on top of us, their saved pointer is ours: stay, and pass calls on.
-    if number in _slots:
-        trampoline, saved = native.load().arm(number, 0, _handlers[number])
-        if _slots[number].value == trampoline:
-            _slots.pop(number).value = saved
-
-
-def _swap_loops(attach: bool) -> bool:
-    return bool(native.load().swap_loops(_core()._UFUNC_API, _core().matmul, attach))
-
-
-def _attach_loops() -> None:
-    kernels = native.load()
-    if status["matmul"] != "live":
-        raise Unexpected("it needs the matmul hook")
-    if not np.__version__.startswith("2.") or not _swap_loops(True):
-        raise Unexpected("NumPy would not replace them")
-    kernels.configure(0, 0, math.inf, False, False)
-    for code in "ilfdFD":
-        runs, probe = kernels.loop_runs(), np.array(_PROBE, code)
-        if (probe @ probe).tolist() != _PROBE_SQUARED or kernels.loop_runs() == runs:
-            raise Unexpected("a probe call did not pass through them")
-
-
-def attach(handler_for: Callable[[str], Handler]) -> None:
-    """Attach each hook that passes its checks and its probe. The caller then configures them."""
-    kernels = native.load()
-    kernels.bind(np.ndarray, _core().matmul, _wants_stock)
-    kernels.configure(0, 0, 0, True, True)
-    native.hooked = True
-    for entry in ENTRY_POINTS:
-        try:
-            _attach_entry(entry, handler_for(entry.op))
-            status[entry.name] = "live"
-        except (Unexpected, AttributeError) as error:
-            _detach_entry(entry.number)
-            status[entry.name] = f"left out: {error}"
-    try:
-        _attach_loops()
-        status[LOOPS] = "live"
+        sites.check_arrays()
+        for row in rows:
+            if row.needs and status.get(row.needs) != LIVE:
+                raise Unexpected(f"it needs the {row.needs} hook")
+            hook_for(row).attach()
+        status[name] = LIVE
     except (Unexpected, AttributeError) as error:
-        if status["matmul"] == "live" and hasattr(_core(), "_UFUNC_API"):
-            _swap_loops(False)
-        status[LOOPS] = f"left out: {error}"
+        _detach(name)
+        status[name] = f"left out: {error}"
 
 
-def detach() -> None:
-    native.load().configure(math.inf, math.inf, 0, False, False)
-    if status.get(LOOPS) == "live":
-        _swap_loops(False)
-    for number in list(_slots):
-        _detach_entry(number)
-    native.hooked = False
-    status.clear()
+def _detach(name: str) -> None:
+    for row in _attached.pop(name, ()):
+        hook_for(row).detach()
+
+
+def keep_attached(wanted: Iterable[Row]) -> None:
+    """Have these hooks in place, as far as they pass their checks, and no others.
+
+    The caller then says which rules they follow.
+    """
+    by_name: dict[str, list[Row]] = {}
+    for row in wanted:
+        by_name.setdefault(row.name, []).append(row)
+    for name in status.keys() - by_name.keys():
+        _detach(name)
+        del status[name]
+    native.hooked = bool(by_name)
+    if missing := [name for name in by_name if name not in status]:
+        native.load().bind(_BINDINGS)
+        native.load().follow(lambda: _PROBING, None)
+        for name in missing:
+            _attach(name, by_name[name])

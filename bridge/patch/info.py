@@ -8,7 +8,8 @@ from bridge.core import backends, javascript, native, tables
 from bridge.core.host import is_pyodide
 from bridge.core.waiting import has_jspi
 from bridge.gpu import device as gpu_device
-from bridge.patch import hooks, installation
+from bridge.gpu import startup
+from bridge.patch import families, hooks, scopes
 
 
 class Info:
@@ -22,7 +23,7 @@ class Info:
     """
 
     def __init__(self) -> None:
-        gpu, policy = gpu_device.current(), installation.policy()
+        gpu, policy = gpu_device.current(), scopes.policy()
         self.installed = None if policy is None else policy.backend
         self.backends = {"numpy": f"ready, version {np.__version__}"} | {
             name: backends.registry[name].status()
@@ -34,8 +35,7 @@ class Info:
         self.jspi = has_jspi()
         self.sharing = f"unavailable: {why}" if (why := javascript.why_missing()) else "ready"
         idle = f"off: {native.why_missing() or 'not installed'}"
-        names = [*(entry.name for entry in hooks.ENTRY_POINTS), hooks.LOOPS]
-        self.hooks = {name: hooks.status.get(name, idle) for name in names}
+        self.hooks = {row.name: hooks.status.get(row.name, idle) for row in families.ROWS}
 
     def _rows(self) -> list[tuple[str, str]]:
         adapter = " ".join(filter(None, self.adapter.values())) if self.adapter else "none"
@@ -65,5 +65,5 @@ def info() -> Info:
 async def ready(device: Any = None) -> Info:
     """Wait for the GPU to start, or adopt the page's own `GPUDevice`. No GPU is no error."""
     if is_pyodide():
-        await gpu_device.start(device)
+        await startup.start(device)
     return Info()

@@ -26,12 +26,12 @@ class Scope:
 _serials = itertools.count(1)
 _OUTSIDE = Scope()
 _open = {_OUTSIDE}
-_entered = ContextVar[tuple[Scope, ...]]("bridge_scopes", default=())
+entered = ContextVar[tuple[Scope, ...]]("bridge_scopes", default=())
 
 
 def _around_caller() -> list[Scope]:
     """From the outermost to the innermost."""
-    return [_OUTSIDE, *(scope for scope in _entered.get() if scope in _open)]
+    return [_OUTSIDE, *(scope for scope in entered.get() if scope in _open)]
 
 
 def own() -> Scope:
@@ -39,6 +39,7 @@ def own() -> Scope:
 
 
 def policy() -> Policy | None:
+    """The caller's, or None if it is not installed."""
     scope = own()
     if scope is _OUTSIDE:
         scope = max(_open, key=lambda each: each.setting.serial)
@@ -54,7 +55,7 @@ def policies() -> set[Policy | None]:
 def enter(setting: Setting) -> Scope:
     scope = Scope()
     scope.setting = setting
-    _entered.set((*_around_caller()[1:], scope))
+    entered.set((*_around_caller()[1:], scope))
     _open.add(scope)
     return scope
 

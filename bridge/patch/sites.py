@@ -1,10 +1,15 @@
-"""Finds the function pointers to swap, checking each assumed struct field against a live object."""
+"""The places that hold NumPy's function pointers. Each struct field that we assume is checked."""
 
 import ctypes
+import enum
+import struct
 import types
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+
+from bridge.core import native
 
 _WORD = ctypes.sizeof(ctypes.c_void_p)
 # Word offsets: PyObject's type; PyTypeObject's tp_vectorcall_offset and tp_flags;
@@ -14,6 +19,28 @@ _FUNCTION_DEFINITION, _METHOD_DEFINITION = 2, 5
 _NAME, _ENTRY, _CONVENTION = 0, 1, 2
 _HAS_VECTORCALL, _METHOD_CACHE_FLAG = 1 << 11, 1 << 19
 VARARGS, KEYWORDS, FASTCALL = 0x01, 0x02, 0x80
+
+
+class Convention(enum.IntEnum):
+    """How the function is called. bridge/native/hooks/hooks.h has the same list."""
+
+    LOOP = 0
+    VECTOR = 1
+    POSITIONAL = 2
+    TUPLE = 3
+
+
+_METHOD_FLAGS = {
+    Convention.VECTOR: FASTCALL | KEYWORDS,
+    Convention.POSITIONAL: FASTCALL,
+    Convention.TUPLE: VARARGS | KEYWORDS,
+}
+
+
+class Site(NamedTuple):
+    convention: Convention
+    # Puts a pointer there and returns the one before, or raises `Unexpected`.
+    swap: Callable[[int], int]
 
 
 class Unexpected(Exception):
@@ -39,12 +66,11 @@ def check_arrays() -> None:
         and (_word(_word(at, 4)), _word(_word(at, 4), 1)) == array.shape,
         "ndarray has another layout",
     )
-    for code, number in zip("ilfdFDe", (5, 7, 11, 12, 14, 15, 23), strict=True):
-        dtype = np.dtype(code)
-        _expect(_word(id(dtype), 4) == dtype.num == number, "dtype has another layout")
+    for dtype in map(np.dtype, "?ifD"):
+        _expect(_word(id(dtype), 4) == dtype.num, "dtype has another layout")
 
 
-def vectorcall_slot(callable_object: Any) -> int:
+def _vectorcall_slot(callable_object: Any) -> int:
     kind = type(callable_object)
     flags = _word(id(kind), _TYPE_FLAGS)
     _expect(
@@ -60,7 +86,7 @@ def vectorcall_slot(callable_object: Any) -> int:
     return id(callable_object) + offset
 
 
-def method_slot(function: Any, convention: int) -> int:
+def _method_slot(function: Any, convention: int) -> int:
     """The address of `PyMethodDef.ml_meth` for a built-in function or method."""
     if isinstance(function, types.BuiltinFunctionType):
         index, owner = _FUNCTION_DEFINITION, (3, id(function.__self__))
@@ -77,3 +103,43 @@ def method_slot(function: Any, convention: int) -> int:
     )
     _expect(_word(definition, _CONVENTION) == convention, "it has another calling convention")
     return definition + _ENTRY * _WORD
+
+
+def core() -> Any:
+    """NumPy's extension module."""
+    return vars(np)["_core"]._multiarray_umath
+
+
+def _swap_word(address: int, pointer: int) -> int:
+    slot = ctypes.c_size_t.from_address(address)
+    previous, slot.value = slot.value, pointer
+    return previous
+
+
+# Each of these takes a function that finds the object, since another NumPy may not have it.
+
+
+def vectorcall(find: Callable[[], Any]) -> Site:
+    """Every call of one object, such as a ufunc."""
+    return Site(Convention.VECTOR, lambda pointer: _swap_word(_vectorcall_slot(find()), pointer))
+
+
+def method(find: Callable[[], Any], convention: Convention) -> Site:
+    """A built-in function or method."""
+    flags = _METHOD_FLAGS[convention]
+    return Site(convention, lambda pointer: _swap_word(_method_slot(find(), flags), pointer))
+
+
+def loop(find: Callable[[], Any], dtypes: str) -> Site:
+    """A ufunc's inner loop, for the inputs and outputs of these type codes."""
+
+    def swap(pointer: int) -> int:
+        ufunc = find()
+        _expect(np.__version__.startswith("2."), "NumPy's C API is of another release")
+        _expect(isinstance(ufunc, np.ufunc) and ufunc.nargs == len(dtypes), "it is no such ufunc")
+        numbers = struct.pack(f"{len(dtypes)}i", *(np.dtype(code).num for code in dtypes))
+        previous = native.load().swap_loop(core()._UFUNC_API, ufunc, numbers, pointer)
+        _expect(previous != 0, "NumPy would not replace it")
+        return previous
+
+    return Site(Convention.LOOP, swap)

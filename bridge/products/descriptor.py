@@ -4,7 +4,6 @@ import struct
 
 import numpy as np
 
-from bridge.core import native
 from bridge.products.normal_form import Geometry
 
 # The order is that of `Type` in bridge/native/blas/product.h.
@@ -29,10 +28,3 @@ def describe(geometry: Geometry) -> bytes:
 
 def fits(geometry: Geometry) -> bool:
     return max(geometry.count, geometry.m, geometry.n, geometry.k) < 2**31
-
-
-def is_too_thin(geometry: Geometry) -> bool:
-    """Whether the kernels could take the product, but no faster than NumPy."""
-    if geometry.dtype not in RESULT_TYPES or native.why_missing() or not fits(geometry):
-        return False
-    return not native.load().beats_numpy(describe(geometry))

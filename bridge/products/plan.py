@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bridge.core.dtypes import FLOAT16, Array, DType, Shape, accumulator_of
+from bridge.core.dtypes import Array, DType, Shape, accumulator_of
 from bridge.products import contraction as contractions
 from bridge.products import ordering, subscripts
 from bridge.products.contraction import Contraction, Labels, Malformed
-from bridge.products.descriptor import is_too_thin
 from bridge.products.normal_form import Geometry
 from bridge.products.outcome import Outcome, find_outcome
 from bridge.products.request import Request, Unusual
@@ -173,9 +172,6 @@ class Plan:
         if self.flops:
             promote = path is not None and not options.get("dtype")
             self.steps = self._lower(request, path or ordering.own_path(contraction), promote)
-        self.worthwhile = request.op != "einsum" or self._beats_stock_einsum()
-        if len(self.steps) == 1 and is_too_thin(self.steps[0].geometry):
-            self.worthwhile = False
 
     def _lower(self, request: Request, path: ordering.Path, promote: bool) -> list[Step]:
         values = []
@@ -198,17 +194,6 @@ class Plan:
         if promote and any(map(_widens_a_lone_sum, planner.steps)):
             raise Unusual("whether optimize= lets a sum of one operand wrap depends on the release")
         return planner.steps
-
-    def _beats_stock_einsum(self) -> bool:
-        """Stock einsum is slow at sums of products, but good at elementwise work."""
-        if self.dtype == FLOAT16:
-            return True
-        planned = 0.0
-        for step in self.steps:
-            geometry = step.geometry
-            thin = geometry.k < 16 and min(geometry.m, geometry.n) == 1
-            planned += geometry.flops * (1.0 if thin else 0.1) + geometry.count * 4
-        return planned < self.flops * 0.5 * (len(self.contraction.inputs) - 1)
 
 
 _MAX_PLANS = 1024

@@ -188,4 +188,10 @@ def read_einsum(args: Arguments, kwargs: Keywords) -> Request:
     return _request("einsum", given, out, spec, options)
 
 
-Reader = Callable[[Arguments, Keywords], Request]
+READERS: dict[str, Callable[[Arguments, Keywords], Request]] = {
+    "matmul": read_matmul,
+    "dot": read_dot,
+    "inner": read_inner,
+    "tensordot": read_tensordot,
+    "einsum": read_einsum,
+}

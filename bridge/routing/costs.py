@@ -1,20 +1,59 @@
-"""What backends predict with, and its correction by how long their calls really took."""
+"""The figures by which routes are weighed. Rates that depend on the device are measured there."""
 
-import math
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from bridge.core.backends import Backend
 from bridge.products.normal_form import Geometry
 
-# Browsers coarsen their clocks to 0.1 ms or more, so shorter calls teach nothing.
-_MIN_TIMED_SECONDS = 1e-3
-# A backend that has not run such a product yet gets the benefit of the doubt.
-_UNTRIED = 0.75
-# One slow call, such as one that compiled a shader, may not raise an estimate by more.
-_MAX_RISE = 1.5
+# Under these sizes, getting to a backend costs more than it saves. The first is for calls that C
+# can hand to the kernel itself, and the second for those that Python must plan.
+MIN_LOOP_FLOPS = 2048.0
+MIN_PLANNED_FLOPS = 131072.0
+# Under this size no backend with memory of its own beats SIMD.
+MIN_TRANSFER_FLOPS = 2.0**24
+# Starting and measuring the GPU takes about a second, so `auto` does it only once it has seen
+# enough work to expect more.
+FLOPS_WORTH_A_GPU_START = 1.6e10
+# What Python spends on a trip to the GPU, which the measured latency leaves out.
+GPU_PLANNING_SECONDS = 2e-4
+# The cost of a multiply-add on SIMD, relative to float32's.
+SIMD_WORK = {"f2": 1, "f4": 1, "f8": 2, "i4": 2, "c8": 4, "c16": 8}
 
-_corrections: dict[Hashable, float] = {}
+
+class ThinCosts(NamedTuple):
+    """Nanoseconds on one core, for one matrix of a product. Only their ratios matter.
+
+    They are fixed, and not measured on the device, so that a small product gives the same bits on
+    every run. `call` is paid once, `store` for each result, `read` for each element that is
+    copied, and `term` for each multiply-add, which in our kernels is one of whole vectors.
+    """
+
+    packed_call: float = 120
+    packed_store: float = 1.2
+    packed_complex_store: float = 2.9
+    packed_read: float = 1.3
+    packed_complex_read: float = 1
+    packed_term: float = 0.22
+    skinny_call: float = 90
+    dots_store: float = 7.5
+    rows_store: float = 3
+    skinny_read: float = 1.8
+    skinny_term: float = 0.5
+    numpy_call: float = 10
+    numpy_store: float = 2
+    numpy_term: float = 1.2
+    numpy_half_term: float = 3
+    numpy_complex_term: float = 1.5
+    # The share of NumPy's time that ours must stay under, since the figures are rough.
+    margin: float = 0.7
+
+
+THIN = ThinCosts()
+
+
+def in_einsum_terms(geometry: Geometry) -> float:
+    """A planned step's cost, as the number of terms that stock einsum would sum in that time."""
+    is_thin = geometry.k < 16 and min(geometry.m, geometry.n) == 1
+    return geometry.flops * (1.0 if is_thin else 0.1) + geometry.count * 4
 
 
 class Link(NamedTuple):
@@ -28,28 +67,3 @@ class Link(NamedTuple):
         """To send the operands and fetch the result."""
         a, b, c = (count * geometry.dtype.itemsize for count in geometry.elements)
         return self.latency + (a + b) / self.upload + c / self.download
-
-
-def _kind(backend: Backend[Any, Any], geometry: Geometry) -> Hashable:
-    sizes = (geometry.count, geometry.m, geometry.n, geometry.k)
-    return backend.name, geometry.dtypes, *(size.bit_length() for size in sizes)
-
-
-def estimate(backend: Backend[Any, Any], geometry: Geometry) -> float:
-    return backend.predict(geometry) * _corrections.get(_kind(backend, geometry), _UNTRIED)
-
-
-def learn(backend: Backend[Any, Any], geometry: Geometry, seconds: float) -> None:
-    predicted, kind = backend.predict(geometry), _kind(backend, geometry)
-    if max(predicted, seconds) < _MIN_TIMED_SECONDS:
-        _corrections.setdefault(kind, 1.0)
-        return
-    seen, known = max(seconds, _MIN_TIMED_SECONDS / 2) / predicted, _corrections.get(kind, _UNTRIED)
-    # Noise only ever adds time, so a fast call is believed at once.
-    _corrections[kind] = seen if seen < known else min(math.sqrt(seen * known), known * _MAX_RISE)
-
-
-def forget(name: str) -> None:
-    """Drop what was learnt about a backend whose device has changed."""
-    for kind in [kind for kind in _corrections if isinstance(kind, tuple) and kind[0] == name]:
-        del _corrections[kind]

@@ -13,9 +13,9 @@ from bridge.core.waiting import Steps
 from bridge.products.normal_form import Product
 from bridge.products.plan import ONE, Plan, Step
 from bridge.products.stacks import as_stacks, snapshot
-from bridge.routing import costs
-from bridge.routing.choice import Choice, refuse_if_strict
+from bridge.routing import estimates
 from bridge.routing.policy import Policy
+from bridge.routing.rules import Choice
 
 
 class Ran(NamedTuple):
@@ -40,9 +40,9 @@ def _run_product(product: Product, choice: Choice, policy: Policy) -> Steps[Ran]
                 product = Product(product.geometry, *declined.operands, product.out)
         else:
             if choice.priced:
-                costs.learn(backend, product.geometry, perf_counter() - started)
+                estimates.learn(backend, product.geometry, perf_counter() - started)
             return Ran(backend.name, reason, flags)
-        refuse_if_strict(policy, reason)
+        policy.refuse_if_strict(reason)
     stacks = as_stacks(product)
     native.stock(np.matmul, stacks.a, stacks.b, out=stacks.out, dtype=stacks.out.dtype)
     stacks.deliver()

@@ -10,16 +10,10 @@ from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, block_on
 from bridge.products import request
 from bridge.products.request import Arguments, Keywords
-from bridge.routing.choice import refuse_if_strict
+from bridge.routing import router
 from bridge.routing.policy import Policy
-from bridge.routing.router import Kept, route
+from bridge.routing.rules import Kept
 
-_READERS = {
-    "dot": request.read_dot,
-    "matmul": request.read_matmul,
-    "einsum": request.read_einsum,
-    "tensordot": request.read_tensordot,
-}
 _AUTO = Policy()
 
 
@@ -59,17 +53,15 @@ def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool
     if owners := [type(x) for x in (*args, *_outputs(kwargs)) if overrides(x)]:
         return (yield from _hand_over(owners, function, args, kwargs, backend))
     policy = _AUTO if backend == "auto" else Policy(backend, 0, 0, strict=True)
-    started = perf_counter()
-    verdict = yield from route(
-        op, _READERS[op], tuple(map(_as_array, args)), kwargs, policy, awaited
-    )
-    if type(verdict) is not Kept:
+    started, args_read = perf_counter(), tuple(map(_as_array, args))
+    verdict = router.decide(op, args_read, kwargs, policy, has_loops=False)
+    if not isinstance(verdict, Kept):
+        verdict = yield from router.carry_out(verdict, policy, awaited)
+    if not isinstance(verdict, Kept):
         return verdict
-    if backend not in ("auto", "numpy") and verdict.reason and verdict.reason.code == "unusual":
-        refuse_if_strict(policy, verdict.reason)
     result = native.stock(function, *args, **kwargs)
-    if profiling.active:
-        verdict.record(op, started, result)
+    if profiling.active and verdict.note is not None:
+        router.recorder(op, verdict.note, result, perf_counter() - started)(*args_read, **kwargs)
     return result
 
 

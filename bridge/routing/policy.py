@@ -1,22 +1,29 @@
 """The user's choices about routing."""
 
+import enum
 from typing import NamedTuple
 
-# Under these sizes, getting to a backend costs more than it saves. The first is for calls that C
-# can hand to the kernel itself, and the second for those that Python must plan.
-MIN_LOOP_FLOPS = 2048.0
-MIN_PLANNED_FLOPS = 131072.0
+from bridge.core.backends import Reason
+from bridge.core.errors import BackendUnavailable
+from bridge.routing import costs
+
+
+class Family(enum.IntFlag):
+    """The groups of NumPy's functions that are hooked together."""
+
+    PRODUCTS = enum.auto()
 
 
 class Policy(NamedTuple):
     backend: str = "auto"
-    min_loop_flops: float = MIN_LOOP_FLOPS
-    min_planned_flops: float = MIN_PLANNED_FLOPS
+    min_loop_flops: float = costs.MIN_LOOP_FLOPS
+    min_planned_flops: float = costs.MIN_PLANNED_FLOPS
     strict: bool = False
     verify: bool = False
     suspend: bool = True
+    families: Family = ~Family(0)
 
-    @property
-    def is_choosy(self) -> bool:
-        """Whether NumPy keeps the products, of any size, that it is as fast at."""
-        return self.backend == "auto" and self.min_planned_flops > 0
+    def refuse_if_strict(self, reason: Reason) -> None:
+        if self.strict:
+            who = "No backend can" if self.backend == "auto" else f"{self.backend!r} cannot"
+            raise BackendUnavailable(f"{who} take this call ({reason.code}). {reason.detail}")

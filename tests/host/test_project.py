@@ -1,6 +1,7 @@
 """The wheel, the layering of the packages, the runner and the demo."""
 
 import ast
+import graphlib
 import subprocess
 import sys
 import zipfile
@@ -61,6 +62,11 @@ def test_a_package_imports_only_those_before_it():
     graph = imports()
     upward = [(x, y) for x in graph for y in graph[x] - {"bridge"} if layer(y) > layer(x)]
     assert upward == []
+
+
+def test_no_modules_import_each_other():
+    graph = imports()
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= graph.keys()
 
 
 @pytest.mark.parametrize(

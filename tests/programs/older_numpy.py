@@ -11,9 +11,9 @@ import numpy as np
 import bridge
 from bridge.core.backends import Declined, registry
 from bridge.core.waiting import block_on
-from bridge.products import request
+from bridge.routing import router
 from bridge.routing.policy import Policy
-from bridge.routing.router import Kept, route
+from bridge.routing.rules import Kept
 from tests import drawing
 
 for module in pkgutil.walk_packages(bridge.__path__, "bridge."):
@@ -27,13 +27,15 @@ def hand_back(product):
     yield
 
 
-registry["simd"].refusal, registry["simd"].run = lambda *_: None, hand_back
+registry["simd"].absence, registry["simd"].run = lambda: None, hand_back
+policy = Policy("simd", 0, 0)
 for seed in range(5000):
     call = drawing.draw(seed)
 
     def planned(*args, name=call.name, **kwargs):
-        read = getattr(request, f"read_{name}")
-        verdict = block_on(route(name, read, args, kwargs, Policy("simd", 0, 0)))
+        verdict = router.decide(name, args, kwargs, policy, has_loops=False)
+        if type(verdict) is not Kept:
+            verdict = block_on(router.carry_out(verdict, policy))
         return getattr(np, name)(*args, **kwargs) if type(verdict) is Kept else verdict
 
     expected = drawing.outcome(drawing.draw(seed))

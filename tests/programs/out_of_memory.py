@@ -5,9 +5,8 @@ from pyodide.code import run_js
 
 import bridge
 from bridge.core.waiting import can_block, wait_for
-from bridge.products.request import read_matmul
+from bridge.routing import router
 from bridge.routing.policy import Policy
-from bridge.routing.router import route
 
 # Allocates until the device refuses, and returns what frees it all. It leaves under 512 MiB, which
 # the process needs for itself.
@@ -27,7 +26,8 @@ exhaust = run_js("""async (device) => {
 async def transparent_product(a, b):
     """What `a @ b` does under `install("webgpu")`, even without JSPI."""
     with bridge.install("webgpu"), bridge.profile() as seen:
-        steps = route("matmul", read_matmul, (a, b), {}, Policy("webgpu"), awaited=True)
+        policy = Policy("webgpu")
+        steps = router.carry_out(router.decide("matmul", (a, b), {}, policy, True), policy, True)
         result = a @ b if can_block() else await wait_for(steps)
     assert (result == a.shape[1]).all()
     return seen.calls[0].backend, seen.calls[0].reason

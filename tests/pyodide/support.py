@@ -11,6 +11,7 @@ from pyodide.code import run_js
 from pyodide.ffi import create_once_callable
 
 import bridge
+from bridge.gpu import device
 
 # The result dtypes that each backend takes, for every operation.
 TABLE = {"simd": ["f2", "f4", "f8", "c8", "c16", "i4"], "webgpu": ["f4", "f8"]}
@@ -88,12 +89,18 @@ def routes(profile):
     return [(call.backend, call.reason) for call in profile.calls]
 
 
+def audited_stats():
+    """`stats()`, with the bytes that JavaScript's pools have handed out added to Python's count."""
+    held, stats = sum(int(gpu.js.pool.liveBytes) for gpu in device.flushed()), bridge.stats()
+    return stats | {"gpu_bytes_live": stats["gpu_bytes_live"] + held}
+
+
 @contextlib.contextmanager
 def moved():
     """A dict that holds, afterwards, how `stats()` changed."""
-    before, change = bridge.stats(), {}
+    before, change = audited_stats(), {}
     yield change
-    change.update({name: value - before[name] for name, value in bridge.stats().items()})
+    change.update({name: value - before[name] for name, value in audited_stats().items()})
 
 
 @contextlib.contextmanager
@@ -219,7 +226,7 @@ def assert_flat(work, rounds):
             work()
         gc.collect()
         sys._clear_internal_caches()
-        stats = bridge.stats()
+        stats = audited_stats()
         return tracemalloc.get_traced_memory()[0], stats["gpu_bytes_live"], stats["live_shares"]
 
     in_use(rounds // 10)
@@ -231,3 +238,19 @@ def assert_flat(work, rounds):
     # A leak shows in both halves, whereas one of Python's own tables may grow once.
     assert min(middle[0] - first[0], last[0] - middle[0]) < 2048
     assert first[1:] == middle[1:] == last[1:]
+
+
+@contextlib.contextmanager
+def our_python():
+    """A list that holds, afterwards, the functions of the package that were entered."""
+    entered = []
+
+    def note(frame, event, argument):
+        if event == "call" and frame.f_code.co_filename.startswith(bridge.__path__[0]):
+            entered.append(frame.f_code.co_qualname)
+
+    sys.setprofile(note)
+    try:
+        yield entered
+    finally:
+        sys.setprofile(None)

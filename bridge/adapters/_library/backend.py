@@ -15,13 +15,13 @@ from bridge.core.backends import Backend, Declined, Reason
 from bridge.core.counters import counted
 from bridge.core.dtypes import FLOAT32, Array
 from bridge.core.waiting import Steps, block_on, wait_for
-from bridge.gpu import device
+from bridge.gpu import device, startup
 from bridge.gpu.device import Gpu
 from bridge.gpu.products.float_range import require_ordinary
 from bridge.gpu.queue import Queue
 from bridge.products.normal_form import Geometry, Product
 from bridge.products.stacks import as_stacks, c_ordered
-from bridge.routing import costs
+from bridge.routing import costs, estimates
 
 # The libraries' own WASM heaps do not fail cleanly when they are full.
 _MAX_BYTES = 2**30
@@ -42,13 +42,13 @@ def _is_gram(a: Array, b: Array) -> bool:
 class LibraryBackend(Backend[Geometry, Product]):
     """The library multiplies C-ordered stacks of matrices. All else is our own lowering."""
 
-    min_useful_flops = 2.0**24
+    min_useful_flops = costs.MIN_TRANSFER_FLOPS
     # Whether NaN, Inf and subnormals come out as in NumPy.
     keeps_special_values = False
 
     def __init__(self, library: Library) -> None:
         self.library = library
-        self._trials: dict[Hashable, trial.Findings] = {}
+        self._trials: dict[tuple[str, Gpu | None], trial.Findings] = {}
 
     @property
     @abstractmethod
@@ -71,11 +71,11 @@ class LibraryBackend(Backend[Geometry, Product]):
     def _try_out(self) -> Steps[None]:
         key = self.place, self.gpu()
         self._trials[key] = yield from trial.run(self._multiply, self.dtypes, self.is_emulated())
-        costs.forget(self.name)
+        estimates.forget(self.name)
 
     async def prepare(self) -> None:
         if self.place == "webgpu" and device.needs_start():
-            await device.start()
+            await startup.start()
         if self._findings() is None:
             await wait_for(self._try_out())
 
@@ -106,7 +106,8 @@ class LibraryBackend(Backend[Geometry, Product]):
         return findings.link.seconds(form) + computing
 
     def status(self) -> str:
-        findings = self._findings()
+        known = [found for (place, _), found in self._trials.items() if place == self.place]
+        findings = known[-1] if known else None
         faults = findings.faults if findings else {}
         notes = [f"its {dtype} probe failed: {fault}" for dtype, fault in faults.items()]
         return "; ".join([f"{'ready' if findings else 'registered'}, on {self.place}", *notes])

@@ -19,7 +19,7 @@ from bridge.core.counters import counted, totals
 from bridge.core.dtypes import Array, DType
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps
-from bridge.gpu import device
+from bridge.gpu import device, startup
 from bridge.gpu.device import Gpu
 from bridge.gpu.view import View, check_fits
 from bridge.products.stacks import c_ordered
@@ -165,7 +165,7 @@ class Library(ABC):
         if facts["resident"]:
             return (yield from self._from_buffer(tensor, dtype, shape, destination))
         if destination == "gpu" and device.needs_start():
-            yield device.start()
+            yield startup.start()
         if (pending := self.js.fetch(tensor, awaited)) is not None:
             yield pending
         array = np.empty(shape, dtype)

@@ -10,7 +10,7 @@ from bridge.adapters._onnx import graph
 from bridge.core import javascript, native
 from bridge.core.counters import counted
 from bridge.core.dtypes import Array, DType
-from bridge.gpu import device
+from bridge.gpu import device, startup
 from bridge.gpu.device import Gpu
 
 GPU_TYPES = ("float32", "float16", "int32", "int64", "uint32", "uint8", "bool")
@@ -60,7 +60,7 @@ class Ort(Library):
             self.gpu_absence = "ort.env.wasm.proxy keeps its device in another thread."
             return
         if self._gpu is None:
-            await device.start(await self.js.runningDevice())
+            await startup.start(await self.js.runningDevice())
             if (ours := device.current()) is None:
                 self.gpu_absence = device.absence().detail
                 return
@@ -72,7 +72,7 @@ class Ort(Library):
                 return
             self._gpu = device.wrapping(self.js.device())
         if not self._gpu.lost:
-            await device.start(self._gpu.js.device)
+            await startup.start(self._gpu.js.device)
 
 
 # Every runtime that was ever registered keeps its sessions; the last is the one in use.

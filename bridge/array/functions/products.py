@@ -29,7 +29,9 @@ from bridge.products.contraction import Contraction, Malformed
 from bridge.products.normal_form import A, B, C, Geometry, Group
 from bridge.products.plan import ONE, Planner, Step, Value, contraction_of, dense_strides, labelled
 
-_RESIDENT = ("webgpu", "resident", "The operands were on the GPU. The time is that of queueing.")
+_RESIDENT = profiling.Note(
+    "webgpu", "resident", "The operands were on the GPU. The time is that of queueing."
+)
 
 
 class _Layout(NamedTuple):
@@ -70,10 +72,10 @@ def _multiply_stacks(a: View, b: View, out: View) -> Steps[None]:
     yield WillWait("A float64 product must wait for the GPU", "Use `await bridge.aio.matmul`.")
     try:
         yield from ozaki.multiply(a, b, out)
+    except ozaki.Unsliceable as declined:
+        detail = declined.reason.detail
+        raise NeedsCpu(detail[0].lower() + detail[1:-1]) from None
     except Declined as declined:
-        if declined.reason.code in ("size", "range", "non-finite"):
-            detail = declined.reason.detail
-            raise NeedsCpu(detail[0].lower() + detail[1:-1]) from None
         raise reading.exception_for(declined.reason) from None
 
 
@@ -190,7 +192,7 @@ def _product(
     except request.Unusual as unusual:
         raise NeedsCpu(str(unusual)) from None
     if profiling.active:
-        profiling.record(profiling.Call(op, *_RESIDENT, shapes, dtype, perf_counter() - started))
+        profiling.record(op, _RESIDENT, shapes, dtype, perf_counter() - started)
     return result
 
 
@@ -198,9 +200,13 @@ def _product(
 def matmul(
     a: Any, b: Any, /, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
 ) -> Steps[GPUArray]:
-    is_plain = out is None and dtype is None and casting == "same_kind" and not profiling.active
+    is_plain = out is None and dtype is None and casting == "same_kind"
+    started = perf_counter() if profiling.active else None
     views = _replayable((a, b)) if is_plain else None
     if views and (result := replay.recall(("matmul", None), views)):
+        if started is not None:
+            shapes = a.shape, b.shape
+            profiling.record("matmul", _RESIDENT, shapes, FLOAT32, perf_counter() - started)
         return GPUArray._of_view(result, scalar=True)
     inputs, target = operands.as_arrays([a, b]), as_out(out)
     kind = loop_for(np.matmul, inputs, target, dtype, casting)[-1]

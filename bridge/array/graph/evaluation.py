@@ -10,9 +10,8 @@ from bridge.array.graph.expression import Node, leaf
 from bridge.array.graph.fusion import MAX_INPUTS, Fused, TooLarge, count_of
 from bridge.array.graph.operations import OPERATIONS
 from bridge.core.dtypes import BOOL, UINT32, Array, DType, Shape, accumulator_of
-from bridge.gpu.products.schedule import THREADS, power_of_two_above
 from bridge.gpu.queue import Queue, Storage
-from bridge.gpu.shader import Dispatch, Kernel
+from bridge.gpu.shader import THREADS, Dispatch, Kernel, power_of_two_above
 from bridge.gpu.view import View, allocate
 
 # Longer expressions are cut, which bounds compile times and the number of distinct shaders.
@@ -61,7 +60,7 @@ def _write(target: View, node: Node, is_new: bool) -> None:
     shares_words = per_word > 1 and not is_new
     dispatch = Dispatch(
         fused.kernel("elementwise_lanes" if shares_words else "elementwise"),
-        fused.parameters(axes, target.offset, [], (0, 0, 0, 0)),
+        fused.parameters(axes, target.offset),
         -(-target.size // (THREADS * (1 if shares_words else per_word))),
     )
     queue.run(dispatch, fused.storages, (target.storage,))
@@ -177,7 +176,13 @@ def reduce(queue: Queue, ufunc_name: str, node: Node, axes: Shape, shape: Shape)
     kernel.companions = (_merging_kernel(combine, dtype),)
     result = allocate(queue, dtype, (count, parts) if parts > 1 else shape)
     parameters = fused.parameters(
-        outer, 0, inner, (lanes, int(adjacent), parts, identity.word or 0)
+        outer,
+        0,
+        inner,
+        lanes=lanes,
+        lanes_adjacent=adjacent,
+        parts=parts,
+        identity=identity.word or 0,
     )
     workgroups = -(-count // (THREADS // lanes)) * parts
     queue.run(Dispatch(kernel, parameters, workgroups), fused.storages, (result.storage,))

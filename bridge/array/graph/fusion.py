@@ -2,13 +2,14 @@
 
 import functools
 import math
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 from bridge.array.graph.elements import ELEMENTS
 from bridge.array.graph.expression import Node
 from bridge.core.dtypes import DType, Shape
 from bridge.gpu.queue import Storage
 from bridge.gpu.shader import Kernel, constants, shader
+from bridge.gpu.uniforms import struct
 
 # What shaders/arrays/strided.wgsl has room for. Any device can bind seven inputs and an output.
 MAX_INPUTS, MAX_SCALARS = 7, 24
@@ -93,15 +94,25 @@ class Fused:
         return merged or [(1, [0] * (MAX_INPUTS + 1))]
 
     def parameters(
-        self, axes: list[Axis], output_start: int, inner: list[Axis], tuning: Shape
+        self,
+        axes: list[Axis],
+        output_start: int,
+        inner: Sequence[Axis] = (),
+        lanes: int = 0,
+        lanes_adjacent: bool = False,
+        parts: int = 0,
+        identity: int = 0,
     ) -> list[int]:
-        """`Parameters` of shaders/arrays/strided.wgsl."""
-        words = [count_of(axes), len(axes), count_of(inner), len(inner), *tuning]
-        words += [*self._starts, *[0] * (MAX_INPUTS - len(self._starts)), output_start]
-        words += [*self._scalars, *[0] * (MAX_SCALARS - len(self._scalars))]
-        for size, strides in axes + inner:
-            words += (size, 0, 0, 0, *strides)
-        return words
+        """For shaders/arrays/strided.wgsl. Only a reduction needs more than the first two."""
+        axis = struct("arrays/strided", "Axis").pack
+        return struct("arrays/strided").pack(
+            count=count_of(axes), rank=len(axes),
+            inner_count=count_of(inner), inner_rank=len(inner),
+            lanes=lanes, lanes_adjacent=lanes_adjacent, parts=parts, identity=identity,
+            start=[*self._starts, *[0] * (MAX_INPUTS - len(self._starts)), output_start],
+            scalars=self._scalars,
+            axes=[x for size, steps in (*axes, *inner) for x in axis(size=size, strides=steps)],
+        )  # fmt: skip
 
     def kernel(self, template: str, combine: str = "") -> Kernel:
         """Set in shaders/arrays/<template>.wgsl."""
@@ -109,7 +120,7 @@ class Fused:
         return _kernel(template, self.dtype, len(self.storages), body, helpers, combine)
 
 
-def count_of(axes: list[Axis]) -> int:
+def count_of(axes: Sequence[Axis]) -> int:
     return math.prod(size for size, _ in axes)
 
 

@@ -17,6 +17,7 @@ from bridge.core.arguments import as_dtype, as_shape
 from bridge.core.dtypes import FLOAT32, INT32, UINT32, DType, Shape
 from bridge.gpu.queue import Queue
 from bridge.gpu.shader import Dispatch, Kernel, constants, shader
+from bridge.gpu.uniforms import struct
 from bridge.gpu.view import View
 
 Declared = str | Sequence[str] | Mapping[str, Any]
@@ -66,6 +67,12 @@ def _input(queue: Queue, name: str, value: Any, dtype: DType | None) -> View | n
     return view if view.is_contiguous and not view.offset else evaluation.copy(view)
 
 
+def _argument_words(value: Any) -> list[int]:
+    word, shape = (value.size, value.shape) if isinstance(value, View) else (value.view(UINT32), ())
+    padded = (*shape, *[1] * _MAX_AXES)[:_MAX_AXES]
+    return struct("arrays/user_kernel", "BridgeArgument").pack(word=int(word), shape=padded)
+
+
 class WgslKernel:
     """What `wgsl_kernel` returns."""
 
@@ -95,15 +102,15 @@ class WgslKernel:
         for number, (name, (dtype, ndim)) in enumerate(zip(self._names, kinds, strict=True)):
             element, facts = ELEMENTS[dtype].type, f"bridge_parameters.arguments[{number}]"
             if ndim < 0:
-                prologue.append(f"let {name} = bitcast<{element}>({facts}[0].x);")
+                prologue.append(f"let {name} = bitcast<{element}>({facts}.word);")
                 continue
             access = "read_write" if name in self._outputs else "read"
             place = f"@group(0) @binding({len(bindings) + 1})"
             bindings.append(f"{place} var<storage, {access}> {name}: array<{element}>;")
             # A binding that the body never uses would be left out of the layout.
-            prologue.append(f"_ = &{name}; let {name}_size = {facts}[0].x;")
+            prologue.append(f"_ = &{name}; let {name}_size = {facts}.word;")
             if 0 < ndim <= _MAX_AXES:
-                sizes = ", ".join(f"{facts}[{1 + axis // 4}][{axis % 4}]" for axis in range(ndim))
+                sizes = ", ".join(f"{facts}.shape[{axis // 4}][{axis % 4}]" for axis in range(ndim))
                 prologue.append(f"let {name}_shape = array({sizes});")
         x, y, z = self._workgroup
         parameters = "id: vec3u, i: u32, local_id: vec3u, group_id: vec3u, grid: vec3u"
@@ -126,12 +133,13 @@ class WgslKernel:
         ):
             if amount > limits[limit]:
                 raise ValueError(f"The kernel needs {amount}, but {limit} is {limits[limit]}.")
-        words = [*grid, int(is_line)]
-        for value in values:
-            if isinstance(value, View):
-                words += [value.size, 0, 0, 0, *(*value.shape, *[1] * _MAX_AXES)[:_MAX_AXES]]
-            else:
-                words += [int(value.view(UINT32)), *[0] * (3 + _MAX_AXES)]
+        words = struct("arrays/user_kernel", "BridgeParameters").pack(
+            width=grid[0],
+            height=grid[1],
+            depth=grid[2],
+            is_line=is_line,
+            arguments=[word for value in values for word in _argument_words(value)],
+        )
         kinds = tuple((x.dtype, len(x.shape) if isinstance(x, View) else -1) for x in values)
         if kinds not in self._kernels:
             self._kernels[kinds] = Kernel(self._source(kinds), is_users=True)

@@ -4,8 +4,9 @@ import functools
 import math
 from typing import TYPE_CHECKING
 
-from bridge.gpu.products.schedule import THIN, THREADS, TILES, Schedule, Tile
-from bridge.gpu.shader import Dispatch, Kernel, constants, shader
+from bridge.gpu.products.schedule import THIN, TILES, Schedule, Tile
+from bridge.gpu.shader import THREADS, Dispatch, Kernel, constants, shader
+from bridge.gpu.uniforms import struct
 from bridge.gpu.view import View, allocate
 
 if TYPE_CHECKING:
@@ -99,19 +100,26 @@ def _queue(
     """C has an axis for the parts, before its last two."""
     a, b, c = stacks
     *batch, _, m, n = c.shape
-    parameters = [*digits, m, n, a.shape[-1], len(batch)]
-    parameters += [schedule.span, schedule.parts, schedule.lanes, int(accumulate)]
-    parameters += [a.offset, a.strides[-2], a.strides[-1], math.prod(batch)]
-    parameters += [b.offset, b.strides[-1], b.strides[-2], int(_has_adjacent_terms(b))]
-    parameters += [c.offset, c.strides[-2], c.strides[-1], c.strides[-3]]
-    for axis in reversed(range(len(batch))):
-        parameters += [batch[axis], a.strides[axis], b.strides[axis], c.strides[axis]]
+    axes = [(size, a.strides[i], b.strides[i], c.strides[i]) for i, size in enumerate(batch)]
+    parameters = functools.partial(
+        struct("products/product").pack,
+        a_digit=digits[0], b_digit=digits[1],
+        rows=m, cols=n, depth=a.shape[-1], matrices=math.prod(batch),
+        span=schedule.span, parts=schedule.parts, lanes=schedule.lanes, accumulate=accumulate,
+        a_offset=a.offset, a_row=a.strides[-2], a_depth=a.strides[-1],
+        b_offset=b.offset, b_col=b.strides[-1], b_depth=b.strides[-2],
+        b_along_depth=_has_adjacent_terms(b),
+        c_offset=c.offset, c_row=c.strides[-2], c_col=c.strides[-1], c_part=c.strides[-3],
+        batch_rank=len(batch), batch=[word for axis in reversed(axes) for word in axis],
+    )  # fmt: skip
     total, pieces = schedule.workgroups, math.ceil(schedule.seconds / _MAX_DISPATCH_SECONDS)
     step = -(-total // max(pieces, 1))
     for first in range(0, total, step):
         end = min(first + step, total)
         seconds = schedule.seconds * (end - first) / total
-        dispatch = Dispatch(kernel, [first, end, *parameters], end - first, seconds)
+        dispatch = Dispatch(
+            kernel, parameters(first_group=first, end_group=end), end - first, seconds
+        )
         c.storage.queue.run(dispatch, (a.storage, b.storage), (c.storage,))
 
 

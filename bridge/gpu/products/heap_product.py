@@ -121,12 +121,11 @@ def _in_float64(queue: Queue, tiling: _Tiling, product: Product, stacks: Stacks)
     for views in [[tile.on(queue) for tile in tiles] for tiles, _ in tiling.steps]:
         try:
             yield from ozaki.multiply(*views)
-        except Declined as declined:
+        except ozaki.Unsliceable as declined:
             # Other tasks may have changed the operands by now, but the GPU has them as they were.
-            if declined.reason.code in ("range", "non-finite"):
-                a = yield from _fetched(queue, stacks.a, tiling.a)
-                b = yield from _fetched(queue, stacks.b, tiling.b)
-                declined.operands = with_values(product, a, b)
+            a = yield from _fetched(queue, stacks.a, tiling.a)
+            b = yield from _fetched(queue, stacks.b, tiling.b)
+            declined.operands = with_values(product, a, b)
             raise
     yield from queue.read(tiling.results(queue))
 

@@ -15,9 +15,10 @@ from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, FLOAT64, INT32, UINT32
 from bridge.core.waiting import Steps
 from bridge.gpu.products import gemm
-from bridge.gpu.products.schedule import MAX_FLOAT64_DEPTH, THREADS
+from bridge.gpu.products.schedule import MAX_FLOAT64_DEPTH
 from bridge.gpu.queue import Storage
-from bridge.gpu.shader import Dispatch, Kernel, shader
+from bridge.gpu.shader import THREADS, Dispatch, Kernel, shader
+from bridge.gpu.uniforms import struct
 from bridge.gpu.view import View, allocate
 
 # Fewer slices would keep the bound for some data, but not NumPy's typical error.
@@ -30,6 +31,10 @@ _EXACT_TERMS, _EXACT_SUMS = 1024, 127
 _BUSY_ELEMENTS = 2**21
 # A larger one is summed in bands of rows. Allocating all its totals at once would hold up the page.
 _BAND_ELEMENTS = 2**24
+
+
+class Unsliceable(Declined):
+    """The scheme cannot do this product, though the GPU is sound."""
 
 
 class _Sliced(NamedTuple):
@@ -58,8 +63,12 @@ def _slice(stack: View, operand: int, survey: Storage) -> _Sliced:
     words = [allocate(queue, UINT32, stack.shape) for _ in range(_MAX_SLICES // 4)]
     magnitudes = allocate(queue, FLOAT32, stack.shape)
     exponents = allocate(queue, UINT32, (count, rows))
-    parameters = [count * rows, rows, depth, int(stack.dtype == FLOAT64)]
-    parameters += [stack.offset, *stack.strides, operand]
+    matrix_stride, row_stride, depth_stride = stack.strides
+    parameters = struct("float64/ozaki_slice").pack(
+        lines=count * rows, rows=rows, depth=depth,
+        is_double=stack.dtype == FLOAT64, operand=operand, offset=stack.offset,
+        matrix_stride=matrix_stride, row_stride=row_stride, depth_stride=depth_stride,
+    )  # fmt: skip
     written = [*(view.storage for view in (*words, magnitudes, exponents)), survey]
     queue.run(Dispatch(_kernel("slice"), parameters, count * rows), (stack.storage,), written)
     return _Sliced(words, magnitudes, exponents)
@@ -69,7 +78,8 @@ def _survey(a: _Sliced, b: _Sliced, shape: tuple[int, ...], storage: Storage) ->
     queue = storage.queue
     scales = allocate(queue, FLOAT32, shape)
     gemm.multiply(a.magnitudes, b.magnitudes.transposed(), scales)
-    check = Dispatch(_kernel("check"), [scales.size], -(-scales.size // THREADS))
+    parameters = struct("float64/ozaki_check").pack(count=scales.size)
+    check = Dispatch(_kernel("check"), parameters, -(-scales.size // THREADS))
     queue.run(check, (scales.storage,), (storage,))
     words = np.empty(len(Survey._fields), UINT32)
     yield from queue.read([(storage, 0, words)])
@@ -78,7 +88,9 @@ def _survey(a: _Sliced, b: _Sliced, shape: tuple[int, ...], storage: Storage) ->
 
 def _slices_needed(survey: Survey, depth: int) -> int:
     if survey.has_non_finite:
-        raise Declined("non-finite", "An operand has NaN or Inf, which integer slices cannot hold.")
+        raise Unsliceable(
+            "non-finite", "An operand has NaN or Inf, which integer slices cannot hold."
+        )
     if not survey.least_scale_complement:
         return _MIN_SLICES
     least = float((~np.uint32(survey.least_scale_complement)).view(FLOAT32))
@@ -88,7 +100,7 @@ def _slices_needed(survey: Survey, depth: int) -> int:
         # What one term can lose, against the share of the bound that each term has.
         if (slices + 2) * 2.0 ** (-2 - 8 * slices) <= 2.0**-52 * least:
             return slices
-    raise Declined(
+    raise Unsliceable(
         "range", "The values within a row or column span too wide a range for integer slices."
     )
 
@@ -126,9 +138,13 @@ def _sum_products(
             right = b.words[other // 4].along(2, start, stop).transposed()
             digits = digit % 4, other % 4
             gemm.multiply_digits(left, right, stack, digits, _EXACT_TERMS, position > 0)
-        parameters = [out.size, m, n, filled, 8 * (_MAX_SLICES - 1 - weight)]
-        parameters += [int(number == 0), int(number == len(rounds) - 1), band[0], out.offset]
-        parameters += [*out.strides, whole.shape[1]]
+        parameters = struct("float64/ozaki_sum").pack(
+            count=out.size, rows=m, cols=n, parts=filled,
+            shift=8 * (_MAX_SLICES - 1 - weight),
+            is_first=number == 0, is_last=number == len(rounds) - 1,
+            first_row=band[0], all_rows=whole.shape[1], offset=out.offset,
+            matrix_stride=out.strides[0], row_stride=out.strides[1], col_stride=out.strides[2],
+        )  # fmt: skip
         queue.run(
             Dispatch(_kernel("sum"), parameters, -(-out.size // THREADS)),
             (sums.storage, a.exponents.storage, b.exponents.storage),
@@ -139,11 +155,11 @@ def _sum_products(
 def multiply(a: View, b: View, out: View) -> Steps[None]:
     """out = a @ b in float64, for stacks with one batch axis, of float64 or float32.
 
-    The operands have been read by the first yield. Raises `Declined` where the bound would break.
+    The operands have been read by the first yield. Raises `Unsliceable` where the bound would break.
     """
     queue, depth = out.storage.queue, a.shape[-1]
     if depth > MAX_FLOAT64_DEPTH or out.size * BYTES_PER_RESULT > queue.gpu.max_bytes:
-        raise Declined("size", "The float64 product is too large for this GPU's buffers.")
+        raise Unsliceable("size", "The float64 product is too large for this GPU's buffers.")
     storage = queue.upload(np.zeros(len(Survey._fields), UINT32))
     left, right = _slice(a, 0, storage), _slice(b.transposed(), 1, storage)
     survey = yield from _survey(left, right, out.shape, storage)

@@ -4,7 +4,8 @@ import functools
 from collections.abc import Mapping
 from typing import NamedTuple
 
-THREADS = 256
+from bridge.gpu.shader import THREADS, power_of_two_above
+
 # The rows that the matrix-vector kernel takes at once. It runs for that many rows or fewer, and
 # for results so small that they would leave most of a tile empty.
 THIN, _SMALL_RESULT = 4, 512
@@ -59,10 +60,6 @@ class Schedule(NamedTuple):
     parts: int
     workgroups: int
     seconds: float
-
-
-def power_of_two_above(count: int) -> int:
-    return 1 << max(count - 1, 0).bit_length()
 
 
 class Scheduler:

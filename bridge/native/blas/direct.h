@@ -14,41 +14,42 @@ INLINE Scalar real_dot(const char *a, Type a_type, int32_t a_step, const char *b
   return even + odd;
 }
 
-INLINE void store_dot(char *c, Type c_type, const char *a, Type a_type, int32_t a_step,
-                      const char *b, Type b_type, int32_t b_step, int32_t depth) {
+// `by` is the epilogue again, or a constant one that the compiler can fold away.
+INLINE void store_dot(char *c, Type c_type, const char *a, Type a_type, int32_t a_step, const char *b,
+                      Type b_type, int32_t b_step, int32_t depth, Epilogue by, Epilogue *epilogue) {
   if (!is_complex(c_type)) {
     Scalar sum = real_dot(a, a_type, a_step, b, b_type, b_step, depth);
-    if (NATIVE == F32 && c_type == F16) store_half(c, sum);
-    else store_element(c, sum, false);
+    if (NATIVE == F32 && c_type == F16) store_half(c, sum, epilogue);
+    else store_element(c, by.alpha[0] * sum, by.adds);
     return;
   }
-  Scalar real = 0, imaginary = 0;
+  Pair sum = {0, 0};
   for (; depth; depth--, a += a_step, b += b_step) {
-    Scalar a_real = load_scalar(a, a_type), a_imaginary = load_imaginary(a, a_type);
-    Scalar b_real = load_scalar(b, b_type), b_imaginary = load_imaginary(b, b_type);
-    real += a_real * b_real - a_imaginary * b_imaginary;
-    imaginary += a_real * b_imaginary + a_imaginary * b_real;
+    Scalar a_real = load_scalar(a, a_type), a_imaginary = by.sign[A] * load_imaginary(a, a_type);
+    Scalar b_real = load_scalar(b, b_type), b_imaginary = by.sign[B] * load_imaginary(b, b_type);
+    sum.real += a_real * b_real - a_imaginary * b_imaginary;
+    sum.imaginary += a_real * b_imaginary + a_imaginary * b_real;
   }
-  store_element(c, real, false);
-  store_element(c + sizeof(Scalar), imaginary, false);
+  store_pair(c, times(by.alpha, sum), by.adds);
 }
 
 // Fills one element of C for each index of `sweep`.
 INLINE void sweep_as(const Axis *sweep, const Axis *depth, const char *a, const char *b, char *c,
-                     Type a_type, Type b_type, Type c_type) {
+                     Type a_type, Type b_type, Type c_type, Epilogue by, Epilogue *epilogue) {
   Axis along = *sweep, down = *depth;
   for (; along.size; along.size--, a += along.stride[A], b += along.stride[B], c += along.stride[C])
-    store_dot(c, c_type, a, a_type, down.stride[A], b, b_type, down.stride[B], down.size);
+    store_dot(c, c_type, a, a_type, down.stride[A], b, b_type, down.stride[B], down.size, by, epilogue);
 }
 
 HOT void sweep_dots(const Axis *sweep, const Axis *depth, const char *a, const char *b, char *c,
-                    const Type type[3]) {
+                    const Type type[3], Epilogue *epilogue) {
   const Type COMPLEX = NATIVE == F64 ? C128 : C64;
-  bool uniform = type[A] == type[C] && type[B] == type[C];
-  if (uniform && type[C] == NATIVE) sweep_as(sweep, depth, a, b, c, NATIVE, NATIVE, NATIVE);
-  else if (uniform && NATIVE != I32 && type[C] == COMPLEX)
-    sweep_as(sweep, depth, a, b, c, COMPLEX, COMPLEX, COMPLEX);
-  else sweep_as(sweep, depth, a, b, c, type[A], type[B], type[C]);
+  const Epilogue PLAIN = epilogue_for(NULL);
+  bool plain = type[A] == type[C] && type[B] == type[C] && !epilogue->scales && !epilogue->adds;
+  if (plain && type[C] == NATIVE) sweep_as(sweep, depth, a, b, c, NATIVE, NATIVE, NATIVE, PLAIN, epilogue);
+  else if (plain && NATIVE != I32 && type[C] == COMPLEX)
+    sweep_as(sweep, depth, a, b, c, COMPLEX, COMPLEX, COMPLEX, PLAIN, epilogue);
+  else sweep_as(sweep, depth, a, b, c, type[A], type[B], type[C], *epilogue, epilogue);
 }
 
 INLINE Axis inner_axis(const Group *group) {
@@ -56,8 +57,9 @@ INLINE Axis inner_axis(const Group *group) {
 }
 
 // The longest of the batch, row and column axes is swept innermost, in runs that stay in cache.
-static void multiply_directly(const Product *product) {
+static Rounding multiply_directly(const Product *product) {
   enum { RUN = 128 };
+  Epilogue epilogue = epilogue_for(product->scaling);
   Axis axes[3] = {inner_axis(&product->batch), inner_axis(&product->rows), inner_axis(&product->cols)};
   Axis depth = inner_axis(&product->depth);
   int32_t inner_batch = axes[0].size, longest = 0;
@@ -75,7 +77,8 @@ static void multiply_directly(const Product *product) {
         for (int32_t j = 0; j < second.size; j++)
           sweep_dots(&run, &depth, at[A] + i * first.stride[A] + j * second.stride[A],
                      at[B] + i * first.stride[B] + j * second.stride[B],
-                     at[C] + i * first.stride[C] + j * second.stride[C], product->type);
+                     at[C] + i * first.stride[C] + j * second.stride[C], product->type, &epilogue);
     }
   }
+  return epilogue.rounding;
 }

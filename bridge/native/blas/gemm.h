@@ -2,7 +2,6 @@
 // which keeps `r @ r.T` exactly symmetric.
 #pragma once
 #include "pack.h"
-#include "store.h"
 
 // The rows of A that a tile reads. Packed rows are interleaved; rows left in place are not.
 typedef struct {
@@ -12,7 +11,8 @@ typedef struct {
 
 // One step of depth per iteration: unrolled further, V8 hoists the loads and spills the sums.
 INLINE void multiply_tiles_as(Panel panel, bool packed, const Scalar *b, int32_t depth,
-                              int32_t tiles, char *c, const int32_t *row_at, bool add) {
+                              int32_t tiles, char *c, const int32_t *row_at, bool add,
+                              const Scalar *alpha) {
   for (; tiles; tiles--, c += TILE_COLS * sizeof(Scalar)) {
     Vector sums[TILE_ROWS][2] = {0};
     const Element *a[TILE_ROWS];
@@ -29,6 +29,8 @@ INLINE void multiply_tiles_as(Panel panel, bool packed, const Scalar *b, int32_t
       if (packed) a[0] += TILE_ROWS;
       b += TILE_COLS;
     } while (b != b_end);
+    if (NATIVE != I32 && alpha)
+      UNROLL for (int32_t i = 0; i < 2 * TILE_ROWS; i++) sums[i / 2][i % 2] *= splat(*alpha);
     UNROLL for (int32_t row = 0; row < TILE_ROWS; row++) {
       Vector *line = (Vector *)(c + row_at[row]);
       line[0] = add ? line[0] + sums[row][0] : sums[row][0];
@@ -38,10 +40,11 @@ INLINE void multiply_tiles_as(Panel panel, bool packed, const Scalar *b, int32_t
 }
 
 // Multiplies one panel of A by `tiles` panels of B, into rows whose columns are adjacent.
+// `alpha` is NULL for 1.
 HOT void multiply_tiles(const Panel *a, const Scalar *b, int32_t depth, int32_t tiles, char *c,
-                        const int32_t *row_at, bool add) {
-  if (a->row_at) multiply_tiles_as(*a, false, b, depth, tiles, c, row_at, add);
-  else multiply_tiles_as(*a, true, b, depth, tiles, c, row_at, add);
+                        const int32_t *row_at, bool add, const Scalar *alpha) {
+  if (a->row_at) multiply_tiles_as(*a, false, b, depth, tiles, c, row_at, add, alpha);
+  else multiply_tiles_as(*a, true, b, depth, tiles, c, row_at, add, alpha);
 }
 
 // `unpacked` is A itself, or NULL if the block has been packed.
@@ -59,6 +62,7 @@ INLINE int32_t tiles_for(int32_t cols) { return (cols + TILE_COLS - 1) / TILE_CO
 HOT void multiply_block(Scratch *scratch, const char *unpacked, char *c, Type type, bool add) {
   int32_t rows = scratch->a_rows.count, cols = scratch->b_cols.count;
   int32_t depth = scratch->a_depth.count, shift = scratch->a_rows.parts - 1;
+  Epilogue *epilogue = &scratch->epilogue;
   int32_t whole_cols = type == NATIVE && scratch->c_cols.dense ? cols - cols % TILE_COLS : 0;
   for (int32_t row = 0; row < rows; row += TILE_ROWS) {
     Panel a = panel_at(scratch, unpacked, row);
@@ -66,12 +70,12 @@ HOT void multiply_block(Scratch *scratch, const char *unpacked, char *c, Type ty
     int32_t done = row + TILE_ROWS <= rows ? whole_cols : 0;
     if (done)
       multiply_tiles(&a, scratch->packed_b, depth, done / TILE_COLS, c + scratch->c_cols.at[0],
-                     row_at, add);
+                     row_at, add, epilogue->scales ? epilogue->alpha : NULL);
     if (done == cols) continue;
     multiply_tiles(&a, scratch->packed_b + done * depth, depth, tiles_for(cols - done),
-                   (char *)scratch->sums, SUMS_ROW_AT, false);
+                   (char *)scratch->sums, SUMS_ROW_AT, false, NULL);
     Target target = {c, type, row_at, scratch->c_cols.at + done, add};
-    store_sums(&target, scratch->sums, BLOCK_COLS, min(TILE_ROWS, rows - row) >> shift,
+    store_sums(&target, epilogue, scratch->sums, BLOCK_COLS, min(TILE_ROWS, rows - row) >> shift,
                (cols - done) >> shift);
   }
 }
@@ -81,7 +85,7 @@ HOT void multiply_block_into_band(Scratch *scratch, int32_t band_row, bool add) 
   for (int32_t row = 0; row < scratch->a_rows.count; row += TILE_ROWS) {
     Panel a = panel_at(scratch, NULL, row);
     multiply_tiles(&a, scratch->packed_b, depth, tiles_for(scratch->b_cols.count),
-                   (char *)(scratch->sums + (band_row + row) * BLOCK_COLS), SUMS_ROW_AT, add);
+                   (char *)(scratch->sums + (band_row + row) * BLOCK_COLS), SUMS_ROW_AT, add, NULL);
   }
 }
 
@@ -106,7 +110,8 @@ INLINE void multiply_band(const Product *product, Scratch *scratch, char *const 
         multiply_block_into_band(scratch, row - first, k > 0);
       } else {
         select_block(&scratch->c_rows, row, rows);
-        multiply_block(scratch, in_place ? data[A] : NULL, data[C], product->type[C], k > 0);
+        multiply_block(scratch, in_place ? data[A] : NULL, data[C], product->type[C],
+                       k > 0 || scratch->epilogue.adds);
       }
     }
   }
@@ -125,7 +130,7 @@ HOT void multiply_packed(const Product *product, Scratch *scratch, char *const d
       if (!half) continue;
       select_block(&scratch->c_rows, row, band);
       Target target = {data[C], F16, scratch->c_rows.at, scratch->c_cols.at, false};
-      store_sums(&target, scratch->sums, BLOCK_COLS, band, span);
+      store_sums(&target, &scratch->epilogue, scratch->sums, BLOCK_COLS, band, span);
     }
   }
 }

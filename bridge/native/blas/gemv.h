@@ -1,7 +1,6 @@
 // Matrix-vector and skinny kernels: a few rows of A against a B that is read once, unpacked.
 #pragma once
 #include "scratch.h"
-#include "store.h"
 
 // Both the converted rows of A and their sums lie MAX_BLOCK apart.
 enum { PITCH = MAX_BLOCK };
@@ -106,8 +105,9 @@ HOT void multiply_by_rows(const Product *product, Scratch *scratch, char *const 
                       component_type(product->type[B]), b_step, span, cols * parts);
     }
     select_block(&scratch->c_cols, col, cols);
-    Target target = {data[C], product->type[C], scratch->c_rows.at, scratch->c_cols.at, false};
-    store_sums(&target, scratch->sums, PITCH, rows, cols);
+    Target target = {data[C], product->type[C], scratch->c_rows.at, scratch->c_cols.at,
+                     scratch->epilogue.adds};
+    store_sums(&target, &scratch->epilogue, scratch->sums, PITCH, rows, cols);
   }
 }
 
@@ -176,12 +176,15 @@ INLINE void add_all_dots(Scalar *sums, const Scalar *a, int32_t rows, const char
 }
 
 // Against B's interleaved parts, (re, -im) gives the real sum and (im, re) the imaginary one.
-HOT void read_complex_line(Scalar *out, const char *from, Type type, int32_t step, int32_t count) {
+// The two are stored apart, so the scaling is done here.
+HOT void read_complex_line(Scalar *out, const char *from, Type type, int32_t step, int32_t count,
+                           const Epilogue *by) {
   for (int32_t k = 0; k < count; k++, from += step) {
-    Scalar real = load_scalar(from, type), imaginary = load_imaginary(from, type);
-    out[2 * k] = out[PITCH + 2 * k + 1] = real;
-    out[2 * k + 1] = -imaginary;
-    out[PITCH + 2 * k] = imaginary;
+    Pair x = times(by->alpha, (Pair){load_scalar(from, type), by->sign[A] * load_imaginary(from, type)});
+    out[2 * k] = x.real;
+    out[2 * k + 1] = -by->sign[B] * x.imaginary;
+    out[PITCH + 2 * k] = x.imaginary;
+    out[PITCH + 2 * k + 1] = by->sign[B] * x.real;
   }
 }
 
@@ -195,6 +198,7 @@ HOT void multiply_by_dots(const Product *product, Scratch *scratch, char *const 
   int32_t a_step = inner_stride(&product->depth, A);
   Type a_type = product->type[A], b_type = product->type[B];
   bool in_place = reads_in_place(product);
+  Epilogue unscaled = epilogue_for(NULL), *epilogue = parts == 2 ? &unscaled : &scratch->epilogue;
   scratch->b_cols.parts = 1;
   select_block(&scratch->a_rows, 0, rows);
   select_block(&scratch->c_rows, 0, rows);
@@ -205,18 +209,20 @@ HOT void multiply_by_dots(const Product *product, Scratch *scratch, char *const 
     clear_sums(scratch->sums, rows * parts, cols);
     for (int32_t k = 0, span; k < depth; k += span) {
       span = min(MAX_BLOCK / parts, depth - k);
-      for (int32_t row = 0; row < rows * parts && !in_place; row += parts)
-        (parts == 2 ? read_complex_line : read_line)(
-            scratch->packed_a + row * PITCH, data[A] + scratch->a_rows.at[row] + k * a_step, a_type,
-            a_step, span);
+      for (int32_t row = 0; row < rows * parts && !in_place; row += parts) {
+        Scalar *line = scratch->packed_a + row * PITCH;
+        const char *from = data[A] + scratch->a_rows.at[row] + k * a_step;
+        if (parts == 2) read_complex_line(line, from, a_type, a_step, span, &scratch->epilogue);
+        else read_line(line, from, a_type, a_step, span);
+      }
       const Scalar *a = in_place ? (const Scalar *)(data[A] + k * a_step) : scratch->packed_a;
       add_all_dots(scratch->sums, a, rows * parts, data[B] + k * type_bytes(b_type),
                    component_type(b_type), scratch->b_cols.at, cols, span * parts);
     }
     for (int32_t part = 0; part < parts; part++) {
       Target target = {data[C] + part * sizeof(Scalar), component_type(product->type[C]),
-                       scratch->c_rows.at, scratch->c_cols.at, false};
-      store_sums(&target, scratch->sums + part * PITCH, parts * PITCH, rows, cols);
+                       scratch->c_rows.at, scratch->c_cols.at, scratch->epilogue.adds};
+      store_sums(&target, epilogue, scratch->sums + part * PITCH, parts * PITCH, rows, cols);
     }
   }
 }

@@ -21,20 +21,20 @@ INLINE float widen_half(uint16_t half) {
   return wasm_f32x4_extract_lane(widen_halves(wasm_i32x4_splat(half)), 0);
 }
 
-// Rounds to nearest, ties to even, and notes overflow and underflow in rounding_flags.
-INLINE uint16_t round_to_half(float value) {
+// Rounds to nearest, ties to even, and notes overflow and underflow.
+INLINE uint16_t round_to_half(float value, Rounding *flags) {
   union { float number; uint32_t bits; } given = {value}, shifted;
   uint16_t sign = given.bits >> 16 & 0x8000;
   given.bits &= 0x7fffffff;
   if (given.bits > 0x7f800000) return sign | 0x7e00;
   if (given.number >= 65520.0f) {
-    if (given.bits != 0x7f800000) rounding_flags |= OVERFLOWED;
+    if (given.bits != 0x7f800000) *flags |= OVERFLOWED;
     return sign | 0x7c00;
   }
   if (given.number < 0x1p-14f) {
     // Beside 0.5 a float32's last bit weighs 2^-24, as a subnormal float16's does.
     shifted.number = given.number + 0.5f;
-    if (shifted.number - 0.5f != given.number) rounding_flags |= UNDERFLOWED;
+    if (shifted.number - 0.5f != given.number) *flags |= UNDERFLOWED;
     return sign | (shifted.bits - 0x3f000000);
   }
   uint32_t odd = given.bits >> 13 & 1;

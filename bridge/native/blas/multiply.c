@@ -18,12 +18,24 @@ static Group swap_operands(Group group, Axis *room) {
   return group;
 }
 
+typedef struct {
+  Product product;
+  Axis axes[4][MAX_RANK];
+  Scaling scaling;
+} Transposed;
+
 // Cᵀ = Bᵀ·Aᵀ
-static Product transposed(const Product *product, Axis room[4][MAX_RANK]) {
-  return (Product){{product->data[B], product->data[A], product->data[C]},
-                   {product->type[B], product->type[A], product->type[C]},
-                   swap_operands(product->batch, room[0]), swap_operands(product->cols, room[1]),
-                   swap_operands(product->rows, room[2]), swap_operands(product->depth, room[3])};
+static const Product *transposed(const Product *product, Transposed *room) {
+  const Scaling *scaling = product->scaling;
+  if (scaling)
+    room->scaling = (Scaling){scaling->alpha, scaling->beta, {scaling->conjugate[B], scaling->conjugate[A]}};
+  room->product = (Product){
+      {product->data[B], product->data[A], product->data[C]},
+      {product->type[B], product->type[A], product->type[C]},
+      swap_operands(product->batch, room->axes[0]), swap_operands(product->cols, room->axes[1]),
+      swap_operands(product->rows, room->axes[2]), swap_operands(product->depth, room->axes[3]),
+      scaling ? &room->scaling : NULL};
+  return &room->product;
 }
 
 static Kernel skinny_kernel(const Product *product) {
@@ -55,47 +67,64 @@ static bool packs_better_transposed(const Product *product) {
          product->rows.size >= TILE_COLS;
 }
 
-// Nanoseconds for one matrix, fitted to a grid of thin products on one core. Only ratios matter.
-static double cost_of(Kernel kernel, const Product *product) {
-  int32_t parts = parts_of(product);
-  double rows = product->rows.size, cols = product->cols.size, depth = product->depth.size;
-  if (kernel == multiply_packed) {
-    double tall = __builtin_ceil(rows * parts / TILE_ROWS) * TILE_ROWS;
-    double wide = __builtin_ceil(cols * parts / TILE_COLS) * TILE_COLS;
-    return 120 + (parts == 2 ? 2.9 : 1.2) * rows * cols + (parts == 2 ? 1 : 1.3) * (tall + wide) * depth +
-           0.22 * tall * wide * depth / LANES;
-  }
-  bool dots = kernel == multiply_by_dots;
-  double reading = dots && reads_in_place(product) ? 0 : 1.8 * parts * rows * depth;
-  return 90 + (dots ? 7.5 : 3) * rows * cols + reading + 0.5 * rows * cols * depth * parts * parts / LANES;
+// A kernel, or NULL for the plain loops, and the product as that takes it.
+typedef struct {
+  Kernel kernel;
+  const Product *product;
+} Method;
+
+static Method method_for(const Product *given, Transposed *room) {
+  const Product *wide = given->rows.size <= given->cols.size ? given : transposed(given, room);
+  Kernel skinny = skinny_kernel(wide);
+  if (skinny) return (Method){skinny, wide};
+  if (suits_plain_loops(given)) return (Method){NULL, given};
+  return (Method){multiply_packed, packs_better_transposed(given) ? transposed(given, room) : given};
 }
 
-static bool beats_numpy(Kernel kernel, const Product *product) {
-  // These are little more than scaling, which NumPy vectorises.
-  if (product->depth.size <= 2 && min(product->rows.size, product->cols.size) < TILE_ROWS) return false;
-  double term = product->type[C] == F16 ? 3 : is_complex(product->type[C]) ? 1.5 : 1.2;
-  double theirs = 10 + (double)product->rows.size * product->cols.size * (2 + term * product->depth.size);
-  return kernel && cost_of(kernel, product) < 0.7 * theirs;
-}
-
-bool ENTRY(const Product *given, Mode mode) {
-  Axis room[4][MAX_RANK];
-  Product flipped = transposed(given, room);
-  bool wide = given->rows.size <= given->cols.size;
-  const Product *product = wide ? given : &flipped;
-  Kernel kernel = skinny_kernel(product);
-  if (!kernel && !suits_plain_loops(given)) {
-    kernel = multiply_packed;
-    product = packs_better_transposed(given) ? &flipped : given;
-  }
-  if (mode != ALWAYS && !beats_numpy(kernel, product)) return false;
-  if (mode == ONLY_ASK) return true;
-  if (!kernel) return multiply_directly(given), true;
-  Scratch *scratch = bind_scratch(product);
+static Rounding carry_out(const Product *given, void *workspace) {
+  if (NATIVE != I32 && given->scaling) apply_beta(given);
+  Transposed room;
+  Method method = method_for(given, &room);
+  const Product *product = method.product;
+  if (!method.kernel) return multiply_directly(product);
+  Scratch *scratch = bind_scratch(product, workspace);
   for (int32_t batch = 0; batch < product->batch.size; batch++) {
     char *data[3];
     for (Operand x = A; x <= C; x++) data[x] = product->data[x] + offset_of(&product->batch, x, batch);
-    kernel(product, scratch, data);
+    method.kernel(product, scratch, data);
   }
-  return true;
+  return scratch->epilogue.rounding;
 }
+
+// For one matrix.
+static double cost_of(Method method, const ThinCosts *costs) {
+  const Product *product = method.product;
+  int32_t parts = parts_of(product);
+  double rows = product->rows.size, cols = product->cols.size, depth = product->depth.size;
+  if (method.kernel == multiply_packed) {
+    double tall = __builtin_ceil(rows * parts / TILE_ROWS) * TILE_ROWS;
+    double wide = __builtin_ceil(cols * parts / TILE_COLS) * TILE_COLS;
+    double store = parts == 2 ? costs->packed_complex_store : costs->packed_store;
+    double read = parts == 2 ? costs->packed_complex_read : costs->packed_read;
+    return costs->packed_call + store * rows * cols + read * (tall + wide) * depth +
+           costs->packed_term * tall * wide * depth / LANES;
+  }
+  bool dots = method.kernel == multiply_by_dots;
+  double reading = dots && reads_in_place(product) ? 0 : costs->skinny_read * parts * rows * depth;
+  return costs->skinny_call + (dots ? costs->dots_store : costs->rows_store) * rows * cols + reading +
+         costs->skinny_term * rows * cols * depth * parts * parts / LANES;
+}
+
+static bool is_faster(const Product *product, const ThinCosts *costs) {
+  // These are little more than scaling, which NumPy vectorises.
+  if (product->depth.size <= 2 && min(product->rows.size, product->cols.size) < TILE_ROWS) return false;
+  Type type = product->type[C];
+  double term = type == F16 ? costs->numpy_half_term : is_complex(type) ? costs->numpy_complex_term : costs->numpy_term;
+  double outputs = (double)product->rows.size * product->cols.size;
+  double theirs = costs->numpy_call + outputs * (costs->numpy_store + term * product->depth.size);
+  Transposed room;
+  Method method = method_for(product, &room);
+  return method.kernel && cost_of(method, costs) < costs->margin * theirs;
+}
+
+const Accumulator ACCUMULATOR = {carry_out, is_faster};

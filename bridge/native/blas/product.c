@@ -1,20 +1,21 @@
 // Entry to the kernels: picks the accumulator type.
 #include "product.h"
 
-char *workspace;
-int32_t rounding_flags;
-
 Group make_group(const Axis *axes, int32_t rank) {
   Group group = {axes, rank, 1};
   for (int32_t axis = 0; axis < rank; axis++) group.size *= axes[axis].size;
   return group;
 }
 
-bool multiply(Product product, Mode mode) {
-  rounding_flags = 0;
-  switch (component_type(product.type[C])) {
-    case F64: return multiply_f64(&product, mode);
-    case I32: return multiply_i32(&product, mode);
-    default: return multiply_f32(&product, mode);
-  }
+INLINE const Accumulator *accumulator_of(const Product *product) {
+  Type type = component_type(product->type[C]);
+  return type == F64 ? &in_f64 : type == I32 ? &in_i32 : &in_f32;
+}
+
+Rounding multiply(const Product *product, void *workspace) {
+  return accumulator_of(product)->multiply(product, workspace);
+}
+
+bool beats_numpy(const Product *product, const ThinCosts *costs) {
+  return accumulator_of(product)->beats_numpy(product, costs);
 }

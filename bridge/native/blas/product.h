@@ -25,17 +25,28 @@ typedef struct {
 } Group;
 
 typedef struct {
+  double real, imaginary;
+} Factor;
+
+// C = alpha·A·B + beta·C, as in BLAS: with a beta of 0, C is not read. For float32 and wider.
+typedef struct {
+  Factor alpha, beta;
+  bool conjugate[2];  // for A and B
+} Scaling;
+
+typedef struct {
   char *data[3];
   Type type[3];
   Group batch, rows, cols, depth;
+  const Scaling *scaling;  // NULL for C = A·B
 } Product;
 
 // Rounding to float16 is the only step for which NumPy reports floating-point errors on WASM.
+typedef int32_t Rounding;
 enum { OVERFLOWED = 1, UNDERFLOWED = 2 };
-extern int32_t rounding_flags;
 
+// The kernels keep no state. All that they need lies in a workspace, which one product uses at a time.
 enum { WORKSPACE_BYTES = 2 << 20 };
-extern char *workspace;
 
 INLINE int32_t min(int32_t x, int32_t y) { return x < y ? x : y; }
 INLINE bool is_complex(Type type) { return type >= C64; }
@@ -62,13 +73,27 @@ INLINE int32_t offset_of(const Group *group, Operand operand, int32_t index) {
 
 Group make_group(const Axis *axes, int32_t rank);
 
+// C must not overlap A or B, and no group may be empty.
+Rounding multiply(const Product *product, void *workspace);
+
+// The fields of ThinCosts in bridge/routing/costs.py.
+#define THIN_COSTS(X)                                                                             \
+  X(packed_call) X(packed_store) X(packed_complex_store) X(packed_read) X(packed_complex_read)    \
+  X(packed_term) X(skinny_call) X(dots_store) X(rows_store) X(skinny_read) X(skinny_term)         \
+  X(numpy_call) X(numpy_store) X(numpy_term) X(numpy_half_term) X(numpy_complex_term) X(margin)
+
+typedef struct {
+#define FIELD(name) double name;
+  THIN_COSTS(FIELD)
+#undef FIELD
+} ThinCosts;
+
 // On some thin products NumPy's plain loops are as fast as ours, or faster.
-typedef enum { ALWAYS, IF_FASTER, ONLY_ASK } Mode;
+bool beats_numpy(const Product *product, const ThinCosts *costs);
 
-// Overwrites C, which must not overlap A or B, and sets the rounding flags. No group may be empty.
-// Returns whether it did, or under ONLY_ASK whether it would have under IF_FASTER.
-bool multiply(Product product, Mode mode);
-
-bool multiply_f32(const Product *product, Mode mode);
-bool multiply_f64(const Product *product, Mode mode);
-bool multiply_i32(const Product *product, Mode mode);
+// multiply.c defines one of these for each accumulator type.
+typedef struct {
+  Rounding (*multiply)(const Product *, void *workspace);
+  bool (*beats_numpy)(const Product *, const ThinCosts *);
+} Accumulator;
+extern const Accumulator in_f32, in_f64, in_i32;

@@ -7,17 +7,17 @@
 typedef float Scalar;
 #define NATIVE F32
 #define NARROW F16
-#define ENTRY multiply_f32
+#define ACCUMULATOR in_f32
 #elif defined(ACCUMULATE_F64)
 typedef double Scalar;
 #define NATIVE F64
 #define NARROW F32
-#define ENTRY multiply_f64
+#define ACCUMULATOR in_f64
 #else
 typedef uint32_t Scalar;  // unsigned, so that overflow wraps
 #define NATIVE I32
 #define NARROW I16
-#define ENTRY multiply_i32
+#define ACCUMULATOR in_i32
 #endif
 
 typedef Scalar Vector __attribute__((vector_size(16), aligned(1), may_alias));

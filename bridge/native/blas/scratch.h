@@ -1,7 +1,7 @@
-// How the kernels divide the workspace. No kernel suspends, so one workspace serves all calls.
+// How the kernels divide the workspace.
 #pragma once
 #include "offsets.h"
-#include "scalar.h"
+#include "store.h"
 
 // 4 rows of 2 vectors is the largest tile that V8 keeps in x86's 16 registers.
 enum { TILE_ROWS = 4, TILE_COLS = 2 * LANES };
@@ -17,6 +17,7 @@ typedef struct {
   Scalar packed_b[BLOCK_DEPTH * BLOCK_COLS];
   Scalar sums[BAND_ROWS * BLOCK_COLS];
   Offsets a_rows, a_depth, b_cols, b_depth, c_rows, c_cols;
+  Epilogue epilogue;
 } Scratch;
 
 _Static_assert(sizeof(Scratch) <= WORKSPACE_BYTES, "the workspace is too small");
@@ -27,8 +28,8 @@ _Static_assert(SKINNY_ROWS * MAX_BLOCK <= BAND_ROWS * BLOCK_COLS, "skinny sums m
 // when they are stored, which keeps `r @ r.conj().T` exactly Hermitian.
 INLINE int32_t parts_of(const Product *product) { return is_complex(product->type[C]) ? 2 : 1; }
 
-INLINE Scratch *bind_scratch(const Product *product) {
-  Scratch *scratch = (Scratch *)workspace;
+INLINE Scratch *bind_scratch(const Product *product, Scratch *scratch) {
+  scratch->epilogue = epilogue_for(product->scaling);
   bool split = parts_of(product) == 2;
   bind_offsets(&scratch->a_rows, product, &product->rows, A, split);
   bind_offsets(&scratch->a_depth, product, &product->depth, A, false);

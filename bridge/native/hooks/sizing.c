@@ -1,24 +1,14 @@
 #include "sizing.h"
 
-PyObject *ndarray_type;
-
-enum {
-  LOOP_TYPES = 1 << NPY_INT | 1 << NPY_LONG | 1 << NPY_FLOAT | 1 << NPY_DOUBLE | 1 << NPY_CFLOAT |
-               1 << NPY_CDOUBLE,
-  ROUTED_TYPES = LOOP_TYPES | 1 << NPY_HALF,
-};
+static const Sized NO_SIZE = {UNSIZED};
+// For rare spellings, which Python reads.
+static const Sized ANY_SIZE = {GENERAL, __DBL_MAX__};
 
 typedef struct {
   int ndim;
-  bool routed;  // of a dtype that some backend may take
   const Py_ssize_t *sizes;
   Py_ssize_t room[NPY_MAXDIMS];
 } Shape;
-
-INLINE bool has_type_in(PyObject *array, uint32_t types) {
-  uint32_t number = ((Array *)array)->descriptor->number;
-  return number < 32 && types >> number & 1;
-}
 
 INLINE Py_ssize_t sequence_length(PyObject *object) {
   return object->type == &PyList_Type ? PyList_Size(object)
@@ -31,10 +21,9 @@ INLINE PyObject *sequence_item(PyObject *sequence, Py_ssize_t index) {
 
 // Nested lists are sized by their first items. Anything else that is no array counts as 0-d.
 INLINE void read_shape(PyObject *object, Shape *shape) {
-  if (object->type == ndarray_type || PyType_IsSubtype(object->type, ndarray_type)) {
+  if (object->type == bound.ndarray || PyType_IsSubtype(object->type, bound.ndarray)) {
     shape->ndim = ((Array *)object)->ndim;
     shape->sizes = ((Array *)object)->shape;
-    shape->routed = has_type_in(object, ROUTED_TYPES);
     return;
   }
   shape->ndim = 0;
@@ -43,7 +32,6 @@ INLINE void read_shape(PyObject *object, Shape *shape) {
     shape->room[shape->ndim++] = length;
     object = sequence_item(object, 0);
   }
-  shape->routed = shape->ndim > 0;
 }
 
 INLINE double size_from_end(const Shape *shape, int position) {
@@ -53,34 +41,45 @@ INLINE double size_from_end(const Shape *shape, int position) {
 // How a size joins those seen for the same axis: 1 broadcasts.
 INLINE double broadcast(double seen, double size) { return size == 1 ? seen : size; }
 
-INLINE bool read_pair(PyObject *a, PyObject *b, Shape *left, Shape *right) {
-  read_shape(a, left);
-  read_shape(b, right);
-  return left->ndim && right->ndim && (left->routed || right->routed);
+INLINE bool read_pair(const Arguments *given, Shape *left, Shape *right) {
+  read_shape(given->args[0], left);
+  read_shape(given->args[1], right);
+  return left->ndim && right->ndim;
 }
 
-double matmul_flops(PyObject *a, PyObject *b) {
+// Just two plain arrays, of one dtype for which matmul's inner loop is ours.
+INLINE bool is_plain(const Arguments *given) {
+  PyObject *a = given->args[0], *b = given->args[1];
+  if (given->count != 2 || given->keywords || a->type != bound.ndarray || b->type != bound.ndarray) return false;
+  uint32_t number = ((Array *)a)->descriptor->number;
+  return number == ((Array *)b)->descriptor->number && number < 32 && bound.loop_types >> number & 1;
+}
+
+Sized size_matmul(const Arguments *given) {
   Shape left, right;
-  if (!read_pair(a, b, &left, &right)) return UNUSUAL;
+  if (given->count < 2 || !read_pair(given, &left, &right)) return NO_SIZE;
   double flops = 2 * size_from_end(&left, 1) * size_from_end(&left, 2);
   if (right.ndim > 1) flops *= size_from_end(&right, 1);
   for (int position = 3; position <= left.ndim || position <= right.ndim; position++)
     flops *= broadcast(size_from_end(&left, position), size_from_end(&right, position));
-  return flops;
+  return (Sized){is_plain(given) ? PLAIN : GENERAL, flops, given->args, 2};
 }
 
-double dot_flops(PyObject *a, PyObject *b) {
+Sized size_dot(const Arguments *given) {
   Shape left, right;
-  if (!read_pair(a, b, &left, &right)) return UNUSUAL;
+  if (given->count < 2) return ANY_SIZE;
+  if (!read_pair(given, &left, &right)) return NO_SIZE;
   double flops = 2;
   for (int axis = 0; axis < left.ndim - 1; axis++) flops *= left.sizes[axis];
   for (int axis = 0; axis < right.ndim; axis++) flops *= right.sizes[axis];
-  return flops;
+  bool is_matmul = left.ndim <= 2 && right.ndim <= 2 && left.sizes[left.ndim - 1] == right.sizes[0];
+  return (Sized){is_matmul && is_plain(given) ? PLAIN : GENERAL, flops, given->args, 2};
 }
 
-bool suits_inner_loop(PyObject *a, PyObject *b) {
-  return a->type == ndarray_type && b->type == ndarray_type && has_type_in(a, LOOP_TYPES) &&
-         ((Array *)a)->descriptor->number == ((Array *)b)->descriptor->number;
+Sized size_inner(const Arguments *given) {
+  Sized sized = given->count == 2 ? size_dot(given) : NO_SIZE;
+  if (sized.kind == PLAIN) sized.kind = GENERAL;
+  return sized;
 }
 
 // An einsum's labels take slots 0 to 63, and the axes of its ellipsis the next 64.
@@ -89,13 +88,13 @@ enum { ELLIPSIS = -1, LABEL_SLOTS = 64, MAX_TERM = NPY_MAXDIMS + 1 };
 typedef struct {
   uint64_t seen[2];
   double flops;
-  bool routed;
+  bool has_axes;
 } Tally;
 
 static void tally_term(Tally *tally, PyObject *operand, const int8_t *labels, int count) {
   Shape shape;
   read_shape(operand, &shape);
-  tally->routed |= shape.routed;
+  tally->has_axes |= shape.ndim > 0;
   int axis = 0;
   for (int i = 0; i < count; i++) {
     bool ellipsis = labels[i] == ELLIPSIS;
@@ -130,24 +129,27 @@ static bool read_sublist(PyObject *sublist, int8_t *labels, int *count) {
   return true;
 }
 
-double einsum_flops(PyObject *const *args, Py_ssize_t count) {
-  if (count < 3) return UNUSUAL;
+Sized size_einsum(const Arguments *given) {
+  PyObject *const *args = given->args;
+  Py_ssize_t count = given->count;
+  if (count < 3) return NO_SIZE;
   Tally tally = {{0, 0}, 2, false};
   int8_t labels[MAX_TERM];
   int length;
-  if (args[0]->type == &PyUnicode_Type) {
+  bool has_text = args[0]->type == &PyUnicode_Type;
+  if (has_text) {
     const char *text = PyUnicode_AsUTF8AndSize(args[0], NULL);
-    if (!text) return PyErr_Clear(), UNUSUAL;
+    if (!text) return PyErr_Clear(), NO_SIZE;
     for (Py_ssize_t i = 1; i < count; i++) {
       text = read_letters(text, labels, &length);
       tally_term(&tally, args[i], labels, length);
     }
   } else {
     for (Py_ssize_t i = 0; i + 1 < count; i += 2) {
-      // Rarer spellings, such as bytes or NumPy integers, are for Python to read.
-      if (!read_sublist(args[i + 1], labels, &length)) return __builtin_inf();
+      // Such as bytes, or NumPy's integers.
+      if (!read_sublist(args[i + 1], labels, &length)) return ANY_SIZE;
       tally_term(&tally, args[i], labels, length);
     }
   }
-  return tally.routed ? tally.flops : UNUSUAL;
+  return tally.has_axes ? (Sized){GENERAL, tally.flops, args + 1, has_text ? count - 1 : 0} : NO_SIZE;
 }

@@ -1,15 +1,16 @@
-// Sizes a call from its arguments, so that small ones reach NumPy at no Python cost.
+// Sizes a product from its arguments, so that the rules can be looked up at no Python cost.
 #pragma once
-#include "python.h"
+#include "hooks.h"
 
-extern PyObject *ndarray_type;
+typedef struct {
+  Kind kind;
+  double flops;
+  // The operands, if they stand side by side among the arguments.
+  PyObject *const *operands;
+  int32_t count;
+} Sized;
 
-// Returned for calls that cannot be sized, or that no backend could take.
-#define UNUSUAL (-1.0)
-
-double matmul_flops(PyObject *a, PyObject *b);
-double dot_flops(PyObject *a, PyObject *b);
-double einsum_flops(PyObject *const *args, Py_ssize_t count);
-
-// Two plain arrays of one dtype for which matmul's inner loop is ours.
-bool suits_inner_loop(PyObject *a, PyObject *b);
+Sized size_matmul(const Arguments *given);
+Sized size_dot(const Arguments *given);
+Sized size_inner(const Arguments *given);
+Sized size_einsum(const Arguments *given);

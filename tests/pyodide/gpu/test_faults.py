@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from pyodide.code import run_js
 from pyodide.ffi import run_sync
-from support import assert_flat, grow_heap, routed, routes
+from support import assert_flat, audited_stats, grow_heap, routed, routes
 
 import bridge
 from bridge.gpu import device
@@ -34,7 +34,7 @@ def _nothing_is_left():
     yield
     gc.collect()
     run_sync(asyncio.sleep(0.01))
-    assert (bridge.stats()["gpu_bytes_live"], bridge.stats()["live_shares"]) == (0, 0)
+    assert (audited_stats()["gpu_bytes_live"], audited_stats()["live_shares"]) == (0, 0)
 
 
 def operand(dtype="f4"):

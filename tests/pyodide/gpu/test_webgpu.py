@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pyodide.code import run_js
 from pyodide.ffi import create_once_callable
-from support import assert_accurate, layouts, moved, random, routed, routes
+from support import assert_accurate, audited_stats, layouts, moved, random, routed, routes
 
 import bridge
 from bridge.core.waiting import block_on
@@ -177,7 +177,7 @@ def test_a_validation_error_is_caught_and_the_call_redone(adopt, monkeypatch):
     with bridge.install("webgpu"), bridge.profile() as seen:
         assert (np.ones(768, "f4") @ np.ones((768, 45000), "f4") == 768).all()
     assert routes(seen) == [("simd", "gpu-error")]
-    assert bridge.stats()["gpu_bytes_live"] == 0
+    assert audited_stats()["gpu_bytes_live"] == 0
 
 
 async def test_ready_rejects_what_is_not_a_device(gpu):

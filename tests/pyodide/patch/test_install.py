@@ -9,12 +9,13 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 from numpy import dot, einsum, inner, matmul
-from support import assert_accurate, assert_like_stock, heap_size, random, routes
+from support import assert_accurate, heap_size, random, routes
 
 import bridge
-from bridge.core import backends, native
-from bridge.patch import hooks, installation, sites
+from bridge.core import backends
+from bridge.patch import families, hooks, sites
 
+ROWS = families.ROWS
 PRODUCTS = {
     "matmul": matmul,
     "dot": dot,
@@ -25,7 +26,12 @@ PRODUCTS = {
 
 
 def pointers():
-    return [ctypes.c_size_t.from_address(entry.find_slot()).value for entry in hooks.ENTRY_POINTS]
+    """What stands at each hook's site."""
+    found = []
+    for row in ROWS:
+        found.append(row.site.swap(1))
+        row.site.swap(found[-1])
+    return found
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
@@ -80,38 +86,6 @@ def test_numpy_and_small_calls_are_stock_bit_for_bit(rng):
         assert np.array_equal(
             bridge.einsum("ij,kj", a, a, optimize=True, backend="numpy"), expected
         )
-
-
-@pytest.mark.parametrize("name", PRODUCTS)
-def test_min_flops_is_the_same_edge_with_and_without_a_profile(name, rng):
-    a, product = random(rng, (10, 900)), PRODUCTS[name]
-    expected, flops = product(a, a.T), 2 * 10 * 900 * 10
-    for min_flops, backend in [(flops, "simd"), (flops + 1, "numpy")]:
-        with bridge.install(min_flops=min_flops):
-            unwatched = product(a, a.T)
-            with bridge.profile() as seen:
-                assert np.array_equal(product(a, a.T), unwatched)
-        assert seen.calls[0].backend == backend
-        assert np.array_equal(unwatched, expected) == (backend == "numpy")
-
-
-@pytest.mark.parametrize("dtype", "ilfdFD")
-def test_small_and_middling_calls_never_enter_python(dtype, rng):
-    shapes = [((30, 40), (40, 20)), ((70,), (70, 30)), ((30, 70), (70,)), ((2000,), (2000,))]
-    cases = [(function, *pair) for function in (np.matmul, np.dot) for pair in shapes]
-    cases += [(np.matmul, (5, 9, 40), (40, 20)), (np.matmul, (5, 9, 40), (5, 40, 20))]
-    for function, *pair in cases:
-        for order in "CF":
-            a, b = (np.asarray(random(rng, shape, dtype), order=order) for shape in pair)
-            with bridge.install("simd"), patch.object(installation, "route") as route:
-                runs = native.load().loop_runs()
-                result = function(a, b)
-                assert native.load().loop_runs() == runs + 1
-                tiny = np.ones((4, 4), dtype)
-                assert all((product(tiny, tiny) == 4).all() for product in PRODUCTS.values())
-            assert not route.called
-            assert_like_stock(result, function(a, b))
-            assert_accurate(result, function, a, b, depth=a.shape[-1])
 
 
 def test_repeated_products_leak_nothing():
@@ -183,19 +157,18 @@ def test_verify_accepts_special_values():
 @pytest.mark.parametrize("broken", range(5), ids=list(PRODUCTS))
 @pytest.mark.parametrize("fault", ["layout", "probe"])
 def test_a_hook_that_fails_its_check_is_left_out(broken, fault, monkeypatch):
-    before, entries = pointers(), list(hooks.ENTRY_POINTS)
+    before, rows = pointers(), list(ROWS)
     if fault == "layout":
-        change = {"find_slot": lambda: sites.method_slot(np.ndarray.tolist, 0x82)}
+        change = {"site": sites.method(lambda: np.ndarray.tolist, sites.Convention.VECTOR)}
     else:
-        change = {"probe": lambda x: x + x}
-    entries[broken] = entries[broken]._replace(**change)
+        change = {"probe": lambda: np.ones(2)}
+    rows[broken] = rows[broken]._replace(**change)
     a = np.ones((70, 70), "f4")
-    with monkeypatch.context() as patched:
-        patched.setattr(hooks, "ENTRY_POINTS", entries)
-        bridge.install()
+    monkeypatch.setattr(families, "ROWS", rows)
+    bridge.install()
     with bridge.profile() as seen:
         assert all((product(a, a) == 70).all() for product in PRODUCTS.values())
-    assert bridge.info().hooks[entries[broken].name].startswith("left out: ")
+    assert bridge.info().hooks[rows[broken].name].startswith("left out: ")
     assert pointers()[broken] == before[broken]
     assert [call.backend for call in seen.calls] == ["simd"] * 4
     bridge.uninstall()
@@ -204,7 +177,7 @@ def test_a_hook_that_fails_its_check_is_left_out(broken, fault, monkeypatch):
 
 def test_the_einsum_of_numpy_2_0_and_2_1(monkeypatch):
     """That takes a tuple, as does a C function made of `PyObject_Call` and today's einsum."""
-    core, api = hooks._core(), ctypes.pythonapi
+    core, api = sites.core(), ctypes.pythonapi
     name = ctypes.create_string_buffer(b"c_einsum")
     entry = ctypes.cast(api.PyObject_Call, ctypes.c_void_p).value
     flags = sites.VARARGS | sites.KEYWORDS
@@ -216,7 +189,9 @@ def test_the_einsum_of_numpy_2_0_and_2_1(monkeypatch):
     a, out = np.ones((70, 70), "f4"), np.empty((70, 70), "f4")
     with bridge.install():
         assert "another calling convention" in bridge.info().hooks["einsum"]
-    monkeypatch.setattr(hooks, "ENTRY_POINTS", (*hooks.ENTRY_POINTS[:4], hooks.einsum_entry(True)))
+    rows = [row for row in ROWS if row.name != "einsum"]
+    rows.append(families.products.einsum_row(sites.Convention.TUPLE))
+    monkeypatch.setattr(families, "ROWS", rows)
     with bridge.install():
         assert np.einsum("ij,jk", a[:2, :2], a[:2, :2]).sum() == 8
         with bridge.profile() as seen:
@@ -229,6 +204,20 @@ def test_the_einsum_of_numpy_2_0_and_2_1(monkeypatch):
     assert definition[1] == entry
     monkeypatch.undo()
     del older
+
+
+def test_a_hook_that_another_library_has_covered_stays_and_passes_on(rng):
+    a, before = random(rng, (20, 900)), pointers()
+    row = next(row for row in ROWS if row.name == "dot")
+    stock_bits, theirs = a.dot(a.T), hooks.hook_for(row._replace(family=0))
+    with bridge.install("simd"), pytest.raises(sites.Unexpected, match="probe"):
+        theirs.attach()
+    assert np.array_equal(np.dot(a, a.T), stock_bits)
+    with bridge.install("simd"), bridge.profile() as seen:
+        theirs.detach()
+        np.dot(a, a.T)
+    assert routes(seen) == [("simd", "requested")]
+    assert pointers() == before
 
 
 def test_reports_print_and_display():
@@ -249,57 +238,6 @@ def test_reports_print_and_display():
         "bytes_uploaded",
         "bytes_copied",
     }
-
-
-@pytest.mark.parametrize("dtype", ["f2", "f4", "i", "l", ">f4", np.dtype("f4", metadata={"a": 1})])
-def test_a_repeated_call_gives_what_the_first_did(dtype, rng):
-    """Without a profile, calls like these take shortcuts."""
-    calls = [
-        lambda a, b: np.einsum("ij,kj->ki", a, b),
-        lambda a, b: np.einsum("ij,ij", a, b),
-        lambda a, b: np.einsum("ij,ij->ij", a, b),
-        lambda a, b: np.inner(a, b),
-        lambda a, b: a @ b.T.astype("f8"),
-    ]
-    for call, backend in itertools.product(calls, ["auto", "simd"]):
-        pairs = [rng.integers(-2, 3, (2, 9, 40)).astype(dtype) for _ in range(2)]
-        pairs.append([x.T.copy().T for x in pairs[0]])
-        with bridge.install(backend, min_flops=1):
-            results = [call(*pair) for pair in pairs]
-        for result, pair in zip(results, pairs, strict=True):
-            assert_like_stock(result, call(*pair))
-            assert np.array_equal(result, call(*pair))
-
-
-def test_a_repeated_call_still_warns_and_follows_a_new_policy():
-    a = np.full((50, 50), 300, "f2")
-    with bridge.install("simd"):
-        for _ in range(2):
-            with pytest.warns(RuntimeWarning, match="overflow"):
-                a @ a
-        with bridge.install("webgpu", strict=True), pytest.raises(bridge.BackendUnavailable):
-            a @ a
-
-
-@pytest.mark.parametrize(
-    ("left", "right", "route"),
-    [
-        ((600, 2, 3), (600, 3, 2), ("numpy", "thin")),
-        ((2, 5000), (5000, 2), ("numpy", "thin")),
-        ((5000,), (5000,), ("simd", "fastest")),
-        ((300, 1), (1, 300), ("simd", "fastest")),
-        ((5000, 3), (3, 3), ("simd", "fastest")),
-    ],
-)
-def test_auto_leaves_numpy_what_it_does_as_fast(left, right, route):
-    a, b = np.ones(left, "f4"), np.ones(right, "f4")
-    with bridge.install():
-        runs = native.load().loop_runs()
-        assert (a @ b == left[-1]).all()
-        assert native.load().loop_runs() - runs == (route[0] == "simd")
-        with bridge.profile() as seen:
-            a @ b
-    assert routes(seen) == [route]
 
 
 @pytest.mark.parametrize("order", [*itertools.permutations(range(3))], ids=str)

@@ -1,0 +1,12 @@
+// Lists the calls that never enter Python in the open profiles, as bridge/core/profiling.py does.
+#pragma once
+#include "hooks.h"
+#include "sizing.h"
+
+INLINE bool is_profiling(void) { return PyList_Size(bound.profiles) > 0; }
+
+double read_clock(void);
+
+// For a call that NumPy has made. Returns false if that raised.
+bool record_call(PyObject *op, PyObject *note, const Arguments *given, const Sized *sized, PyObject *result,
+                 double seconds);

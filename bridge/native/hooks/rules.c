@@ -1,0 +1,119 @@
+#include "rules.h"
+
+Bindings bound;
+
+static Rules rules;
+static PyObject *find_rules;
+// Set while tasks follow different rules: the context variable that tells them apart, and its
+// value when `rules` were read.
+static PyObject *scopes_variable, *scopes_read;
+// The request for stock NumPy lives in a context variable, so other tasks do not inherit it
+// during a suspension. The count only spares the common case the look-up.
+static int32_t stock_calls;
+
+Kept read_kept(PyObject *kept) {
+  static PyObject *names[4];
+  static const char *const SPELLINGS[4] = {"loop_min_flops", "spares_thin", "note", "loop_note"};
+  PyObject *fields[4];
+  for (int i = 0; i < 4; i++) {
+    if (!names[i]) names[i] = PyUnicode_InternFromString(SPELLINGS[i]);
+    if (!names[i] || !(fields[i] = PyObject_GetAttr(kept, names[i]))) return (Kept){0};
+    Py_DecRef(fields[i]);
+  }
+  return (Kept){PyFloat_AsDouble(fields[0]), fields[1] == &_Py_TrueStruct, fields[2], fields[3]};
+}
+
+static bool read_rules(void) {
+  static const char *const KINDS[KIND_COUNT] = {[PLAIN] = "plain", [GENERAL] = "general", [UNSIZED] = "unsized"};
+  PyObject *given = PyObject_CallNoArgs(find_rules);
+  if (!given) return false;
+  Rules read = {.families = number_field(given, "families")};
+  for (Kind kind = 0; kind < KIND_COUNT; kind++) {
+    PyObject *bands = object_field(given, KINDS[kind]);
+    if (bands && PyTuple_Size(bands) > MAX_BANDS) PyErr_Format(PyExc_ValueError, "too many bands");
+    for (int i = 0; !PyErr_Occurred() && i < PyTuple_Size(bands); i++) {
+      PyObject *band = PyTuple_GetItem(bands, i);
+      double below = number_field(band, "below");
+      PyObject *kept = object_field(band, "kept");
+      if (kept) read.bands[kind][i] = (Band){below, read_kept(kept)};
+    }
+  }
+  Py_DecRef(given);
+  if (PyErr_Occurred()) return false;
+  rules = read;
+  return true;
+}
+
+// Borrowed from the context.
+static PyObject *value_of(PyObject *variable) {
+  PyObject *value = NULL;
+  PyContextVar_Get(variable, NULL, &value);
+  Py_DecRef(value);
+  return value;
+}
+
+static void note_scopes(PyObject *scopes) {
+  Py_IncRef(scopes);
+  Py_DecRef(scopes_read);
+  scopes_read = scopes;
+}
+
+static bool has_rules_in_context(void) {
+  if (stock_calls && value_of(bound.wants_stock)) return false;
+  PyObject *scopes = scopes_variable ? value_of(scopes_variable) : scopes_read;
+  if (scopes == scopes_read) return true;
+  // An inner loop has no way to raise.
+  if (!read_rules()) return PyErr_WriteUnraisable(find_rules), false;
+  note_scopes(scopes);
+  return true;
+}
+
+const Rules *rules_for(uint32_t family) {
+  if (stock_calls || scopes_variable) {
+    int held = PyGILState_Ensure();
+    bool has_rules = has_rules_in_context();
+    PyGILState_Release(held);
+    if (!has_rules) return NULL;
+  }
+  return rules.families & family ? &rules : NULL;
+}
+
+// follow(find_rules, scopes_variable or None). The notes in the rules must live for ever.
+static PyObject *follow(PyObject *self, PyObject *args) {
+  PyObject *find, *variable;
+  if (!PyArg_ParseTuple(args, "OO", &find, &variable)) return NULL;
+  Py_IncRef(find);
+  Py_DecRef(find_rules);
+  find_rules = find;
+  scopes_variable = variable == &_Py_NoneStruct ? NULL : variable;
+  note_scopes(scopes_variable ? value_of(scopes_variable) : NULL);
+  return read_rules() ? none() : NULL;
+}
+
+static PyObject *bind(PyObject *self, PyObject *given) {
+#define OBJECT(name) .name = object_field(given, #name)
+  bound = (Bindings){OBJECT(ndarray), OBJECT(generic), OBJECT(matmul), OBJECT(kept), OBJECT(wants_stock),
+                     OBJECT(profiles), OBJECT(clock), OBJECT(make_call), OBJECT(describe),
+                     .loop_types = number_field(given, "loop_types"),
+                     .thin = read_thin_costs(object_field(given, "thin"))};
+  return PyErr_Occurred() ? NULL : none();
+}
+
+// call_stock(function, *args, **kwargs): all within is done by NumPy's own code.
+static PyObject *call_stock(PyObject *self, PyObject *const *args, size_t count, PyObject *keywords) {
+  PyObject *token = PyContextVar_Set(bound.wants_stock, &_Py_TrueStruct);
+  if (!token) return NULL;
+  stock_calls++;
+  PyObject *result = PyObject_Vectorcall(args[0], args + 1, count - 1, keywords);
+  stock_calls--;
+  PyContextVar_Reset(bound.wants_stock, token);
+  Py_DecRef(token);
+  return result;
+}
+
+PyMethodDef rule_functions[] = {
+    {"bind", bind, METH_O},
+    {"follow", follow, METH_VARARGS},
+    {"call_stock", call_stock, METH_FASTCALL | METH_KEYWORDS},
+    {NULL},
+};

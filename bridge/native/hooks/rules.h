@@ -1,0 +1,47 @@
+// The routing rules, as bridge/routing/rules.py hands them over. Nothing here adds to them.
+#pragma once
+#include "module.h"
+
+typedef enum { PLAIN, GENERAL, UNSIZED, KIND_COUNT } Kind;
+
+// The verdict that NumPy makes a call.
+typedef struct {
+  double loop_min_flops;
+  bool spares_thin;
+  PyObject *note, *loop_note;
+} Kept;
+
+typedef struct {
+  double below;
+  Kept kept;
+} Band;
+
+enum { MAX_BANDS = 4 };
+
+typedef struct {
+  uint32_t families;
+  Band bands[KIND_COUNT][MAX_BANDS];  // those that are not in use end at 0
+} Rules;
+
+// The fields of Bindings in bridge/patch/hooks.py, which keeps them alive.
+typedef struct {
+  PyObject *ndarray, *generic, *matmul, *kept, *wants_stock;
+  PyObject *profiles, *clock, *make_call, *describe;
+  uint32_t loop_types;
+  ThinCosts thin;
+} Bindings;
+extern Bindings bound;
+
+// The caller's rules, or NULL if this family is NumPy's own for it. They last until Python next
+// runs. It needs no GIL.
+const Rules *rules_for(uint32_t family);
+
+// NULL if the call is for Python to route.
+INLINE const Kept *look_up(const Rules *rules, Kind kind, double flops) {
+  for (int i = 0; i < MAX_BANDS; i++)
+    if (flops < rules->bands[kind][i].below) return &rules->bands[kind][i].kept;
+  return NULL;
+}
+
+// The notes are borrowed.
+Kept read_kept(PyObject *kept);

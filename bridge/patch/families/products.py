@@ -1,0 +1,79 @@
+"""The hooks for matrix products, and the Python that they pass the larger calls to."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from bridge.core.dtypes import Array
+from bridge.core.waiting import block_on
+from bridge.patch import hooks, scopes, sites
+from bridge.patch.hooks import Row
+from bridge.patch.sites import Convention, Site, core
+from bridge.products.descriptor import ELEMENT_TYPES
+from bridge.routing import repeats, router
+from bridge.routing.policy import Family
+from bridge.routing.rules import LOOP_DTYPES, Kept
+
+_LOOPS = "matmul loops"
+
+
+def has_loops() -> bool:
+    return hooks.status.get(_LOOPS) == hooks.LIVE
+
+
+def _handler(op: str) -> Callable[..., Any]:
+    def handle(*args: Any, **kwargs: Any) -> Any:
+        """The result, or `Kept`."""
+        if (policy := scopes.policy()) is None:
+            return Kept()
+        key = None if kwargs else repeats.key_of(op, args, policy)
+        if (repeat := repeats.known.get(key)) is not None:
+            return repeat(args[-2], args[-1])
+        decision = router.decide(op, args, kwargs, policy, has_loops())
+        repeats.remember(key, args, decision, policy)
+        if isinstance(decision, Kept):
+            return decision
+        return block_on(router.carry_out(decision, policy))
+
+    return handle
+
+
+def _probe(product: Callable[[Array, Array], Any], dtype: str = "f") -> Any:
+    matrix = np.array([[1, 2], [3, 4]], dtype)
+    return product(matrix, matrix)
+
+
+def _entry(name: str, op: str, site: Site, product: Callable[[Array, Array], Any]) -> Row:
+    probe = functools.partial(_probe, product)
+    return Row(name, Family.PRODUCTS, site, name, probe, op=op, handler=_handler(op))
+
+
+def einsum_row(convention: Convention) -> Row:
+    site = sites.method(lambda: core().c_einsum, convention)
+    return _entry("einsum", "einsum", site, lambda a, b: core().c_einsum("ij,jk", a, b))
+
+
+def _loop(dtype: str) -> Row:
+    site = sites.loop(lambda: core().matmul, 3 * dtype)
+    probe = functools.partial(_probe, np.matmul, dtype)
+    element = ELEMENT_TYPES.index(np.dtype(dtype))
+    return Row(_LOOPS, Family.PRODUCTS, site, "matmul loop", probe, element, needs="matmul")
+
+
+ROWS = [
+    _entry("matmul", "matmul", sites.vectorcall(lambda: core().matmul), np.matmul),
+    _entry("dot", "dot", sites.method(lambda: core().dot, Convention.VECTOR), np.dot),
+    _entry(
+        "ndarray.dot",
+        "dot",
+        sites.method(lambda: np.ndarray.dot, Convention.VECTOR),
+        np.ndarray.dot,
+    ),
+    _entry("inner", "inner", sites.method(lambda: core().inner, Convention.POSITIONAL), np.inner),
+    einsum_row(
+        Convention.TUPLE if np.__version__.startswith(("2.0.", "2.1.")) else Convention.VECTOR
+    ),
+    *map(_loop, LOOP_DTYPES),
+]
