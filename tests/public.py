@@ -38,7 +38,7 @@ def everything():
 
 def signature(value):
     """Without annotations, and with `...` for each default."""
-    if not (inspect.isfunction(value) or inspect.ismethod(value)):
+    if not (inspect.isfunction(inspect.unwrap(value)) or inspect.ismethod(value)):
         return ""
     parameters = [
         x.replace(annotation=x.empty, default=x.empty if x.default is x.empty else ...)

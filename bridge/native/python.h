@@ -56,6 +56,7 @@ void Py_IncRef(PyObject *);
 void Py_DecRef(PyObject *);
 PyObject *PyObject_GetAttr(PyObject *, PyObject *);
 PyObject *PyObject_GetAttrString(PyObject *, const char *);
+void PyObject_GC_UnTrack(void *);
 PyObject *PyObject_CallNoArgs(PyObject *);
 PyObject *Py_BuildValue(const char *, ...);
 int PyArg_ParseTuple(PyObject *, const char *, ...);
@@ -95,7 +96,11 @@ PyObject *PyErr_NoMemory(void);
 void PyErr_WriteUnraisable(PyObject *);
 int PyGILState_Ensure(void);
 void PyGILState_Release(int);
+double emscripten_get_now(void);
 #pragma GCC visibility pop
+
+// Seconds, in a third of the time that perf_counter takes.
+INLINE double read_clock(void) { return emscripten_get_now() * 1e-3; }
 
 INLINE PyObject *none(void) { return Py_BuildValue(""); }
 

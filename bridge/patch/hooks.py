@@ -4,7 +4,6 @@ import contextvars
 import functools
 import math
 from collections.abc import Callable, Iterable
-from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,7 +46,6 @@ class Bindings(NamedTuple):
     kept: type = Kept
     wants_stock: object = contextvars.ContextVar[bool]("bridge_wants_stock")
     profiles: object = profiling.active
-    clock: object = perf_counter
     make_call: object = functools.partial(tuple.__new__, profiling.Call)
     describe: object = router.recorder
     loop_types: int = _LOOP_TYPES

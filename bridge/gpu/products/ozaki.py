@@ -155,7 +155,7 @@ def _sum_products(
 def multiply(a: View, b: View, out: View) -> Steps[None]:
     """out = a @ b in float64, for stacks with one batch axis, of float64 or float32.
 
-    The operands have been read by the first yield. Raises `Unsliceable` where the bound would break.
+    The operands have been read by the first yield. Raises `Unsliceable` if the bound breaks.
     """
     queue, depth = out.storage.queue, a.shape[-1]
     if depth > MAX_FLOAT64_DEPTH or out.size * BYTES_PER_RESULT > queue.gpu.max_bytes:

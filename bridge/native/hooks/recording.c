@@ -1,12 +1,5 @@
 #include "recording.h"
 
-double read_clock(void) {
-  PyObject *now = PyObject_CallNoArgs(bound.clock);
-  double seconds = now ? PyFloat_AsDouble(now) : 0;
-  Py_DecRef(now);
-  return seconds;
-}
-
 #define ATTRIBUTE(owner, name)                                        \
   ({                                                                  \
     static PyObject *interned;                                        \
@@ -14,14 +7,31 @@ double read_clock(void) {
     interned && owner ? PyObject_GetAttr(owner, interned) : NULL;     \
   })
 
+// Loops repeat their shapes, and making them anew is much of what a record costs.
+static bool has_shapes(const Sized *sized, PyObject *shapes) {
+  if (!shapes || PyTuple_Size(shapes) != sized->count) return false;
+  for (int32_t i = 0; i < sized->count; i++) {
+    const Array *array = (Array *)sized->operands[i];
+    PyObject *shape = PyTuple_GetItem(shapes, i);
+    if (PyTuple_Size(shape) != array->ndim) return false;
+    for (int axis = 0, overflow; axis < array->ndim; axis++)
+      if (PyLong_AsLongAndOverflow(PyTuple_GetItem(shape, axis), &overflow) != array->shape[axis]) return false;
+  }
+  return true;
+}
+
+// Borrowed, until the next call.
 static PyObject *shapes_of(const Sized *sized) {
+  static PyObject *last;
+  if (has_shapes(sized, last)) return last;
   PyObject *shapes = PyTuple_New(sized->count);
   for (int32_t i = 0; shapes && i < sized->count; i++) {
     PyObject *shape = ATTRIBUTE(sized->operands[i], shape);
     if (shape) PyTuple_SetItem(shapes, i, shape);
     else Py_DecRef(shapes), shapes = NULL;
   }
-  return shapes;
+  Py_DecRef(last);
+  return last = shapes;
 }
 
 static bool append_to_profiles(PyObject *call) {
@@ -40,8 +50,10 @@ static bool record_plainly(PyObject *op, PyObject *note, const Sized *sized, PyO
     fields = PyTuple_Pack(7, op, PyTuple_GetItem(note, 0), PyTuple_GetItem(note, 1), PyTuple_GetItem(note, 2),
                           shapes, dtype, taken);
   if (fields) call = PyObject_Vectorcall(bound.make_call, &fields, 1, NULL);
+  // It can be in no cycle, and the collector would walk a long profile again and again.
+  if (call) PyObject_GC_UnTrack(call);
   bool recorded = append_to_profiles(call);
-  Py_DecRef(shapes), Py_DecRef(taken), Py_DecRef(fields), Py_DecRef(call);
+  Py_DecRef(taken), Py_DecRef(fields), Py_DecRef(call);
   return recorded;
 }
 

@@ -5,8 +5,6 @@
 
 INLINE bool is_profiling(void) { return PyList_Size(bound.profiles) > 0; }
 
-double read_clock(void);
-
 // For a call that NumPy has made. Returns false if that raised.
 bool record_call(PyObject *op, PyObject *note, const Arguments *given, const Sized *sized, PyObject *result,
                  double seconds);

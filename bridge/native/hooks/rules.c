@@ -93,7 +93,7 @@ static PyObject *follow(PyObject *self, PyObject *args) {
 static PyObject *bind(PyObject *self, PyObject *given) {
 #define OBJECT(name) .name = object_field(given, #name)
   bound = (Bindings){OBJECT(ndarray), OBJECT(generic), OBJECT(matmul), OBJECT(kept), OBJECT(wants_stock),
-                     OBJECT(profiles), OBJECT(clock), OBJECT(make_call), OBJECT(describe),
+                     OBJECT(profiles), OBJECT(make_call), OBJECT(describe),
                      .loop_types = number_field(given, "loop_types"),
                      .thin = read_thin_costs(object_field(given, "thin"))};
   return PyErr_Occurred() ? NULL : none();

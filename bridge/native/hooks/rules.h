@@ -26,7 +26,7 @@ typedef struct {
 // The fields of Bindings in bridge/patch/hooks.py, which keeps them alive.
 typedef struct {
   PyObject *ndarray, *generic, *matmul, *kept, *wants_stock;
-  PyObject *profiles, *clock, *make_call, *describe;
+  PyObject *profiles, *make_call, *describe;
   uint32_t loop_types;
   ThinCosts thin;
 } Bindings;
