@@ -9,10 +9,11 @@ VENV := .venv/.installed
 NPM := node_modules/.installed
 WHEELS := build/wheels/.downloaded
 DIST := build/dist/pyodide-lock.json
-SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.toml tools/build_native.py
+SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.toml \
+	tools/build_native.py tools/compiler.py
 RUN := $(BIN)/python -m tools.run
 
-.PHONY: build demo serve models test test-all fuzz lint format bench browser clean
+.PHONY: build demo serve models test-quick test test-all fuzz lint format bench browser clean
 
 build: $(DIST)
 
@@ -24,12 +25,18 @@ models: $(VENV)
 	$(BIN)/python -m examples.transformers.prepare build/assets/transformers
 	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
 
+test-quick: build
+	@$(BIN)/python -m tools.browsers test
+	$(BIN)/python -m pytest -n $(JOBS) -m quick $(ARGS)
+
 test: build models
 	@$(BIN)/python -m tools.browsers test
-	$(BIN)/python -m pytest -n $(JOBS) -m "not slow" $(ARGS)
+	$(BIN)/python -m pytest -n $(JOBS) -m "not elsewhere" $(ARGS)
 
 test-all: build models build/venv/jupyterlite/.installed build/venv/pyodide-build/.installed
 	@$(BIN)/python -m tools.browsers test-all
+	$(BIN)/python -m tools.older_pyodide pyodide-0.29
+	$(BIN)/python -m tools.older_pyodide pyodide
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
 	build/venv/pyodide-build/bin/python recipe/check.py
 
@@ -40,6 +47,7 @@ serve: build
 	$(BIN)/python -m tools.serve $(ARGS)
 
 bench: build browser models build/assets/limits.wasm
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python bench/native_numpy.py build/assets/native.json
 	$(RUN) --gpu $(GPU) --packages pytest-benchmark,planer --output build/bench pytest bench -q \
 		--benchmark-json=/output/results.json $(ARGS)
 

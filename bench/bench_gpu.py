@@ -4,12 +4,10 @@ import itertools
 import math
 from functools import partial
 
-import js
 import numpy as np
 import peers
 import pytest
-from pyodide.ffi import run_sync
-from racing import Contender, check_product, installed, operands
+from racing import Contender, check_product, host_figures, installed, operands
 
 import bridge
 
@@ -43,12 +41,6 @@ def resident(a, b, repeats):
     return Contender(call, repeats=repeats)
 
 
-def cublas_seconds(side):
-    """What bench/cublas.py measured on this machine, if it was run."""
-    response = run_sync(js.fetch(f"{js.site}/assets/cublas.json"))
-    return run_sync(response.json()).to_py()[str(side)] if response.ok else None
-
-
 @pytest.mark.parametrize("case", CASES)
 def test_resident(race, target, case):
     batch, m, k, n, least = CASES[case]
@@ -60,7 +52,7 @@ def test_resident(race, target, case):
     ours = times.pop("bridge")
     target("TFLOP/s", flops / ours / 1e12)
     target(f"speed over {min(times, key=times.get)}", min(times.values()) / ours, least=least)
-    if case == "n=4096" and (theirs := cublas_seconds(n)):
+    if case == "n=4096" and (theirs := host_figures("cublas").get(str(n))):
         target("share of cuBLAS's speed", theirs / ours, least=0.8)
 
 

@@ -27,7 +27,7 @@ def test_resnet(race, target):
     contenders = {name: installed(name, forward) for name in names}
     times = race({"stock": Contender(forward, warm=int, rounds=3), **contenders}, rounds=7)
     for name in names:
-        least = 10 if name == "simd" else 4
+        least = 14 if name == "simd" else 4
         target(f"{name}, speed over stock", times["stock"] / times[name], least=least)
 
 

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import js
 import numpy as np
+from pyodide.ffi import run_sync
 
 import bridge
 
@@ -37,3 +39,9 @@ def check_product(result, a, b):
         expected = a[..., rows, :].astype(float) @ b[..., cols].astype(float)
     allowed = 16 * np.finfo(result.dtype).eps * a.shape[-1]
     np.testing.assert_allclose(np.asarray(result[..., rows, cols]), expected, rtol=0, atol=allowed)
+
+
+def host_figures(name):
+    """What a program of this folder measured on the host, if it was run."""
+    response = run_sync(js.fetch(f"{js.site}/assets/{name}.json"))
+    return run_sync(response.json()).to_py() if response.ok else {}

@@ -49,13 +49,15 @@ def check_imports(path: Path, offered: set[str]) -> None:
 
 def main() -> None:
     with Module(ROOT / "node_modules/pyodide/pyodide.asm.wasm") as runtime:
+        # Emscripten's JavaScript library, which the runtime imports, is offered too.
         offered = {export.name for export in runtime.get_exports()}
+        offered |= {entry.field for entry in runtime.get_imports()}
     with (
         zipfile.ZipFile(next(ROOT.glob("dist/*.whl"))) as wheel,
         tempfile.TemporaryDirectory() as folder,
     ):
         check_recipe(wheel)
-        for build in ("plain", "relaxed"):
+        for build in ("plain", "relaxed", "linalg"):
             module = Path(wheel.extract(f"bridge/native/{build}.wasm", folder))
             check_imports(module, offered)
 

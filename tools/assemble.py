@@ -11,13 +11,7 @@ from typing import Any
 
 from tools.server import DIST, ROOT
 
-RUNTIME_FILES = (
-    "pyodide.mjs",
-    "pyodide.js",
-    "pyodide.asm.mjs",
-    "pyodide.asm.wasm",
-    "python_stdlib.zip",
-)
+RUNTIME_FILES = ("pyodide.mjs", "pyodide.js", "pyodide.asm.*", "python_stdlib.zip")
 
 
 def _canonical(requirement: str) -> str:
@@ -42,9 +36,9 @@ def _lock_entry(wheel: Path) -> dict[str, Any]:
     }
 
 
-def _without_extensions(wheel: Path) -> Path:
+def _without_extensions(wheel: Path, folder: Path) -> Path:
     """A host's wheel of a package whose compiled part is optional, as a pure one."""
-    pure = DIST / f"{'-'.join(wheel.name.split('-')[:2])}-py3-none-any.whl"
+    pure = folder / f"{'-'.join(wheel.name.split('-')[:2])}-py3-none-any.whl"
     with zipfile.ZipFile(wheel) as source, zipfile.ZipFile(pure, "w") as target:
         for name in source.namelist():
             if not name.endswith((".so", ".pyd")):
@@ -52,20 +46,22 @@ def _without_extensions(wheel: Path) -> Path:
     return pure
 
 
-def assemble() -> None:
-    shutil.rmtree(DIST, ignore_errors=True)
-    DIST.mkdir(parents=True)
-    runtime = ROOT / "node_modules" / "pyodide"
-    wheels = [*ROOT.glob("build/wheels/*.whl"), *ROOT.glob("dist/*.whl")]
-    for file in [*(runtime / name for name in RUNTIME_FILES), *wheels]:
-        shutil.copy(file, DIST)
-    wheels += map(_without_extensions, ROOT.glob("build/wheels/host/*.whl"))
+def wheels() -> list[Path]:
+    return [*ROOT.glob("build/wheels/*.whl"), *ROOT.glob("dist/*.whl")]
+
+
+def assemble(runtime: Path, wheels: list[Path], folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for file in [*(x for pattern in RUNTIME_FILES for x in runtime.glob(pattern)), *wheels]:
+        shutil.copy(file, folder)
+    wheels = wheels + [_without_extensions(x, folder) for x in ROOT.glob("build/wheels/host/*.whl")]
     packages = {entry["name"]: entry for entry in map(_lock_entry, wheels)}
     for entry in packages.values():
         entry["depends"] = [name for name in entry["depends"] if name in packages]
     info = json.loads((runtime / "pyodide-lock.json").read_text())["info"]
-    (DIST / "pyodide-lock.json").write_text(json.dumps({"info": info, "packages": packages}))
+    (folder / "pyodide-lock.json").write_text(json.dumps({"info": info, "packages": packages}))
 
 
 if __name__ == "__main__":
-    assemble()
+    assemble(ROOT / "node_modules" / "pyodide", wheels(), DIST)

@@ -1,78 +1,81 @@
-"""Compile bridge/native into WASM side modules, with the clang in PyPI's ziglang."""
+"""Builds bridge/native, with the parts of NumPy's source that it uses, into WASM side modules."""
 
-import importlib.util
-import subprocess
+import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tools import compiler, numpy_source
+
 SOURCES = Path(__file__).resolve().parents[1] / "bridge" / "native"
 BUILDS = {"plain": [], "relaxed": ["-mrelaxed-simd"]}
-PER_ACCUMULATOR = SOURCES / "blas" / "multiply.c"
-ACCUMULATORS = ("F32", "F64", "I32")
-COMPILE = [
-    "--target=wasm32-unknown-emscripten",
-    "-std=gnu11",
-    "-O2",
-    "-Wall",
-    "-Werror",
-    "-Wno-pass-failed",
-    "-fPIC",
-    "-msimd128",
-    "-mbulk-memory",
-    # A fused multiply-add in scalar code would make a complex product's two terms round unequally.
-    "-ffp-contract=off",
-    "-fno-strict-aliasing",
-    "-ffreestanding",
-    "-nostdlib",
-    "-fvisibility=hidden",
+_OURS = ["-Wall", "-Werror", "-Wno-pass-failed", f"-I{SOURCES}"]
+_NUMPY = "2.4.6"
+_HIGHWAY, _LAPACK = "numpy/_core/src/highway", "numpy/linalg/lapack_lite"
+_LAPACK_FILES = ["f2c_z_lapack", "f2c_d_lapack", "f2c_blas", "f2c_lapack", "f2c_config", "f2c"]
+_LICENSES = {
+    "numpy": "LICENSE.txt",
+    "lapack": f"{_LAPACK}/LICENSE.txt",
+    "highway": f"{_HIGHWAY}/LICENSE",
+}
+# linalg/numpy_shim.h stands in for all of these.
+_NUMPY_HEADERS = [
+    "Python.h",
+    "npy_cblas.h",
+    "npy_config.h",
+    *(f"numpy/{name}.h" for name in ("arrayobject", "npy_common", "npy_math", "ufuncobject")),
 ]
-LINK = ["--experimental-pic", "-shared", "--import-memory", "--allow-undefined", "--export-dynamic"]
+
+Unit = tuple[Path, list[str]]
 
 
-def _zig(*arguments: str | Path) -> None:
-    subprocess.run([sys.executable, "-m", "ziglang", *map(str, arguments)], check=True)
+def _files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.rglob("*") if path.suffix in (".c", ".cpp"))
 
 
-def _headers() -> Path:
-    spec = importlib.util.find_spec("ziglang")
-    if spec is None or spec.origin is None:
-        raise SystemExit("Building the kernels needs ziglang: pip install ziglang")
-    return Path(spec.origin).parent / "lib" / "include"
+def _kernel_units(build: str, numpy: Path) -> Iterator[Unit]:
+    flags = [*_OURS, *BUILDS[build]]
+    for source in _files(SOURCES):
+        if source.name == "multiply.c":
+            yield from ((source, [*flags, f"-DACCUMULATE_{x}"]) for x in ("F32", "F64", "I32"))
+        elif source.name == "vqsort.cpp":
+            yield source, [*_OURS, f"-isystem{numpy / _HIGHWAY}"]
+        elif source.parent.name != "linalg":
+            yield source, flags
 
 
-def _compile(source: Path, target: Path, flags: list[str]) -> None:
-    includes = [f"-I{SOURCES}", f"-isystem{_headers()}"]
-    _zig("clang", *COMPILE, *flags, *includes, "-c", source, "-o", target)
+def _linalg_units(numpy: Path, headers: Path) -> Iterator[Unit]:
+    for name in _NUMPY_HEADERS:
+        (headers / name).parent.mkdir(exist_ok=True)
+        (headers / name).touch()
+    # The rest of that file makes a Python module of the loops.
+    loops = (
+        (numpy / "numpy/linalg/umath_linalg.cpp").read_text().split("static void *array_of_nulls")
+    )
+    (headers / "umath_linalg_loops.h").write_text(loops[0])
+    shim = [f"-isystem{headers}", f"-include{SOURCES / 'linalg' / 'numpy_shim.h'}"]
+    # The linker keeps the first definition, so our BLAS routines replace NumPy's.
+    yield from ((source, [*_OURS, *shim]) for source in _files(SOURCES / "linalg"))
+    yield from ((numpy / _LAPACK / f"{name}.c", ["-w", *shim]) for name in _LAPACK_FILES)
 
 
-def _build_one(name: str, folder: Path) -> Path:
-    units = [(source, "") for source in sorted(SOURCES.rglob("*.c")) if source != PER_ACCUMULATOR]
-    units += [(PER_ACCUMULATOR, accumulator) for accumulator in ACCUMULATORS]
-    module = folder / f"{name}.wasm"
-    with tempfile.TemporaryDirectory() as work:
-        objects = [Path(work, f"{source.stem}{kind}.o") for source, kind in units]
-        for (source, kind), target in zip(units, objects, strict=True):
-            _compile(source, target, [*BUILDS[name], *([f"-DACCUMULATE_{kind}"] if kind else [])])
-        _zig("wasm-ld", *LINK, *objects, "-o", module)
-    return module
-
-
-def build_source(source: Path, module: Path) -> None:
-    """One C file as a side module with relaxed SIMD."""
-    with tempfile.TemporaryDirectory() as work:
-        target = Path(work, "only.o")
-        _compile(source, target, BUILDS["relaxed"])
-        _zig("wasm-ld", *LINK, target, "-o", module)
-
-
-def build(folder: Path) -> list[Path]:
-    """Write plain.wasm and relaxed.wasm into `folder`."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(lambda name: _build_one(name, folder), BUILDS))
+def build(folder: Path) -> None:
+    """Write the modules into `folder`, and the licences of what they contain."""
+    numpy = numpy_source.unpacked(_NUMPY)
+    (folder / "licenses").mkdir(parents=True, exist_ok=True)
+    for name, path in _LICENSES.items():
+        shutil.copy(numpy / path, folder / "licenses" / f"{name}.txt")
+    with tempfile.TemporaryDirectory() as headers, ThreadPoolExecutor() as pool:
+        units = {"linalg": _linalg_units(numpy, Path(headers))}
+        units |= {name: _kernel_units(name, numpy) for name in BUILDS}
+        jobs = {name: [pool.submit(compiler.compiled, *x) for x in units[name]] for name in units}
+        for name, objects in jobs.items():
+            flags = ["--allow-multiple-definition"] * (name == "linalg")
+            compiler.link((job.result() for job in objects), folder / f"{name}.wasm", *flags)
 
 
 if __name__ == "__main__":
-    build_source(*map(Path, sys.argv[1:]))
+    source, module = map(Path, sys.argv[1:])
+    compiler.link([compiler.compiled(source, [*_OURS, *BUILDS["relaxed"]])], module)

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import threading
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
@@ -11,7 +12,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 ROOT = Path(__file__).resolve().parents[1]
-DIST = ROOT / "build" / "dist"
+DIST = Path(os.environ.get("PYODIDE_DIST", ROOT / "build" / "dist")).resolve()
 # What Pyodide finds under /project.
 PROJECT_PARTS = ("tests", "bench", "examples", "docs", "playground", "README.md")
 

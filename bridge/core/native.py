@@ -1,6 +1,7 @@
 """Loads the compiled side module: the kernels and the hooks."""
 
 import ctypes
+import enum
 import functools
 import os
 from collections.abc import Callable
@@ -12,6 +13,18 @@ from bridge.core.host import NOT_PYODIDE, ON_WASM
 T = TypeVar("T")
 
 
+class Watching(enum.IntEnum):
+    """What the hooks take note of."""
+
+    NOTHING = 0
+    PROFILING = 1
+    PROBING = 2
+
+
+def _open(name: str) -> ctypes.PyDLL:
+    return ctypes.PyDLL(os.path.join(PACKAGE_FOLDER, "native", f"{name}.wasm"))
+
+
 class Native:
     """One build's functions, which bridge/native/module.c and hooks/ describe."""
 
@@ -19,18 +32,21 @@ class Native:
     beats_numpy: Callable[[bytes, object], int]
     bind: Callable[[object], None]
     call_stock: Callable[..., Any]
-    count_runs: Callable[[int], int]
     float32_range: Callable[[int, int], tuple[int, int]]
     follow: Callable[[Callable[[], object], object], None]
+    functions_of: Callable[[object, object], int]
     new_hook: Callable[[object], tuple[int, int]]
     run: Callable[[bytes, object, object, object], int]
     set_saved: Callable[[int, int], None]
     set_workspace: Callable[[int], int]
     swap_loop: Callable[[object, object, bytes, int], int]
+    tallies: Callable[[], list[tuple[str, int, int, float]]]
+    was_offered: Callable[[int], int]
+    watch: Callable[[Watching], None]
 
     def __init__(self, build: str) -> None:
         self.build = build
-        entry = ctypes.PyDLL(os.path.join(PACKAGE_FOLDER, "native", f"{build}.wasm"))
+        entry = _open(build)
         entry.bridge_functions.restype = ctypes.py_object
         vars(self).update(entry.bridge_functions())
         self._workspace = bytearray(self.set_workspace(0) + 64)
@@ -61,6 +77,13 @@ def load() -> Native:
     if isinstance(found, str):
         raise BackendUnavailable(f"This needs Pyodide and its WASM heap, but {found}.")
     return found
+
+
+def load_linalg() -> int:
+    """The address of the entry to LAPACK's module."""
+    entry = _open("linalg").bridge_linalg
+    entry.restype = ctypes.c_size_t
+    return int(entry())
 
 
 hooked = False

@@ -1,8 +1,9 @@
 """The call log that `bridge.profile()` shows."""
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
-from bridge.core import tables
+from bridge.core import native, tables
 from bridge.core.dtypes import DType, Shape
 
 
@@ -26,32 +27,76 @@ class Call(NamedTuple):
     seconds: float
 
 
+class Loop(NamedTuple):
+    """How often one of our kernels ran in NumPy's place, and for how long in all."""
+
+    calls: int
+    seconds: float
+
+
+_NEVER_RAN = Loop(0, 0.0)
 active: list["Profile"] = []
 
 _HEADER = ("op", "shapes", "dtype", "backend", "reason", "calls", "ms")
 
 
+def tell_hooks() -> None:
+    if not native.why_missing():
+        native.load().watch(native.Watching.PROFILING if active else native.Watching.NOTHING)
+
+
+def _added(totals: dict[str, Loop], more: Iterable[tuple[str, Loop]], sign: int) -> dict[str, Loop]:
+    result = dict(totals)
+    for name, (calls, seconds) in more:
+        known = result.get(name, _NEVER_RAN)
+        result[name] = Loop(known.calls + sign * calls, known.seconds + sign * seconds)
+    return result
+
+
+def _loops_so_far() -> Iterator[tuple[str, Loop]]:
+    for op, reduced, calls, seconds in () if native.why_missing() else native.load().tallies():
+        yield f"{op}.reduce" if reduced else op, Loop(calls, seconds)
+
+
 class Profile:
-    """Lists in `calls` every product made while it is entered. Print or display it."""
+    """What ran while it was entered. Print or display it.
+
+    calls: each product, with its backend and the reason.
+    loops: for the other functions that we ran, by name, their `calls` and `seconds`.
+    """
 
     def __init__(self) -> None:
         self.calls: list[Call] = []
+        # While it is entered, this lacks the hooks' running totals.
+        self._loops: dict[str, Loop] = {}
 
     def __enter__(self) -> Self:
+        self._loops = _added(self._loops, _loops_so_far(), -1)
         active.append(self)
+        tell_hooks()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._loops = _added(self._loops, _loops_so_far(), 1)
         active.remove(self)
+        tell_hooks()
+
+    @property
+    def loops(self) -> dict[str, Loop]:
+        loops = _added(self._loops, _loops_so_far(), active.count(self))
+        ran = [(name, loop) for name, loop in loops.items() if loop.calls]
+        return dict(sorted(ran, key=lambda item: -item[1].seconds))
 
     def _rows(self) -> list[tuple[str, ...]]:
-        groups: dict[tuple[str, ...], list[float]] = {}
+        groups: dict[tuple[str, ...], Loop] = {}
         for call in self.calls:
             shapes = ", ".join("×".join(map(str, shape)) or "()" for shape in call.shapes)
             key = (call.op, shapes, str(call.dtype), call.backend, call.reason)
-            groups.setdefault(key, []).append(call.seconds)
-        slowest_first = sorted(groups.items(), key=lambda group: -sum(group[1]))
-        return [(*key, str(len(times)), f"{sum(times) * 1e3:.1f}") for key, times in slowest_first]
+            calls, seconds = groups.get(key, _NEVER_RAN)
+            groups[key] = Loop(calls + 1, seconds + call.seconds)
+        groups |= {(name, "", "", "simd", ""): loop for name, loop in self.loops.items()}
+        slowest_first = sorted(groups.items(), key=lambda group: -group[1].seconds)
+        return [(*key, str(x.calls), f"{x.seconds * 1e3:.1f}") for key, x in slowest_first]
 
     def _notes(self) -> list[str]:
         reasons = dict.fromkeys(f"{call.reason}: {call.detail}" for call in self.calls)
@@ -76,5 +121,5 @@ def record(op: str, note: Note, shapes: tuple[Shape, ...], dtype: DType, seconds
 
 
 def profile() -> Profile:
-    """Record every product made inside a `with` block, with its backend and the reason."""
+    """Record what runs inside a `with` block: each product with its route, and our other loops."""
     return Profile()

@@ -68,7 +68,7 @@ enum { SCAN_STREAMS = 6 };
 HOT void widen_range(v128_t range[2], const char *at, const char *end, int32_t apart) {
   v128_t least = range[0], most = range[1];
   for (; at != end; at += 16)
-    _Pragma("clang loop unroll(full)") for (int stream = 0; stream < SCAN_STREAMS; stream++) {
+    UNROLL for (int stream = 0; stream < SCAN_STREAMS; stream++) {
       v128_t magnitude = wasm_f32x4_abs(wasm_v128_load(at + stream * apart));
       least = wasm_u32x4_min(least, wasm_i32x4_sub(magnitude, wasm_i32x4_splat(1)));
       most = wasm_u32x4_max(most, magnitude);

@@ -43,14 +43,17 @@ typedef struct {
   Py_ssize_t *shape, *strides;
   PyObject *base;
   Descriptor *descriptor;
+  uint32_t flags;
 } Array;
-enum { NPY_MAXDIMS = 64 };
+enum { NPY_MAXDIMS = 64, NPY_INT = 5, NPY_ULONG = 8, NPY_LONGLONG = 9, NPY_FLOAT = 11, NPY_DOUBLE = 12 };
+#define NPY_WRITEABLE 0x400u
+#define NPY_WARN_ON_WRITE 0x80000000u
 
 // The top bit of a vectorcall's count is a flag.
 INLINE Py_ssize_t argument_count(size_t flagged) { return flagged & SIZE_MAX >> 1; }
 
 #pragma GCC visibility push(default)
-extern PyObject _Py_NoneStruct, _Py_TrueStruct, PyTuple_Type, PyList_Type, PyUnicode_Type, PyLong_Type;
+extern PyObject _Py_NoneStruct, _Py_TrueStruct, _Py_FalseStruct, PyTuple_Type, PyList_Type, PyUnicode_Type, PyLong_Type;
 extern PyObject *PyExc_ValueError;
 void Py_IncRef(PyObject *);
 void Py_DecRef(PyObject *);
@@ -64,6 +67,7 @@ PyObject *PyCFunction_NewEx(PyMethodDef *, PyObject *, PyObject *);
 PyObject *PyObject_Vectorcall(PyObject *, PyObject *const *, size_t, PyObject *);
 PyObject *PyObject_Call(PyObject *, PyObject *, PyObject *);
 PyObject *PyObject_CallFunction(PyObject *, const char *, ...);
+PyObject *PyObject_CallMethod(PyObject *, const char *, const char *, ...);
 int PyObject_GetBuffer(PyObject *, Py_buffer *, int);
 void PyBuffer_Release(Py_buffer *);
 int PyType_IsSubtype(PyObject *, PyObject *);
@@ -85,6 +89,7 @@ double PyFloat_AsDouble(PyObject *);
 PyObject *PyFloat_FromDouble(double);
 long PyLong_AsLongAndOverflow(PyObject *, int *);
 PyObject *PyLong_FromUnsignedLong(unsigned long);
+void *PyLong_AsVoidPtr(PyObject *);
 void *PyCapsule_GetPointer(PyObject *, const char *);
 int PyContextVar_Get(PyObject *, PyObject *, PyObject **);
 PyObject *PyContextVar_Set(PyObject *, PyObject *);
@@ -103,6 +108,16 @@ double emscripten_get_now(void);
 INLINE double read_clock(void) { return emscripten_get_now() * 1e-3; }
 
 INLINE PyObject *none(void) { return Py_BuildValue(""); }
+
+// Of a list or a tuple. Else -1.
+INLINE Py_ssize_t sequence_length(PyObject *object) {
+  return object->type == &PyList_Type ? PyList_Size(object)
+       : object->type == &PyTuple_Type ? PyTuple_Size(object) : -1;
+}
+
+INLINE PyObject *sequence_item(PyObject *sequence, Py_ssize_t index) {
+  return (sequence->type == &PyList_Type ? PyList_GetItem : PyTuple_GetItem)(sequence, index);
+}
 
 // Settings come from Python as objects with named fields. Once a read has failed, the later ones
 // do nothing, so that one look at PyErr_Occurred() serves them all.

@@ -15,7 +15,7 @@ from bridge.routing import costs, router, rules
 from bridge.routing.policy import Family
 from bridge.routing.rules import Band, Kept, Table
 
-LIVE = "live"
+LIVE, LEFT_OUT = "live", "left out"
 _LOOP_TYPES = sum(1 << np.dtype(code).num for code in rules.LOOP_DTYPES)
 
 
@@ -27,14 +27,17 @@ class Row(NamedTuple):
     site: Site
     # In the family's list of kernels in bridge/native/hooks, and the number that it is given.
     kernel: str
-    # A small call that the kernel takes, and whose result is exactly stock NumPy's.
+    # A small call that reaches the hook, and whose result must be stock NumPy's to the bit.
     probe: Callable[[], Any]
     parameter: int = 0
+    min_size: float = 0
     # The name in a profile, and the Python that the kernel may pass a call to.
     op: str = ""
     handler: Callable[..., Any] | None = None
     # The name of a hook that must be live.
     needs: str = ""
+    # False if the probe can only show that the hook is reached.
+    compares: bool = True
 
 
 class Bindings(NamedTuple):
@@ -42,7 +45,9 @@ class Bindings(NamedTuple):
 
     ndarray: type = np.ndarray
     generic: type = np.generic
+    intp: type = np.intp
     matmul: object = np.matmul
+    vecdot: object = np.vecdot
     kept: type = Kept
     wants_stock: object = contextvars.ContextVar[bool]("bridge_wants_stock")
     profiles: object = profiling.active
@@ -55,7 +60,7 @@ class Bindings(NamedTuple):
 _BINDINGS = Bindings()
 # While probing, every kernel is on, no call enters Python, and none is listed.
 _UNLISTED = (Band(math.inf, Kept(loop_min_flops=0)),)
-_PROBING = Table(~Family(0), _UNLISTED, _UNLISTED, _UNLISTED)
+_PROBING = Table(~Family(0), *[_UNLISTED] * 4)
 
 
 class _Hook:
@@ -65,19 +70,19 @@ class _Hook:
         self._row, self._saved, self._has_passed = row, 0, False
         self._address, self._function = native.load().new_hook(row)
 
-    @property
-    def runs(self) -> int:
-        return native.load().count_runs(self._address)
-
     def attach(self) -> None:
-        expected = None if self._has_passed else native.stock(self._row.probe)
+        kernels, probe = native.load(), self._row.probe
+        must_compare = self._row.compares and not self._has_passed
+        expected = np.asarray(probe()).tobytes() if must_compare else None
         if not self._saved:
             self._saved = self._row.site.swap(self._function)
-            native.load().set_saved(self._address, self._saved)
+            kernels.set_saved(self._address, self._saved)
         if not self._has_passed:
-            runs, answer = self.runs, self._row.probe()
-            if self.runs == runs or not native.stock(np.array_equal, answer, expected):
+            answer = probe()
+            if not kernels.was_offered(self._address):
                 raise Unexpected("a probe call did not pass through it")
+            if must_compare and np.asarray(answer).tobytes() != expected:
+                raise Unexpected("a probe call gave another result than this NumPy's")
             self._has_passed = True
 
     def detach(self) -> None:
@@ -108,7 +113,7 @@ def _attach(name: str, rows: list[Row]) -> None:
         status[name] = LIVE
     except (Unexpected, AttributeError) as error:
         _detach(name)
-        status[name] = f"left out: {error}"
+        status[name] = f"{LEFT_OUT}: {error}"
 
 
 def _detach(name: str) -> None:
@@ -131,5 +136,9 @@ def keep_attached(wanted: Iterable[Row]) -> None:
     if missing := [name for name in by_name if name not in status]:
         native.load().bind(_BINDINGS)
         native.load().follow(lambda: _PROBING, None)
-        for name in missing:
-            _attach(name, by_name[name])
+        native.load().watch(native.Watching.PROBING)
+        try:
+            for name in missing:
+                _attach(name, by_name[name])
+        finally:
+            profiling.tell_hooks()

@@ -1,5 +1,6 @@
 """`info()` and `ready()`."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from bridge.core.waiting import has_jspi
 from bridge.gpu import device as gpu_device
 from bridge.gpu import startup
 from bridge.patch import families, hooks, scopes
+from bridge.routing.policy import Family
 
 
 class Info:
@@ -35,7 +37,7 @@ class Info:
         self.jspi = has_jspi()
         self.sharing = f"unavailable: {why}" if (why := javascript.why_missing()) else "ready"
         idle = f"off: {native.why_missing() or 'not installed'}"
-        self.hooks = {row.name: hooks.status.get(row.name, idle) for row in families.ROWS}
+        self.hooks = dict(hooks.status) or {row.name: idle for row in families.ROWS}
 
     def _rows(self) -> list[tuple[str, str]]:
         adapter = " ".join(filter(None, self.adapter.values())) if self.adapter else "none"
@@ -44,8 +46,17 @@ class Info:
             ("GPU adapter", adapter or "unnamed"),
             ("sharing", self.sharing),
             ("JSPI", "yes" if self.jspi else "no: only awaited calls can wait for the GPU"),
-            *((f"hook {name}", status) for name, status in self.hooks.items()),
+            *self._hook_rows(),
         ]
+
+    def _hook_rows(self) -> Iterator[tuple[str, str]]:
+        """One for each family, and one for each hook that was left out."""
+        left_out = {x: why for x, why in self.hooks.items() if why.startswith(hooks.LEFT_OUT)}
+        for name, family in Family.__members__.items():
+            own = {row.name for row in families.ROWS if row.family == family} - left_out.keys()
+            status = next((self.hooks[x] for x in own if x in self.hooks), "off")
+            yield f"hooks for {name.lower()}", status
+        yield from ((f"hook {name}", why) for name, why in left_out.items())
 
     def _header(self) -> tuple[str, str]:
         return "bridge", f"installed, {self.installed}" if self.installed else "not installed"

@@ -1,6 +1,7 @@
 """`install()` and `uninstall()`."""
 
 import numbers
+from collections.abc import Iterable
 from typing import Self
 
 import bridge.adapters  # noqa: F401  (registers the backends)
@@ -20,10 +21,10 @@ def _callers_table() -> rules.Table:
 def _follow_scopes() -> None:
     if native.why_missing():
         return
-    policies, wanted = scopes.policies(), Family(0)
+    policies, wanted = scopes.policies(), 0
     for each in filter(None, policies):
-        wanted |= rules.table(each, has_loops=False).families
-    hooks.keep_attached(row for row in families.ROWS if row.family in wanted)
+        wanted |= rules.table(each, has_loops=False).families.value
+    hooks.keep_attached(row for row in families.ROWS if row.family.value & wanted)
     native.load().follow(_callers_table, scopes.entered if len(policies) > 1 else None)
 
 
@@ -53,6 +54,18 @@ class Installation:
         return f"<bridge: {'not installed' if chosen is None else f'routing to {chosen.backend}'}>"
 
 
+def _families_named(only: Iterable[str] | None) -> Family:
+    by_name = {name.lower(): family for name, family in Family.__members__.items()}
+    if not isinstance(only, Iterable | None):
+        raise TypeError(f"only must be a list of names or None, not {only!r}.")
+    chosen = Family(0)
+    for name in by_name if only is None else [only] if isinstance(only, str) else only:
+        if not isinstance(name, str) or name not in by_name:
+            raise ValueError(f"only has {name!r}. The names are {', '.join(map(repr, by_name))}.")
+        chosen |= by_name[name]
+    return chosen
+
+
 def install(
     backend: str = "auto",
     *,
@@ -60,13 +73,16 @@ def install(
     strict: bool = False,
     verify: bool = False,
     suspend: bool = True,
+    only: Iterable[str] | None = None,
 ) -> Installation:
-    """Route NumPy's matrix products to `backend`. Outside Pyodide this changes nothing.
+    """Make NumPy fast. Outside Pyodide this changes nothing.
 
+    backend: where matrix products run. All else runs on SIMD, unless this is "numpy".
     min_flops: NumPy keeps smaller products. 0 routes everything that a backend can take.
     strict: raise `BackendUnavailable` when the backend declines, instead of using the next best.
     verify: check each routed result against stock NumPy, and raise `BridgeError` if it is off.
     suspend: let a product wait for the GPU, during which other asyncio tasks run.
+    only: some of "products", "linalg", "elementwise", "reductions", "sort" and "convolve".
     """
     backends.check_name(backend)
     thresholds = costs.MIN_LOOP_FLOPS, costs.MIN_PLANNED_FLOPS
@@ -76,9 +92,11 @@ def install(
         if not min_flops >= 0:
             raise ValueError(f"min_flops must be 0 or more, not {min_flops!r}.")
         thresholds = float(min_flops), float(min_flops)
+    switches = bool(strict), bool(verify), bool(suspend)
+    policy = Policy(backend, *thresholds, *switches, _families_named(only))
     installation = Installation()
     if (why := native.why_missing()) is None:
-        scopes.own().set(Policy(backend, *thresholds, bool(strict), bool(verify), bool(suspend)))
+        scopes.own().set(policy)
         _follow_scopes()
     elif ON_WASM:
         warn_caller(RuntimeWarning(f"bridge.install() changed nothing: {why}."))

@@ -2,6 +2,7 @@
 
 import ctypes
 import enum
+import functools
 import struct
 import types
 from collections.abc import Callable
@@ -17,6 +18,8 @@ _WORD = ctypes.sizeof(ctypes.c_void_p)
 _TYPE, _VECTORCALL_OFFSET, _TYPE_FLAGS = 1, 7, 21
 _FUNCTION_DEFINITION, _METHOD_DEFINITION = 2, 5
 _NAME, _ENTRY, _CONVENTION = 0, 1, 2
+# Those in NumPy's PyArray_ArrFuncs.
+_FINDERS = {"argmax": 26, "argmin": 46}
 _HAS_VECTORCALL, _METHOD_CACHE_FLAG = 1 << 11, 1 << 19
 VARARGS, KEYWORDS, FASTCALL = 0x01, 0x02, 0x80
 
@@ -28,6 +31,7 @@ class Convention(enum.IntEnum):
     VECTOR = 1
     POSITIONAL = 2
     TUPLE = 3
+    FINDER = 4
 
 
 _METHOD_FLAGS = {
@@ -56,6 +60,7 @@ def _expect(holds: bool, what: str) -> None:
         raise Unexpected(what)
 
 
+@functools.cache
 def check_arrays() -> None:
     """The `Array` and `Descriptor` structs of bridge/native/python.h."""
     array = np.empty((3, 5), np.float32)
@@ -63,6 +68,7 @@ def check_arrays() -> None:
     _expect(_word(at, _TYPE) == id(np.ndarray), "objects have another header")
     _expect(
         (_word(at, 2), _word(at, 3), _word(at, 7)) == (array.ctypes.data, 2, id(array.dtype))
+        and _word(at, 8) == array.flags.num
         and (_word(_word(at, 4)), _word(_word(at, 4), 1)) == array.shape,
         "ndarray has another layout",
     )
@@ -130,16 +136,33 @@ def method(find: Callable[[], Any], convention: Convention) -> Site:
     return Site(convention, lambda pointer: _swap_word(_method_slot(find(), flags), pointer))
 
 
-def loop(find: Callable[[], Any], dtypes: str) -> Site:
+def _expect_numpy_2() -> None:
+    _expect(np.__version__.startswith("2."), "NumPy's C API is of another release")
+
+
+def loop(find: Callable[[], Any], dtypes: str, signature: str | None = None) -> Site:
     """A ufunc's inner loop, for the inputs and outputs of these type codes."""
 
     def swap(pointer: int) -> int:
         ufunc = find()
-        _expect(np.__version__.startswith("2."), "NumPy's C API is of another release")
+        _expect_numpy_2()
         _expect(isinstance(ufunc, np.ufunc) and ufunc.nargs == len(dtypes), "it is no such ufunc")
-        numbers = struct.pack(f"{len(dtypes)}i", *(np.dtype(code).num for code in dtypes))
+        if signature is not None:
+            _expect(ufunc.signature.replace(" ", "") == signature, "it has another signature")
+        numbers = struct.pack(f"{len(dtypes)}i", *[np.dtype(code).num for code in dtypes])
         previous = native.load().swap_loop(core()._UFUNC_API, ufunc, numbers, pointer)
         _expect(previous != 0, "NumPy would not replace it")
         return previous
 
     return Site(Convention.LOOP, swap)
+
+
+def finder(name: str, dtype: str) -> Site:
+    """A dtype's own argmax or argmin."""
+
+    def swap(pointer: int) -> int:
+        _expect_numpy_2()
+        functions = native.load().functions_of(core()._ARRAY_API, np.dtype(dtype))
+        return _swap_word(functions + _FINDERS[name] * _WORD, pointer)
+
+    return Site(Convention.FINDER, swap)

@@ -188,10 +188,17 @@ def read_einsum(args: Arguments, kwargs: Keywords) -> Request:
     return _request("einsum", given, out, spec, options)
 
 
+def read_vector_product(args: Arguments, kwargs: Keywords) -> Request:
+    if any(map(overrides_ufuncs, args)):
+        raise Foreign
+    raise Unusual("it is a product of vectors")
+
+
 READERS: dict[str, Callable[[Arguments, Keywords], Request]] = {
     "matmul": read_matmul,
     "dot": read_dot,
     "inner": read_inner,
     "tensordot": read_tensordot,
     "einsum": read_einsum,
+    **dict.fromkeys(("vecdot", "matvec", "vecmat", "vdot"), read_vector_product),
 }

@@ -15,6 +15,11 @@ MIN_TRANSFER_FLOPS = 2.0**24
 FLOPS_WORTH_A_GPU_START = 1.6e10
 # What Python spends on a trip to the GPU, which the measured latency leaves out.
 GPU_PLANNING_SECONDS = 2e-4
+# NumPy keeps what is smaller than these: a matrix by m·n·min(m, n), a sorted axis by its length,
+# and a convolution by the shorter operand's length and by the product of both lengths.
+MIN_LINALG_WORK = 32**3
+MIN_SORTED_LENGTH = 32
+MIN_CONVOLUTION_TAPS, MIN_CONVOLUTION_WORK = 8, 2**16
 # The cost of a multiply-add on SIMD, relative to float32's.
 SIMD_WORK = {"f2": 1, "f4": 1, "f8": 2, "i4": 2, "c8": 4, "c16": 8}
 

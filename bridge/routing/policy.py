@@ -11,7 +11,13 @@ from bridge.routing import costs
 class Family(enum.IntFlag):
     """The groups of NumPy's functions that are hooked together."""
 
-    PRODUCTS = enum.auto()
+    # bridge/native/hooks/rules.h repeats some of these.
+    PRODUCTS = 1
+    LINALG = 2
+    ELEMENTWISE = 4
+    REDUCTIONS = 8
+    SORT = 16
+    CONVOLVE = 32
 
 
 class Policy(NamedTuple):

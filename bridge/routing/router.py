@@ -106,16 +106,18 @@ def recorder(op: str, note: Note, result: Any, seconds: float) -> Callable[..., 
     """Given the arguments of a call that NumPy made, it lists that, if it was a product."""
 
     def record(*args: Any, **kwargs: Any) -> None:
+        listed = note
         try:
             shapes = tuple(x.shape for x in READERS[op](args, kwargs).operands)
         except (Malformed, Foreign):
             return
-        except Unusual:
+        except Unusual as unusual:
+            listed = rules.explained(note, str(unusual))
             operands = args if op == "einsum" else args[:2]
             shapes = tuple(tuple(x.shape) for x in operands if hasattr(x, "shape"))
         dtype = getattr(result, "dtype", np.dtype(object))
         if getattr(dtype, "metadata", None):  # A profile should not keep the user's objects alive.
             dtype = np.dtype(dtype.str)
-        profiling.record(op, note, shapes, dtype, seconds)
+        profiling.record(op, listed, shapes, dtype, seconds)
 
     return record

@@ -58,14 +58,28 @@ _ELEMENTWISE = kept_for(
 )
 
 
-def _unusual(what: str) -> tuple[Reason, Kept]:
-    reason = Reason("unusual", f"NumPy arranged the call, since {what}.")
-    on_simd = Note("simd", "inner-loop", f"{reason.detail} Its inner loop ran on SIMD.")
-    return reason, kept_for(reason)._replace(loop_note=on_simd)
+def _unusual(what: str) -> Kept:
+    detail = f"NumPy arranged the call, since {what}."
+    on_simd = Note("simd", "inner-loop", f"{detail} Its inner loop ran on SIMD.")
+    return Kept(Note("numpy", "unusual", detail), loop_note=on_simd)
+
+
+def explained(note: Note, what: str) -> Note:
+    """With what Python has since found to be unusual, where C could not tell."""
+    if note not in (_NO_ARRAY.note, _NO_ARRAY.loop_note):
+        return note
+    kept = _unusual(what)
+    return (kept.note if note == _NO_ARRAY.note else kept.loop_note) or note
 
 
 # C borrows the notes in a table, so they are all made here.
-_NO_ARRAY = _unusual("an operand is not an array")[1]
+_NO_ARRAY = _unusual("an operand is not an array")
+_ON_SIMD = Note("simd", "inner-loop", "NumPy arranged the call, and its inner loop ran on SIMD.")
+_OF_VECTORS = Kept(
+    Note("numpy", "own-loop", "NumPy's own loop is as fast here, or we have none for the dtype."),
+    costs.MIN_LOOP_FLOPS,
+    _ON_SIMD,
+)
 _LOOP_NOTES = {"auto": Note("simd", *FASTEST), "simd": Note("simd", *REQUESTED)}
 
 
@@ -79,13 +93,15 @@ class Table(NamedTuple):
 
     plain: two ndarrays of one of `LOOP_DTYPES` and nothing else, to matmul or to a dot that is one.
     general: any other call on arrays and lists.
-    unsized: the rest, which count as 0 flops.
+    unsized: any other call of those functions, which counts as 0 flops.
+    of_vectors: vecdot, matvec, vecmat and vdot. Only our inner loops take these.
     """
 
     families: Family = Family(0)
     plain: tuple[Band, ...] = ()
     general: tuple[Band, ...] = ()
     unsized: tuple[Band, ...] = ()
+    of_vectors: tuple[Band, ...] = ()
 
 
 def _spares_thin(policy: Policy) -> bool:
@@ -93,10 +109,10 @@ def _spares_thin(policy: Policy) -> bool:
     return policy.backend == "auto" and policy.min_planned_flops > 0
 
 
-def _with_loop(kept: Kept, policy: Policy) -> Kept:
+def _with_loop(kept: Kept, policy: Policy, min_flops: float) -> Kept:
     if policy.verify:
         return kept
-    return kept._replace(loop_min_flops=policy.min_loop_flops, spares_thin=_spares_thin(policy))
+    return kept._replace(loop_min_flops=min_flops, spares_thin=_spares_thin(policy))
 
 
 @functools.lru_cache(maxsize=64)
@@ -104,15 +120,19 @@ def table(policy: Policy, has_loops: bool) -> Table:
     """`has_loops`: whether a call that is left to NumPy passes through our inner loops."""
     if policy.backend == "numpy":
         everything = (Band(math.inf, _ASKED_FOR),)
-        return Table(policy.families & Family.PRODUCTS, everything, everything, everything)
+        return Table(policy.families & Family.PRODUCTS, *[everything] * 4)
     empty = Band(1, _EMPTY)
     plain = [empty, Band(policy.min_loop_flops, _SMALL)]
     if has_loops and policy.backend in _LOOP_NOTES and not policy.verify:
         on_simd = Kept(_THIN.note, 0, _LOOP_NOTES[policy.backend], _spares_thin(policy))
         plain.append(Band(costs.MIN_TRANSFER_FLOPS, on_simd))
-    unsized = () if policy.strict else (Band(math.inf, _with_loop(_NO_ARRAY, policy)),)
-    general = empty, Band(policy.min_planned_flops, _SMALL)
-    return Table(policy.families, tuple(plain), general, unsized)
+    no_array = _with_loop(_NO_ARRAY, policy, policy.min_loop_flops)
+    unsized = () if policy.strict else (Band(math.inf, no_array),)
+    # With axes=, or an out= that broadcasts, only the inner loop sees the call's true size.
+    small = _with_loop(_SMALL._replace(loop_note=_ON_SIMD), policy, policy.min_planned_flops)
+    general = empty, Band(policy.min_planned_flops, small)
+    of_vectors = Band(math.inf, _OF_VECTORS._replace(spares_thin=policy.backend == "auto"))
+    return Table(policy.families, tuple(plain), general, unsized, (of_vectors,))
 
 
 def _is_plain(request: Request) -> bool:
@@ -172,11 +192,11 @@ def keep_unusual(what: str, op: str, args: Arguments, policy: Policy, has_loops:
         return _ASKED_FOR
     if math.prod(math.prod(x.shape) for x in arrays) * 2 < policy.min_planned_flops:
         return _SMALL
-    reason, kept = _unusual(what)
+    kept = _unusual(what)
     is_on_simd = has_loops and op == "matmul" and not policy.verify
     if not (is_on_simd and policy.backend in _LOOP_NOTES and _promote_to_loop_dtype(arrays[:2])):
-        policy.refuse_if_strict(reason)
-    return _with_loop(kept, policy)
+        policy.refuse_if_strict(Reason("unusual", f"Only NumPy can, since {what}."))
+    return _with_loop(kept, policy, policy.min_loop_flops)
 
 
 class Choice(NamedTuple):

@@ -46,7 +46,7 @@ report
 """
 
 
-@pytest.mark.parametrize("worker", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("worker", [False, True])
 def test_synchronous_and_asynchronous_entry(chromium, worker):
     browser = chromium(worker=worker)
     browser.run(SETUP)
@@ -58,7 +58,7 @@ def test_synchronous_and_asynchronous_entry(chromium, worker):
     assert browser.run("bridge.info().jspi") is True
 
 
-@pytest.mark.parametrize("worker", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("worker", [False, True])
 def test_without_jspi(chromium, worker):
     browser = chromium(worker=worker, jspi=False)
     browser.run(SETUP)

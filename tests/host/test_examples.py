@@ -7,7 +7,7 @@ from tools.server import ROOT
 
 @pytest.mark.parametrize(
     ("name", "output"),
-    [("saxpy", "copied: 0"), pytest.param("gpu_js", "float32 (998,)", marks=pytest.mark.slow)],
+    [("saxpy", "copied: 0"), ("gpu_js", "float32 (998,)")],
 )
 def test_kernel_examples(chromium, name, output):
     path = f"examples/kernels/{name}.py"
@@ -15,7 +15,6 @@ def test_kernel_examples(chromium, name, output):
     assert output in chromium().launch(path)
 
 
-@pytest.mark.slow
 def test_transformers_agree_on_ndarrays_and_gpu_arrays(chromium, summarise):
     output = chromium().launch("examples/transformers/compare.py", "3")
     similarities = [float(line.split()[0]) for line in output.splitlines()[1:4]]

@@ -45,7 +45,6 @@ def playground(chromium):
             server.terminate()
 
 
-@pytest.mark.slow
 def test_the_playground(playground, site):
     def element(name):
         return playground.find_element("id", name)
@@ -78,7 +77,7 @@ def test_the_playground(playground, site):
     assert press("self_test", distribution=f"{site.url}/pyodide.js")[1].count(": ok") == 5
 
 
-@pytest.mark.slow
+@pytest.mark.elsewhere
 def test_the_notebook_in_jupyterlite(chromium, site):
     (wheel,) = ROOT.glob("dist/*.whl")
     kernel = {

@@ -4,19 +4,19 @@ import pytest
 
 from tests.suites import SUITES
 
-LONG = set(
-    "array_operations array_properties benchmark gpu_kernels pacing soak third_party".split()
+QUICK = """array_behaviour differential einsum families fast_paths install js_kernel linalg
+semantics transcendental user_wgsl""".split()
+
+
+def elsewhere(*values):
+    return [pytest.param(value, marks=pytest.mark.elsewhere) for value in values]
+
+
+@pytest.mark.parametrize(
+    "suite", [pytest.param(x, marks=[pytest.mark.quick] * (x in QUICK)) for x in sorted(SUITES)]
 )
-
-
-def slowly(*values):
-    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
-
-
-@pytest.mark.parametrize("suite", [*sorted(SUITES.keys() - LONG), *slowly(*sorted(LONG))])
 def test_page(chromium, suite, summarise):
-    output = chromium().launch("pytest", "-q", "-m", "not slow", SUITES[suite])
-    summarise(output.splitlines()[-1])
+    summarise(chromium().launch("pytest", "-q", SUITES[suite]).splitlines()[-1])
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ def test_page(chromium, suite, summarise):
     [
         "webgpu",
         "user_wgsl",
-        *slowly("gpu_kernels", "gpu_float64", "array_behaviour", "array_operations"),
+        *elsewhere("gpu_kernels", "gpu_float64", "array_behaviour", "array_operations"),
     ],
 )
 def test_on_a_device_with_default_limits(chromium, suite, summarise):
@@ -32,21 +32,14 @@ def test_on_a_device_with_default_limits(chromium, suite, summarise):
     summarise(output.splitlines()[-1])
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("suite", ["backend_table", "tfjs", "onnx", "onnx_models"])
-def test_page_at_length(chromium, suite, summarise):
-    output = chromium().launch("pytest", "-q", "-m", "slow", SUITES[suite])
-    summarise(output.splitlines()[-1])
-
-
-@pytest.mark.parametrize("suite", ["sharing", *slowly("install", "js_kernel")])
+@pytest.mark.parametrize("suite", ["sharing", "install", "js_kernel"])
 def test_worker(chromium, suite, summarise):
     output = chromium(worker=True).launch("pytest", "-q", SUITES[suite])
     summarise(output.splitlines()[-1])
 
 
-@pytest.mark.slow
-def test_the_plain_simd_build(chromium, summarise):
+@pytest.mark.parametrize("suite", ["transcendental", *elsewhere("backend_table", "linalg")])
+def test_the_plain_simd_build(chromium, suite, summarise):
     """A damaged relaxed build fails to compile, as the real one does without relaxed SIMD."""
     browser = chromium()
     status = browser.run("""
@@ -56,14 +49,32 @@ def test_the_plain_simd_build(chromium, summarise):
         bridge.info().backends["simd"]
     """)
     assert status == "ready, with plain SIMD"
-    output = browser.launch("pytest", "-q", SUITES["backend_table"], "-k", "simd")
-    summarise(output.splitlines()[-1])
+    selection = ["-k", "simd"] * (suite == "backend_table")
+    summarise(browser.launch("pytest", "-q", SUITES[suite], *selection).splitlines()[-1])
+
+
+def test_linalg_without_its_module(chromium):
+    outcome = chromium().run("""
+        import os, warnings, numpy as np, bridge
+        os.remove(bridge.__path__[0] + "/native/linalg.wasm")
+        with bridge.install(), warnings.catch_warnings(record=True) as issued:
+            live = bridge.info().hooks["linalg.inv"]
+            results = [np.linalg.inv(2 * np.eye(side)).trace() for side in (2, 100, 100)]
+        [live, *map(float, results), *(str(x.message)[:20] for x in issued)]
+    """)
+    assert outcome == ["live", 1, 50, 50, "np.linalg stays slow"]
 
 
 @pytest.mark.parametrize(
-    "backends",
-    ["simd", *slowly("webgpu/float32", "tfjs:wasm onnx:wasm tfjs:cpu")],
+    "arguments",
+    [
+        "products simd",
+        "products webgpu/float32",
+        *elsewhere("products tfjs:wasm onnx:wasm tfjs:cpu"),
+        "loops simd",
+        "linalg simd",
+    ],
 )
-def test_numpys_own_tests(chromium, backends, summarise):
+def test_numpys_own_tests(chromium, arguments, summarise):
     browser = chromium(packages=["pytest", "hypothesis"])
-    summarise(*browser.launch("tests/programs/numpy_suite.py", *backends.split()).splitlines())
+    summarise(*browser.launch("tests/programs/numpy_suite.py", *arguments.split()).splitlines())

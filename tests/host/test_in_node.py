@@ -5,7 +5,7 @@ import pytest
 from tests.suites import SUITES
 from tools import run
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.elsewhere
 
 
 def test_the_simd_table():

@@ -5,14 +5,14 @@ import pytest
 from tests import onnx_models
 from tests.suites import SUITES
 
-slow = pytest.mark.slow
+elsewhere = pytest.mark.elsewhere
 LIBRARIES = [f"tfjs:{place}" for place in ("cpu", "wasm", "webgl", "webgpu")]
 LIBRARIES += [f"onnx:{place}{bundle}" for place in ("wasm", "webgpu") for bundle in ("", "/webgpu")]
-QUICK = ["onnx:wasm"]
+ALWAYS = ["tfjs:wasm", "tfjs:webgpu", "onnx:wasm", "onnx:webgpu"]
 
 
 @pytest.mark.parametrize(
-    "library", [pytest.param(name, marks=[slow] * (name not in QUICK)) for name in LIBRARIES]
+    "library", [pytest.param(name, marks=[elsewhere] * (name not in ALWAYS)) for name in LIBRARIES]
 )
 def test_the_backend_table(chromium, library, summarise):
     selection = ["--library", library, "-k", library.split(":")[0]]
@@ -23,7 +23,7 @@ def test_the_backend_table(chromium, library, summarise):
 @pytest.mark.parametrize(
     ("first", "bundle"),
     [
-        pytest.param(first, bundle, marks=[slow] * ((first, bundle) != ("bridge", "")))
+        pytest.param(first, bundle, marks=[elsewhere] * ((first, bundle) != ("bridge", "")))
         for first in ("bridge", "tfjs", "onnx")
         for bundle in ("", "webgpu")
     ],
@@ -48,7 +48,6 @@ def test_external_data_beside_a_url(chromium, site, tmp_path, monkeypatch):
     assert result == [1111, 2222, 3333]
 
 
-@slow
 def test_without_jspi(chromium):
     result = chromium(jspi=False, worker=True).run_async("""
         import js, numpy as np, bridge

@@ -8,7 +8,7 @@ import pytest
 from tools.newer_python import find
 from tools.server import ROOT
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.elsewhere
 
 
 def run_on(version, *arguments):

@@ -1,24 +1,38 @@
-"""Older releases have no NumPy wheel on PyPI, so only the layers below NumPy can be tried."""
+"""The suites of the hooks, on the NumPy that each release of Pyodide really ships."""
 
-import json
+import os
+import subprocess
+import sys
 
+import pytest
+
+from tests.suites import SUITES
 from tools.server import ROOT
 
+pytestmark = pytest.mark.elsewhere
+OURS = """install families fast_paths einsum semantics differential elementwise transcendental
+reductions sort convolve vector_products linalg""".split()
+PROGRAMS = {
+    **{name: ["pytest", "-q", SUITES[name]] for name in OURS},
+    "backend_table": ["pytest", "-q", SUITES["backend_table"], "-k", "simd"],
+    **{
+        f"numpy's {area}": ["tests/programs/numpy_suite.py", area, "simd"]
+        for area in ("products", "loops", "linalg")
+    },
+}
 
-def test_views_and_kernels_on_0_29(chromium):
-    (wheel,) = ROOT.glob("dist/*.whl")
-    program = (ROOT / "tests/programs/without_numpy.py").read_text()
-    version, lines = chromium(bare=True).run_js(
-        f"""
-        const {{ loadPyodide }} = await import("/npm/pyodide-0.29/pyodide.mjs");
-        const lines = [];
-        const old = await loadPyodide({{stdout: (line) => lines.push(line)}});
-        const wheel = await (await fetch("/{wheel.name}")).arrayBuffer();
-        old.unpackArchive(wheel, "zip", {{extractDir: "/wheel"}});
-        old.runPython({json.dumps(program)});
-        return [old.version, lines];
-        """,
-        pyodide_checks=False,
-    )
-    assert version.startswith("0.29.")
-    assert lines == ["works: This view was released, so its array may be gone."]
+
+@pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.parametrize("release", ["pyodide-0.29", "pyodide"])
+def test_suite(release, program, summarise):
+    command = [
+        sys.executable,
+        "-m",
+        "tools.run",
+        "--packages=pytest,hypothesis",
+        *PROGRAMS[program],
+    ]
+    env = os.environ | {"PYODIDE_DIST": str(ROOT / "build" / "older" / release)}
+    result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout + result.stderr
+    summarise(result.stdout.splitlines()[-1])

@@ -10,7 +10,7 @@ import pytest
 from tests.suites import SUITES
 from tools import run
 
-slow = pytest.mark.slow
+elsewhere = pytest.mark.elsewhere
 CHECKS = ["hooks", "cpu_products", "sharing", "gpu_products", "gpu_arrays"]
 
 
@@ -19,11 +19,13 @@ CHECKS = ["hooks", "cpu_products", "sharing", "gpu_products", "gpu_arrays"]
     [
         (["--csp"], 2, ["simd", "no-gpu"], "lacks 'unsafe-eval'"),
         (["--node"], 3, ["simd", "no-gpu"], "no navigator.gpu"),
-        pytest.param(["--worker", "--no-jspi"], 5, ["simd", "cannot-wait"], None, marks=slow),
+        pytest.param(["--worker", "--no-jspi"], 5, ["simd", "cannot-wait"], None, marks=elsewhere),
         (["--node-webgpu"], 5, None, None),
-        pytest.param(["--firefox"], 5, ["webgpu", "requested"], None, marks=slow),
-        pytest.param(["--firefox", "--worker"], 5, ["webgpu", "requested"], None, marks=slow),
-        pytest.param(["--firefox", "--gpu", "none"], 3, ["simd", "no-gpu"], "no nav", marks=slow),
+        pytest.param(["--firefox"], 5, ["webgpu", "requested"], None, marks=elsewhere),
+        pytest.param(["--firefox", "--worker"], 5, ["webgpu", "requested"], None, marks=elsewhere),
+        pytest.param(
+            ["--firefox", "--gpu", "none"], 3, ["simd", "no-gpu"], "no nav", marks=elsewhere
+        ),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else None,
 )
@@ -39,7 +41,7 @@ def test_the_self_test(capfd, flags, working, route, cause):
     assert ("unsafe-eval" in seen["info"]) == (flags == ["--csp"])
 
 
-@slow
+@elsewhere
 @pytest.mark.parametrize(
     "suite",
     ["install", "gpu_float64", "user_wgsl", "differential"],

@@ -24,6 +24,8 @@ def test_one_pure_wheel_holds_everything():
     expected = {
         "native/plain.wasm",
         "native/relaxed.wasm",
+        "native/linalg.wasm",
+        *(f"native/licenses/{name}.txt" for name in ("numpy", "lapack", "highway")),
         "shaders/products/gemm.wgsl",
         "js/gpu/stream.js",
     }
@@ -55,6 +57,7 @@ def imports():
     }
 
 
+@pytest.mark.quick
 def test_a_package_imports_only_those_before_it():
     def layer(name):
         return LAYERS.index(name.split(".")[1])
@@ -64,6 +67,7 @@ def test_a_package_imports_only_those_before_it():
     assert upward == []
 
 
+@pytest.mark.quick
 def test_no_modules_import_each_other():
     graph = imports()
     assert set(graphlib.TopologicalSorter(graph).static_order()) >= graph.keys()
@@ -73,8 +77,8 @@ def test_no_modules_import_each_other():
     ("flags", "ending", "status"),
     [
         ([], "sys.exit(7)", 7),
-        pytest.param(["--worker"], "1 / 0", 1, marks=pytest.mark.slow),
-        pytest.param(["--timeout", "25"], "while 1: pass", 124, marks=pytest.mark.slow),
+        pytest.param(["--worker"], "1 / 0", 1, marks=pytest.mark.elsewhere),
+        pytest.param(["--timeout", "25"], "while 1: pass", 124, marks=pytest.mark.elsewhere),
     ],
 )
 def test_the_runner_streams_output_and_returns_the_status(tmp_path, flags, ending, status):
@@ -90,7 +94,6 @@ def test_the_runner_streams_output_and_returns_the_status(tmp_path, flags, endin
     assert (tmp_path / "note").exists() == (status != 124)
 
 
-@pytest.mark.slow
 def test_the_demo_sees_a_cat():
     assert run("examples.resnet.prepare", "build/assets/resnet").returncode == 0
     result = run("tools.run", "--packages", "planer", "examples/resnet/classify.py")
@@ -100,7 +103,7 @@ def test_the_demo_sees_a_cat():
     assert "simd" in result.stdout
 
 
-@pytest.mark.slow
+@pytest.mark.elsewhere
 def test_the_demo_without_a_model_hub(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HOME", str(tmp_path / "empty"))

@@ -8,6 +8,7 @@ import pytest
 from tests import public
 from tools.server import ROOT
 
+pytestmark = pytest.mark.quick
 RELEASED = (ROOT / "tests" / "released.txt").read_text().splitlines()
 
 

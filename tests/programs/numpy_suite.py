@@ -1,8 +1,10 @@
-"""Run NumPy's own product tests on stock NumPy, then under each backend named as an argument.
+"""Run NumPy's own tests of an area on stock NumPy, then under each backend that is named.
 
+The first argument is `products`, `loops` or `linalg`. The hooks take calls of every size, since
+these tests use small arrays.
 A library is named as in tests/libraries.py.
 `webgpu/float32` spares a software GPU the thousands of float64 products.
-Fails if any test ends differently, or if a backend took no call.
+Fails if any test ends differently, or if our kernels did not run.
 """
 
 import contextlib
@@ -18,9 +20,10 @@ from pyodide.ffi import run_sync
 
 import bridge
 from bridge.core.backends import registry
+from bridge.patch import families
 from tests import libraries
 
-SELECTION = {
+PRODUCTS = {
     "_core/tests/test_multiarray.py": "TestDot TestInner TestMatmul TestMethods",
     "_core/tests/test_einsum.py": "",
     "_core/tests/test_numeric.py": "TestTensordot",
@@ -28,6 +31,16 @@ SELECTION = {
     "lib/tests/test_function_base.py": "TestCov",
     "matrixlib/tests/test_defmatrix.py": "",
 }
+LOOPS = {
+    "_core/tests/test_umath.py": "",
+    "_core/tests/test_ufunc.py": "",
+    "_core/tests/test_multiarray.py": "TestMethods TestArg TestMinMax TestStats TestClip TestVdot",
+    "_core/tests/test_numeric.py": "TestClip TestCorrelate TestConvolve TestStdVar TestBoolCmp",
+    "lib/tests/test_function_base.py": "TestMedian TestUnique",
+}
+LINALG = {"linalg/tests/test_linalg.py": "", "linalg/tests/test_regression.py": ""}
+AREA, *BACKENDS = sys.argv[1:]
+SELECTION = {"products": PRODUCTS, "loops": LOOPS, "linalg": LINALG}[AREA]
 NUMPY = Path(np.__file__).parent
 
 
@@ -38,7 +51,7 @@ def name_of(backend):
 def is_selected(item):
     classes = SELECTION[item.path.relative_to(NUMPY).as_posix()].split()
     name = item.cls.__name__ if item.cls else ""
-    if name == "TestMethods":
+    if name == "TestMethods" and AREA == "products":
         return "dot" in item.name or "matmul" in item.name or "arr_mult" in item.name
     return not classes or name.startswith(tuple(classes))
 
@@ -49,6 +62,7 @@ class Passes:
     def __init__(self, backends):
         self.outcomes = {backend: {} for backend in ["stock", *backends]}
         self.calls = {backend: Counter() for backend in backends}
+        self.loops = Counter()
         self.failures = {}
         self.backend = "stock"
 
@@ -78,6 +92,7 @@ class Passes:
                 return (yield)
             finally:
                 self.calls[self.backend].update(call.backend for call in seen.calls)
+                self.loops.update(list(seen.loops))
 
     def pytest_runtest_logreport(self, report):
         if report.when == "call" or not report.passed:
@@ -93,6 +108,7 @@ def main(backends):
         pytest.main([*flags, "--assert=plain", "--rootdir", str(NUMPY), *files], plugins=[passes])
     stock = passes.outcomes["stock"]
     print("stock:", dict(Counter(stock.values())))
+    print("tests that ran each loop:", dict(passes.loops))
     assert list(stock.values()).count("passed") > 300, log.getvalue()
     for backend in backends:
         outcomes = passes.outcomes[backend]
@@ -103,7 +119,10 @@ def main(backends):
         for test in differing:
             print(test, passes.failures.get((backend, test)), sep="\n")
         assert not differing
-        assert passes.calls[backend][name_of(backend)] > 100
+        assert AREA != "products" or passes.calls[backend][name_of(backend)] > 100
+    expected = {"products": [], "loops": ["exp", "add.reduce", "argmax", "sort", "partition"]}
+    assert passes.loops.keys() >= set(expected.get(AREA, ["linalg.svd", "linalg.eig", "linalg.qr"]))
 
 
-main(sys.argv[1:])
+families.ROWS[:] = [row._replace(min_size=1) for row in families.ROWS]
+main(BACKENDS)

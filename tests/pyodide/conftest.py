@@ -1,7 +1,6 @@
 """These tests run inside Pyodide, under `python -m tools.run pytest tests/pyodide`."""
 
 import inspect
-import re
 
 import numpy as np
 import pytest
@@ -22,26 +21,11 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: left to `make test-all`")
     if library := config.getoption("library"):
         import support
 
         name, dtypes = run_sync(libraries.use(library)), libraries.DTYPES[library]
         support.CELLS[:] = [(name, dtype) for dtype in dtypes]
-
-
-# What takes a software GPU longest. Other cases of the same tests stay in the quick run.
-SLOW = re.compile(
-    r"test_(around_every_tile_edge|mixed_dtypes|gram_matrices\w+)\[webgpu"
-    r"|test_operation_at\w+\[webgpu-f8|test_(minilm|nothing_leaks)\w+\[.*webgpu|.*\[.*native"
-)
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if SLOW.match(item.name):
-            item.add_marker("slow")
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -254,3 +254,33 @@ def our_python():
         yield entered
     finally:
         sys.setprofile(None)
+
+
+def on_our_loops(name, function, *args, **kwargs):
+    """The result under `install()`, which must have run our kernel of this name."""
+    with bridge.install(), bridge.profile() as seen:
+        result = function(*args, **kwargs)
+    assert name in seen.loops, seen
+    return result
+
+
+def assert_same_bits(result, expected):
+    """Also the signs of zeros. One NaN is as good as another."""
+    assert_like_stock(result, expected)
+    np.testing.assert_array_equal(result, expected)
+    if expected.dtype.kind == "f":
+        known = ~np.isnan(expected)
+        np.testing.assert_array_equal(np.signbit(result) & known, np.signbit(expected) & known)
+
+
+def awkward(rng, shape, dtype, share=0.3):
+    """Random numbers, with this share of ties, zeros, extremes and NaN."""
+    values = random(rng, shape, dtype)
+    if values.dtype.kind == "f":
+        limits = np.finfo(dtype)
+        odd = [0, 1, 2, 0.5, np.inf, np.nan, limits.max, limits.tiny, limits.smallest_subnormal]
+        odd += [-x for x in map(float, odd)]
+    else:
+        odd = [0, 1, np.iinfo(dtype).min, np.iinfo(dtype).max]
+    chosen = rng.choice(np.array(odd, dtype), shape)
+    return np.where(rng.random(shape) < share, chosen, values)

@@ -43,13 +43,13 @@ static Kernel skinny_kernel(const Product *product) {
   int32_t parts = parts_of(product);
   if (product->rows.size > SKINNY_ROWS / parts || product->depth.rank > 1) return NULL;
   if (!has_vector_load(component_type(type)) || is_complex(type) != (parts == 2)) return NULL;
-  if (product->depth.size >= MIN_STREAM && inner_stride(&product->depth, B) == type_bytes(type))
-    return multiply_by_dots;
-  if (product->cols.rank == 1 && product->cols.size >= MIN_STREAM &&
-      inner_stride(&product->cols, B) == type_bytes(type) &&
-      is_complex(product->type[A]) == is_complex(type))
-    return multiply_by_rows;
-  return NULL;
+  bool suits_dots = product->depth.size >= MIN_STREAM && inner_stride(&product->depth, B) == type_bytes(type);
+  bool suits_rows = product->cols.rank == 1 && product->cols.size >= MIN_STREAM &&
+                    inner_stride(&product->cols, B) == type_bytes(type) &&
+                    is_complex(product->type[A]) == is_complex(type);
+  // Both hold for sliding windows.
+  if (suits_dots && !(suits_rows && product->cols.size > product->depth.size)) return multiply_by_dots;
+  return suits_rows ? multiply_by_rows : NULL;
 }
 
 static bool suits_plain_loops(const Product *product) {

@@ -7,6 +7,7 @@
 #define INLINE static inline __attribute__((always_inline))
 // V8 optimises a function between calls, never during one, so hot loops must return often.
 #define HOT static __attribute__((noinline))
+#define UNROLL _Pragma("clang loop unroll(full)")
 
 // The order is that of ELEMENT_TYPES in bridge/products/descriptor.py.
 typedef enum { BOOL, I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64, C64, C128 } Type;

@@ -24,7 +24,6 @@ typedef Scalar Vector __attribute__((vector_size(16), aligned(1), may_alias));
 typedef Scalar Element __attribute__((aligned(1), may_alias));
 enum { LANES = 16 / sizeof(Scalar) };
 
-#define UNROLL _Pragma("clang loop unroll(full)")
 #define READ(type, at) ({ type value_; __builtin_memcpy(&value_, at, sizeof value_); value_; })
 
 INLINE Vector splat(Scalar value) {

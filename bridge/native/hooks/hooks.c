@@ -1,11 +1,15 @@
 #include "hooks.h"
 
-static const Kernel *const FAMILIES[] = {product_kernels};
+static const Kernel *const FAMILIES[] = {product_kernels, linalg_kernels, arithmetic_kernels, transcendental_kernels,
+                                         reduction_kernels, sort_kernels, convolution_kernels};
+
+Watching watching;
 
 typedef void (*Loop)(char **, const Py_ssize_t *, const Py_ssize_t *, void *);
 typedef PyObject *(*VectorEntry)(PyObject *, PyObject *const *, size_t, PyObject *);
 typedef PyObject *(*PositionalEntry)(PyObject *, PyObject *const *, size_t);
 typedef PyObject *(*TupleEntry)(PyObject *, PyObject *, PyObject *);
+typedef int (*Finder)(const char *, Py_ssize_t, Py_ssize_t *, void *);
 
 PyObject *call_saved(const Call *call) {
   const Arguments *given = &call->given;
@@ -17,9 +21,41 @@ PyObject *call_saved(const Call *call) {
   }
 }
 
-HOT void on_loop(Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) {
-  if (rules_for(hook->family) && ((LoopKernel *)hook->kernel)(hook, data, sizes, steps)) hook->runs++;
-  else ((Loop)hook->saved)(data, sizes, steps, extra);
+// The time to give `tally`, or -1.
+INLINE double start(Hook *hook) {
+  if (!watching) return -1;
+  hook->was_offered = true;
+  // A product lists itself, and should not pay for the clock twice.
+  return hook->family == PRODUCTS || watching == PROBING ? -1 : read_clock();
+}
+
+INLINE void tally(Hook *hook, Outcome outcome, double started) {
+  if (started < 0) return;
+  hook->tallies[outcome].calls++;
+  hook->tallies[outcome].seconds += read_clock() - started;
+}
+
+HOT Outcome run_watched(Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
+  if (!rules_for(hook->family)) return PASSED;
+  double started = start(hook);
+  Outcome outcome = ((LoopKernel *)hook->kernel)(hook, data, sizes, steps);
+  if (outcome != PASSED) tally(hook, outcome, started);
+  return outcome;
+}
+
+// NumPy calls this for each row of an array, however short, so the usual case does nothing else.
+INLINE void on_loop(Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) {
+  bool is_usual = !(watching | rules_vary) && current_rules.families & hook->family;
+  Outcome outcome = is_usual ? ((LoopKernel *)hook->kernel)(hook, data, sizes, steps) : run_watched(hook, data, sizes, steps);
+  if (outcome == PASSED) ((Loop)hook->saved)(data, sizes, steps, extra);
+}
+
+INLINE int on_finder(Hook *hook, const char *data, Py_ssize_t count, Py_ssize_t *position, void *array) {
+  if (!count || !rules_for(hook->family)) return ((Finder)hook->saved)(data, count, position, array);
+  double started = start(hook);
+  *position = ((FinderKernel *)hook->kernel)(data, count);
+  tally(hook, TAKEN, started);
+  return 0;
 }
 
 HOT PyObject *on_entry(Hook *hook, PyObject *self, PyObject *const *args, size_t count, PyObject *keywords,
@@ -27,8 +63,11 @@ HOT PyObject *on_entry(Hook *hook, PyObject *self, PyObject *const *args, size_t
   Call call = {hook, self, {args, argument_count(count), keywords, tuple}};
   const Rules *rules = rules_for(hook->family);
   if (!rules) return call_saved(&call);
-  hook->runs++;
-  return ((EntryKernel *)hook->kernel)(&call, rules);
+  double started = start(hook);
+  PyObject *result = ((EntryKernel *)hook->kernel)(&call, rules);
+  if (result == PASS_ON) return call_saved(&call);
+  tally(hook, TAKEN, started);
+  return result;
 }
 
 HOT PyObject *on_tuple(Hook *hook, PyObject *self, PyObject *tuple, PyObject *keywords) {
@@ -43,14 +82,17 @@ HOT PyObject *on_tuple(Hook *hook, PyObject *self, PyObject *tuple, PyObject *ke
 // NumPy's pointers carry no context of ours, so each hook needs a function to itself. They are
 // numbered in octal.
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
-#define EACH_LOOP(X) EIGHT(X, 00) EIGHT(X, 01)
-#define EACH_VECTOR(X) EIGHT(X, 00) EIGHT(X, 01)
+#define THIRTY_TWO(X, n, a, b, c, d) EIGHT(X, n##a) EIGHT(X, n##b) EIGHT(X, n##c) EIGHT(X, n##d)
+#define SIXTY_FOUR(X, n) THIRTY_TWO(X, n, 0, 1, 2, 3) THIRTY_TWO(X, n, 4, 5, 6, 7)
+#define EACH_LOOP(X) SIXTY_FOUR(X, 00) SIXTY_FOUR(X, 01) THIRTY_TWO(X, 02, 0, 1, 2, 3)
+#define EACH_VECTOR(X) THIRTY_TWO(X, 00, 0, 1, 2, 3)
+#define EACH_FINDER(X) EIGHT(X, 00)
 #define EACH_POSITIONAL(X) EIGHT(X, 00)
 #define EACH_TUPLE(X) EIGHT(X, 00)
 
 #define COUNT(n) +1
 static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT)], positionals[EACH_POSITIONAL(COUNT)],
-    tuples[EACH_TUPLE(COUNT)];
+    tuples[EACH_TUPLE(COUNT)], finders[EACH_FINDER(COUNT)];
 
 #define DEFINE_LOOP(n)                                                                              \
   static void loop_##n(char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) { \
@@ -68,7 +110,12 @@ static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT)], positionals[EA
   static PyObject *tuple_##n(PyObject *self, PyObject *tuple, PyObject *keywords) { \
     return on_tuple(&tuples[n], self, tuple, keywords);                             \
   }
+#define DEFINE_FINDER(n)                                                                        \
+  static int finder_##n(const char *data, Py_ssize_t count, Py_ssize_t *position, void *array) { \
+    return on_finder(&finders[n], data, count, position, array);                                \
+  }
 EACH_LOOP(DEFINE_LOOP)
+EACH_FINDER(DEFINE_FINDER)
 EACH_VECTOR(DEFINE_VECTOR)
 EACH_POSITIONAL(DEFINE_POSITIONAL)
 EACH_TUPLE(DEFINE_TUPLE)
@@ -77,6 +124,7 @@ EACH_TUPLE(DEFINE_TUPLE)
 #define NAME_VECTOR(n) vector_##n,
 #define NAME_POSITIONAL(n) positional_##n,
 #define NAME_TUPLE(n) tuple_##n,
+#define NAME_FINDER(n) finder_##n,
 #define POOL(hooks, ...) {hooks, (void *[]){__VA_ARGS__}, sizeof hooks / sizeof *hooks}
 
 static struct {
@@ -88,6 +136,7 @@ static struct {
     [VECTOR] = POOL(vectors, EACH_VECTOR(NAME_VECTOR)),
     [POSITIONAL] = POOL(positionals, EACH_POSITIONAL(NAME_POSITIONAL)),
     [TUPLE] = POOL(tuples, EACH_TUPLE(NAME_TUPLE)),
+    [FINDER] = POOL(finders, EACH_FINDER(NAME_FINDER)),
 };
 
 static void *kernel_named(PyObject *name) {
@@ -103,6 +152,7 @@ static PyObject *new_hook(PyObject *self, PyObject *row) {
                .convention = number_field(object_field(row, "site"), "convention"),
                .family = number_field(row, "family"),
                .parameter = number_field(row, "parameter"),
+               .min_size = number_field(row, "min_size"),
                .op = object_field(row, "op"),
                .handler = object_field(row, "handler")};
   if (PyErr_Occurred()) return NULL;
@@ -122,9 +172,40 @@ static PyObject *set_saved(PyObject *self, PyObject *args) {
   return none();
 }
 
-static PyObject *count_runs(PyObject *self, PyObject *args) {
-  Hook *hook;
-  return PyArg_ParseTuple(args, "k", &hook) ? PyLong_FromUnsignedLong(hook->runs) : NULL;
+// was_offered(hook) -> whether a call has reached it while watched, since this was last asked
+static PyObject *was_offered(PyObject *self, PyObject *address) {
+  Hook *hook = PyLong_AsVoidPtr(address);
+  bool offered = hook->was_offered;
+  hook->was_offered = false;
+  return PyLong_FromUnsignedLong(offered);
+}
+
+static PyObject *watch(PyObject *self, PyObject *wanted) {
+  watching = (uintptr_t)PyLong_AsVoidPtr(wanted);
+  return none();
+}
+
+// tallies() -> [(op, whether it reduced, calls, seconds)]
+static PyObject *tallies(PyObject *self, PyObject *args) {
+  PyObject *list = Py_BuildValue("[]");
+  for (size_t pool = 0; pool < sizeof pools / sizeof *pools; pool++)
+    for (const Hook *hook = pools[pool].hooks; hook < pools[pool].hooks + pools[pool].taken; hook++)
+      for (Outcome outcome = TAKEN; list && outcome < PASSED; outcome++) {
+        Tally seen = hook->tallies[outcome];
+        if (!seen.calls) continue;
+        PyObject *item = Py_BuildValue("OiKd", hook->op, outcome == REDUCED, seen.calls, seen.seconds);
+        if (!item || PyList_Append(list, item)) Py_DecRef(list), list = NULL;
+        Py_DecRef(item);
+      }
+  return list;
+}
+
+// functions_of(array_api_capsule, dtype) -> the address of its PyArray_ArrFuncs
+static PyObject *functions_of(PyObject *self, PyObject *args) {
+  enum { GET_ARRAY_FUNCTIONS = 365 };
+  PyObject *capsule, *dtype;
+  void **api = PyArg_ParseTuple(args, "OO", &capsule, &dtype) ? PyCapsule_GetPointer(capsule, NULL) : NULL;
+  return api ? PyLong_FromUnsignedLong((uintptr_t)((void *(*)(PyObject *))api[GET_ARRAY_FUNCTIONS])(dtype)) : NULL;
 }
 
 // swap_loop(ufunc_api_capsule, ufunc, type numbers as int32, function) -> the one before, or 0
@@ -143,7 +224,10 @@ static PyObject *swap_loop(PyObject *self, PyObject *args) {
 PyMethodDef hook_functions[] = {
     {"new_hook", new_hook, METH_O},
     {"set_saved", set_saved, METH_VARARGS},
-    {"count_runs", count_runs, METH_VARARGS},
+    {"was_offered", was_offered, METH_O},
+    {"watch", watch, METH_O},
+    {"tallies", tallies, METH_VARARGS},
+    {"functions_of", functions_of, METH_VARARGS},
     {"swap_loop", swap_loop, METH_VARARGS},
     {NULL},
 };

@@ -9,7 +9,16 @@ typedef enum {
   VECTOR,      // (self, args, count, keyword names)
   POSITIONAL,  // (self, args, count)
   TUPLE,       // (self, tuple, dict)
+  FINDER,      // a dtype's argmax or argmin
 } Convention;
+
+typedef enum { TAKEN, REDUCED, PASSED } Outcome;
+
+// Of the calls that a kernel took. Time is counted only while a profile is open.
+typedef struct {
+  uint64_t calls;
+  double seconds;
+} Tally;
 
 // From a Row of bridge/patch/hooks.py, which keeps the objects alive.
 typedef struct {
@@ -17,9 +26,11 @@ typedef struct {
   Convention convention;
   uint32_t family;
   int32_t parameter;  // the kernel's own, such as an element type
+  double min_size;    // in the kernel's own measure
   PyObject *op, *handler;
-  void *saved;    // the pointer that it replaced
-  uint32_t runs;  // the calls that reached an entry's kernel, or that a loop's kernel took
+  void *saved;  // the pointer that it replaced
+  bool was_offered;
+  Tally tallies[PASSED];
 } Hook;
 
 typedef struct {
@@ -35,16 +46,24 @@ typedef struct {
   Arguments given;
 } Call;
 
-// Returns false to leave the elements to NumPy's loop. It runs without the GIL.
-typedef bool LoopKernel(const Hook *, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps);
+// These two run without the GIL.
+typedef Outcome LoopKernel(const Hook *, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps);
+typedef Py_ssize_t FinderKernel(const char *dense, Py_ssize_t count);
+// Returns PASS_ON to leave the call to NumPy.
 typedef PyObject *EntryKernel(const Call *, const Rules *);
+#define PASS_ON ((PyObject *)1)
 
 // Each family lists its kernels, up to one without a name. Rows refer to them by name.
 typedef struct {
   const char *name;
   void *function;
 } Kernel;
-extern const Kernel product_kernels[];
+extern const Kernel product_kernels[], linalg_kernels[], arithmetic_kernels[], transcendental_kernels[],
+    reduction_kernels[], sort_kernels[], convolution_kernels[];
+
+// The values are those of Watching in bridge/core/native.py.
+typedef enum { UNWATCHED, PROFILING, PROBING } Watching;
+extern Watching watching;
 
 PyObject *call_saved(const Call *call);
 

@@ -3,8 +3,6 @@
 #include "hooks.h"
 #include "sizing.h"
 
-INLINE bool is_profiling(void) { return PyList_Size(bound.profiles) > 0; }
-
 // For a call that NumPy has made. Returns false if that raised.
 bool record_call(PyObject *op, PyObject *note, const Arguments *given, const Sized *sized, PyObject *result,
                  double seconds);

@@ -1,8 +1,9 @@
 #include "rules.h"
 
 Bindings bound;
+Rules current_rules;
+bool rules_vary;
 
-static Rules rules;
 static PyObject *find_rules;
 // Set while tasks follow different rules: the context variable that tells them apart, and its
 // value when `rules` were read.
@@ -24,7 +25,8 @@ Kept read_kept(PyObject *kept) {
 }
 
 static bool read_rules(void) {
-  static const char *const KINDS[KIND_COUNT] = {[PLAIN] = "plain", [GENERAL] = "general", [UNSIZED] = "unsized"};
+  static const char *const KINDS[KIND_COUNT] = {[PLAIN] = "plain", [GENERAL] = "general", [UNSIZED] = "unsized",
+                                                [OF_VECTORS] = "of_vectors"};
   PyObject *given = PyObject_CallNoArgs(find_rules);
   if (!given) return false;
   Rules read = {.families = number_field(given, "families")};
@@ -40,7 +42,7 @@ static bool read_rules(void) {
   }
   Py_DecRef(given);
   if (PyErr_Occurred()) return false;
-  rules = read;
+  current_rules = read;
   return true;
 }
 
@@ -68,14 +70,16 @@ static bool has_rules_in_context(void) {
   return true;
 }
 
-const Rules *rules_for(uint32_t family) {
-  if (stock_calls || scopes_variable) {
-    int held = PyGILState_Ensure();
-    bool has_rules = has_rules_in_context();
-    PyGILState_Release(held);
-    if (!has_rules) return NULL;
-  }
-  return rules.families & family ? &rules : NULL;
+bool find_callers_rules(void) {
+  int held = PyGILState_Ensure();
+  bool has_rules = has_rules_in_context();
+  PyGILState_Release(held);
+  return has_rules;
+}
+
+static void count_stock_calls(int32_t change) {
+  stock_calls += change;
+  rules_vary = stock_calls || scopes_variable;
 }
 
 // follow(find_rules, scopes_variable or None). The notes in the rules must live for ever.
@@ -86,14 +90,15 @@ static PyObject *follow(PyObject *self, PyObject *args) {
   Py_DecRef(find_rules);
   find_rules = find;
   scopes_variable = variable == &_Py_NoneStruct ? NULL : variable;
+  count_stock_calls(0);
   note_scopes(scopes_variable ? value_of(scopes_variable) : NULL);
   return read_rules() ? none() : NULL;
 }
 
 static PyObject *bind(PyObject *self, PyObject *given) {
 #define OBJECT(name) .name = object_field(given, #name)
-  bound = (Bindings){OBJECT(ndarray), OBJECT(generic), OBJECT(matmul), OBJECT(kept), OBJECT(wants_stock),
-                     OBJECT(profiles), OBJECT(make_call), OBJECT(describe),
+  bound = (Bindings){OBJECT(ndarray), OBJECT(generic), OBJECT(intp), OBJECT(matmul), OBJECT(vecdot), OBJECT(kept),
+                     OBJECT(wants_stock), OBJECT(profiles), OBJECT(make_call), OBJECT(describe),
                      .loop_types = number_field(given, "loop_types"),
                      .thin = read_thin_costs(object_field(given, "thin"))};
   return PyErr_Occurred() ? NULL : none();
@@ -103,9 +108,9 @@ static PyObject *bind(PyObject *self, PyObject *given) {
 static PyObject *call_stock(PyObject *self, PyObject *const *args, size_t count, PyObject *keywords) {
   PyObject *token = PyContextVar_Set(bound.wants_stock, &_Py_TrueStruct);
   if (!token) return NULL;
-  stock_calls++;
+  count_stock_calls(1);
   PyObject *result = PyObject_Vectorcall(args[0], args + 1, count - 1, keywords);
-  stock_calls--;
+  count_stock_calls(-1);
   PyContextVar_Reset(bound.wants_stock, token);
   Py_DecRef(token);
   return result;

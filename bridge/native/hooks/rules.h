@@ -2,7 +2,10 @@
 #pragma once
 #include "module.h"
 
-typedef enum { PLAIN, GENERAL, UNSIZED, KIND_COUNT } Kind;
+// The bits of Family in bridge/routing/policy.py that C must tell apart.
+enum { PRODUCTS = 1, ELEMENTWISE = 4, REDUCTIONS = 8 };
+
+typedef enum { PLAIN, GENERAL, UNSIZED, OF_VECTORS, KIND_COUNT } Kind;
 
 // The verdict that NumPy makes a call.
 typedef struct {
@@ -25,16 +28,23 @@ typedef struct {
 
 // The fields of Bindings in bridge/patch/hooks.py, which keeps them alive.
 typedef struct {
-  PyObject *ndarray, *generic, *matmul, *kept, *wants_stock;
+  PyObject *ndarray, *generic, *intp, *matmul, *vecdot, *kept, *wants_stock;
   PyObject *profiles, *make_call, *describe;
   uint32_t loop_types;
   ThinCosts thin;
 } Bindings;
 extern Bindings bound;
 
+extern Rules current_rules;
+// Set while callers may differ in their rules.
+extern bool rules_vary;
+bool find_callers_rules(void);
+
 // The caller's rules, or NULL if this family is NumPy's own for it. They last until Python next
 // runs. It needs no GIL.
-const Rules *rules_for(uint32_t family);
+INLINE const Rules *rules_for(uint32_t family) {
+  return (!rules_vary || find_callers_rules()) && current_rules.families & family ? &current_rules : NULL;
+}
 
 // NULL if the call is for Python to route.
 INLINE const Kept *look_up(const Rules *rules, Kind kind, double flops) {

@@ -10,15 +10,6 @@ typedef struct {
   Py_ssize_t room[NPY_MAXDIMS];
 } Shape;
 
-INLINE Py_ssize_t sequence_length(PyObject *object) {
-  return object->type == &PyList_Type ? PyList_Size(object)
-       : object->type == &PyTuple_Type ? PyTuple_Size(object) : -1;
-}
-
-INLINE PyObject *sequence_item(PyObject *sequence, Py_ssize_t index) {
-  return (sequence->type == &PyList_Type ? PyList_GetItem : PyTuple_GetItem)(sequence, index);
-}
-
 // Nested lists are sized by their first items. Anything else that is no array counts as 0-d.
 INLINE void read_shape(PyObject *object, Shape *shape) {
   if (object->type == bound.ndarray || PyType_IsSubtype(object->type, bound.ndarray)) {
@@ -82,6 +73,26 @@ Sized size_inner(const Arguments *given) {
   return sized;
 }
 
+INLINE double elements_in(const Shape *shape) {
+  double count = 1;
+  for (int axis = 0; axis < shape->ndim; axis++) count *= shape->sizes[axis];
+  return count;
+}
+
+// The inner loop sees the exact size. This one only says whether the call is worth a look.
+Sized size_vector_product(const Arguments *given) {
+  Shape left, right;
+  if (given->count < 2 || !read_pair(given, &left, &right)) return (Sized){OF_VECTORS, __DBL_MAX__};
+  return (Sized){OF_VECTORS, 2 * elements_in(&left) * elements_in(&right), given->args, 2};
+}
+
+Sized size_vdot(const Arguments *given) {
+  Shape left, right;
+  if (given->count != 2 || !read_pair(given, &left, &right)) return (Sized){OF_VECTORS, __DBL_MAX__};
+  double count = elements_in(&left);
+  return (Sized){OF_VECTORS, 2 * count, given->args, 2, is_plain(given) && count == elements_in(&right)};
+}
+
 // An einsum's labels take slots 0 to 63, and the axes of its ellipsis the next 64.
 enum { ELLIPSIS = -1, LABEL_SLOTS = 64, MAX_TERM = NPY_MAXDIMS + 1 };
 
@@ -89,9 +100,9 @@ typedef struct {
   uint64_t seen[2];
   double flops;
   bool has_axes;
-} Tally;
+} Terms;
 
-static void tally_term(Tally *tally, PyObject *operand, const int8_t *labels, int count) {
+static void tally_term(Terms *tally, PyObject *operand, const int8_t *labels, int count) {
   Shape shape;
   read_shape(operand, &shape);
   tally->has_axes |= shape.ndim > 0;
@@ -133,7 +144,7 @@ Sized size_einsum(const Arguments *given) {
   PyObject *const *args = given->args;
   Py_ssize_t count = given->count;
   if (count < 3) return NO_SIZE;
-  Tally tally = {{0, 0}, 2, false};
+  Terms tally = {{0, 0}, 2, false};
   int8_t labels[MAX_TERM];
   int length;
   bool has_text = args[0]->type == &PyUnicode_Type;

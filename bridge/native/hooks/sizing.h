@@ -8,9 +8,12 @@ typedef struct {
   // The operands, if they stand side by side among the arguments.
   PyObject *const *operands;
   int32_t count;
+  bool is_plain_vdot;
 } Sized;
 
 Sized size_matmul(const Arguments *given);
 Sized size_dot(const Arguments *given);
 Sized size_inner(const Arguments *given);
 Sized size_einsum(const Arguments *given);
+Sized size_vector_product(const Arguments *given);
+Sized size_vdot(const Arguments *given);

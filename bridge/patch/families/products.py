@@ -1,4 +1,4 @@
-"""The hooks for matrix products, and the Python that they pass the larger calls to."""
+"""The hooks for products, and the Python that they pass the larger calls to."""
 
 import functools
 from collections.abc import Callable
@@ -16,11 +16,9 @@ from bridge.routing import repeats, router
 from bridge.routing.policy import Family
 from bridge.routing.rules import LOOP_DTYPES, Kept
 
-_LOOPS = "matmul loops"
-
 
 def has_loops() -> bool:
-    return hooks.status.get(_LOOPS) == hooks.LIVE
+    return hooks.status.get("matmul loops") == hooks.LIVE
 
 
 def _handler(op: str) -> Callable[..., Any]:
@@ -55,15 +53,29 @@ def einsum_row(convention: Convention) -> Row:
     return _entry("einsum", "einsum", site, lambda a, b: core().c_einsum("ij,jk", a, b))
 
 
-def _loop(dtype: str) -> Row:
-    site = sites.loop(lambda: core().matmul, 3 * dtype)
-    probe = functools.partial(_probe, np.matmul, dtype)
-    element = ELEMENT_TYPES.index(np.dtype(dtype))
-    return Row(_LOOPS, Family.PRODUCTS, site, "matmul loop", probe, element, needs="matmul")
+def _ufunc(name: str, signature: str, dimensions: tuple[int, int]) -> list[Row]:
+    """Its entry says what its loops may do."""
+
+    def product(a: Array, b: Array) -> Any:
+        return getattr(core(), name)(a[(0,) * (2 - dimensions[0])], b[(0,) * (2 - dimensions[1])])
+
+    def loop(dtype: str) -> Row:
+        return Row(
+            f"{name} loops",
+            Family.PRODUCTS,
+            sites.loop(lambda: getattr(core(), name), 3 * dtype, signature),
+            f"{name} loop",
+            functools.partial(_probe, product, dtype),
+            ELEMENT_TYPES.index(np.dtype(dtype)),
+            needs=name,
+        )
+
+    site = sites.vectorcall(lambda: getattr(core(), name))
+    return [_entry(name, name, site, product), *map(loop, LOOP_DTYPES)]
 
 
 ROWS = [
-    _entry("matmul", "matmul", sites.vectorcall(lambda: core().matmul), np.matmul),
+    *_ufunc("matmul", "(n?,k),(k,m?)->(n?,m?)", (2, 2)),
     _entry("dot", "dot", sites.method(lambda: core().dot, Convention.VECTOR), np.dot),
     _entry(
         "ndarray.dot",
@@ -75,5 +87,8 @@ ROWS = [
     einsum_row(
         Convention.TUPLE if np.__version__.startswith(("2.0.", "2.1.")) else Convention.VECTOR
     ),
-    *map(_loop, LOOP_DTYPES),
+    *_ufunc("vecdot", "(n),(n)->()", (2, 1)),
+    _entry("vdot", "vdot", sites.method(lambda: core().vdot, Convention.POSITIONAL), np.vdot),
 ]
+if hasattr(np, "matvec"):  # from NumPy 2.2
+    ROWS += _ufunc("matvec", "(m,n),(n)->(m)", (2, 1)) + _ufunc("vecmat", "(n),(n,m)->(m)", (1, 2))

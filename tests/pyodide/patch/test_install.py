@@ -154,10 +154,11 @@ def test_verify_accepts_special_values():
         assert np.isnan((a @ a.T)[0]).all()
 
 
-@pytest.mark.parametrize("broken", range(5), ids=list(PRODUCTS))
+@pytest.mark.parametrize("name", PRODUCTS)
 @pytest.mark.parametrize("fault", ["layout", "probe"])
-def test_a_hook_that_fails_its_check_is_left_out(broken, fault, monkeypatch):
+def test_a_hook_that_fails_its_check_is_left_out(name, fault, monkeypatch):
     before, rows = pointers(), list(ROWS)
+    broken = [row.name for row in rows].index(name)
     if fault == "layout":
         change = {"site": sites.method(lambda: np.ndarray.tolist, sites.Convention.VECTOR)}
     else:
@@ -169,6 +170,7 @@ def test_a_hook_that_fails_its_check_is_left_out(broken, fault, monkeypatch):
     with bridge.profile() as seen:
         assert all((product(a, a) == 70).all() for product in PRODUCTS.values())
     assert bridge.info().hooks[rows[broken].name].startswith("left out: ")
+    assert f"hook {name}" in str(bridge.info())
     assert pointers()[broken] == before[broken]
     assert [call.backend for call in seen.calls] == ["simd"] * 4
     bridge.uninstall()
@@ -231,7 +233,7 @@ def test_reports_print_and_display():
     assert routes(outer) == [("numpy", "small"), ("simd", "fastest")]
     assert "90×90, 90×3" in str(outer)
     assert "90×90, 90×3" in outer._repr_html_()
-    assert all(word in text for word in ("installed, auto", "relaxed SIMD", "JSPI", "hook einsum"))
+    assert all(word in text for word in ("installed, auto", "relaxed SIMD", "JSPI", "for linalg"))
     assert set(bridge.stats()) >= {
         "live_shares",
         "gpu_bytes_live",

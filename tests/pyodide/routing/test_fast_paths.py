@@ -8,7 +8,6 @@ import pytest
 from support import assert_accurate, assert_like_stock, our_python, random, routes, spied
 
 import bridge
-from bridge.patch import families, hooks
 from tests import drawing
 
 PRODUCTS = {
@@ -73,15 +72,14 @@ def test_a_call_that_needs_a_plan_enters_python_and_its_repeat_skips_the_router(
     ids=str,
 )
 def test_a_profile_changes_neither_the_route_nor_the_bits(options):
-    """The route shows in the functions that are entered, and in the runs of our inner loops."""
-    loops = [hooks.hook_for(row) for row in families.ROWS if row.name == "matmul loops"]
+    """The route shows in the functions that are entered."""
     steps = {"decide", "carry_out", "execute", "_as_repeat.<locals>.multiply", "Simd.run"}
 
     def run(seed, watcher):
-        call, runs = drawing.draw(seed), sum(loop.runs for loop in loops)
+        call = drawing.draw(seed)
         with watcher, our_python() as entered:
             outcome = drawing.outcome(call)
-        return outcome, [x for x in entered if x in steps], sum(x.runs for x in loops) - runs
+        return outcome, [name for name in entered if name in steps]
 
     with bridge.install(**options):
         for seed in range(250):

@@ -1,0 +1,144 @@
+"""The families other than matrix products, against stock NumPy and with native NumPy beside it."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy import linalg
+from racing import Contender, host_figures, installed
+from workloads import WORKLOADS, definite, normal
+
+from bridge.patch import families
+from bridge.routing.policy import Family
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_large(race, target, name):
+    make, least = WORKLOADS[name]
+    call = make()
+    is_slow = name in ("inv", "qr", "eigh", "svd") or "n=" in name
+    stock = Contender(call, warm=call if not is_slow else partial(linalg.svd, normal((300, 300))))
+    contenders = {
+        "bridge": installed("simd", call),
+        "stock": stock._replace(rounds=3) if is_slow else call,
+    }
+    times = race(contenders, rounds=7)
+    target("ms", 1e3 * times["bridge"])
+    target("speed over stock", times["stock"] / times["bridge"], least=least)
+    if native := host_figures("native"):
+        target("time over native NumPy's", times["bridge"] / native[name])
+
+
+def test_an_einsum_of_a_small_matrix_with_a_stack(race, target):
+    call = partial(np.einsum, "ab,ibj->iaj", normal((4, 4), "c16"), normal((256, 4, 256), "c16"))
+    times = race({"auto": installed("auto", call), "simd": installed("simd", call), "stock": call})
+    target("speed over stock", times["stock"] / times["auto"])
+    target("time over simd's", times["auto"] / times["simd"], most=1.15)
+
+
+def elementwise_cases():
+    names = {row.name for row in families.ROWS if row.family & Family.ELEMENTWISE}
+    for ufunc in (getattr(np._core.umath, name) for name in sorted(names)):
+        for dtype in "fd":
+            for shape in (1, 5, 40, 1000, (500, 3)):
+                # Rows with gaps between them, for which NumPy may call the loop once each.
+                spare = np.add(shape, 1)
+                operands = [abs(normal(spare, dtype, seed))[..., 1:] for seed in range(ufunc.nin)]
+                yield f"{ufunc.__name__} {dtype} {shape}", partial(ufunc, *operands)
+
+
+def axis_cases(functions, lengths):
+    for name, function in functions.items():
+        for dtype in "fdi":
+            for shape in [(rows, length) for length in lengths for rows in (1, 20_000 // length)]:
+                yield (
+                    f"{name} {dtype} {shape}",
+                    partial(function, (normal(shape) * 1e3).astype(dtype)),
+                )
+
+
+def reduction_cases():
+    functions = {
+        f"{name} along {axis}": partial(getattr(np.ndarray, name), axis=axis)
+        for name in ("sum", "max", "argmax")
+        for axis in (0, 1)
+    }
+    yield from axis_cases(
+        functions | {"cumsum": partial(np.cumsum, axis=1)}, [1, 2, 4, 8, 16, 50, 500]
+    )
+
+
+def sort_cases():
+    functions = {
+        "sort": np.sort,
+        "argsort": np.argsort,
+        "stable sort": partial(np.sort, stable=True),
+    }
+    functions["partition"] = lambda x: np.partition(x, x.shape[1] // 2)
+    yield from axis_cases(functions, [1, 8, 32, 64, 128, 256, 1000, 10_000])
+    for name, function in functions.items():
+        for dtype in "fd":
+            yield f"{name} of sorted {dtype}", partial(function, np.arange(1e5, dtype=dtype)[None])
+
+
+def linalg_cases():
+    names = "inv det cholesky qr eigh eigvalsh eig svd svdvals".split()
+    functions = {name: getattr(linalg, name) for name in names}
+    functions |= {x.__name__: lambda a, x=x: x(a, a[0]) for x in (linalg.solve, linalg.lstsq)}
+    for name, function in functions.items():
+        for dtype in "dD":
+            for side in (1, 8, 24, 32, 40, 48, 64):
+                yield f"{name} {dtype} {side}", partial(function, definite(side, dtype))
+    for shape in [(10_000, 2), (2000, 5), (5, 2000), (300, 12)]:
+        for name in ("qr", "svdvals", "pinv"):
+            yield f"{name} {shape}", partial(getattr(linalg, name), normal(shape))
+
+
+def vector_cases():
+    for dtype in "fdD":
+        for length, taps in [
+            (1, 1),
+            (99, 3),
+            (300, 300),
+            (1100, 64),
+            *((9000, x) for x in (3, 8, 12, 16)),
+        ]:
+            pair = normal(length, dtype), normal(taps, dtype)
+            yield f"convolve {dtype} {length} {taps}", partial(np.convolve, *pair)
+            yield f"correlate {dtype} {length} {taps}", partial(np.correlate, *pair)
+        for rows, length in [
+            (1, 1),
+            (1, 1100),
+            (40, 40),
+            (3000, 3),
+            (3, 3000),
+            (500, 16),
+            (500, 64),
+        ]:
+            a = normal((rows, length), dtype)
+            yield f"vecdot {dtype} {a.shape}", partial(np.vecdot, a, a)
+            yield f"vdot {dtype} {a.shape}", partial(np.vdot, a, a)
+            yield f"matvec {dtype} {a.shape}", partial(np.matvec, a, a[0])
+            yield f"vecmat {dtype} {a.shape}", partial(np.vecmat, a[:, 0], a)
+
+
+@pytest.mark.parametrize(
+    "cases", [elementwise_cases, reduction_cases, sort_cases, linalg_cases, vector_cases]
+)
+def test_no_size_is_slower(race, target, cases):
+    def ratio(name, call, rounds, seconds):
+        times = race(
+            {"bridge": installed("auto", call), "stock": call}, name, rounds, seconds, False
+        )
+        return times["bridge"] / times["stock"]
+
+    ratios = {}
+    for name, call in cases():
+        ratios[name] = ratio(name, call, 3, 0.002)
+        # Among hundreds of short samples some are off by chance, so suspects are timed at length.
+        if ratios[name] > 1.05:
+            ratios[name] = ratio(name, call, 15, 0.006)
+    for name in sorted(ratios, key=ratios.get, reverse=True):
+        if ratios[name] > 1.1:
+            target(name, ratios[name])
+    target(f"the worst of {len(ratios)} times over stock's", max(ratios.values()), most=1.1)

@@ -1,0 +1,37 @@
+// The kernels of the linalg family. They keep small matrices from LAPACK's module, and load it.
+#include "hooks.h"
+#include "linalg/entry.h"
+
+static LinalgEntry *entry;
+static bool has_tried;
+
+// The handler returns the module's entry, or 0.
+static void load(const Hook *hook) {
+  int held = PyGILState_Ensure();
+  PyObject *address = PyObject_CallNoArgs(hook->handler);
+  if (address) entry = PyLong_AsVoidPtr(address), has_tried = true;
+  else PyErr_WriteUnraisable(hook->handler);
+  Py_DecRef(address);
+  PyGILState_Release(held);
+}
+
+static Outcome offer(const Hook *hook, double rows, double cols, char **data, const Py_ssize_t *sizes,
+                     const Py_ssize_t *steps) {
+  // Even NumPy's own LAPACK would take the engine a while to compile.
+  if (watching == PROBING) return TAKEN;
+  if (!sizes[0] || rows * cols * (rows < cols ? rows : cols) < hook->min_size) return PASSED;
+  if (!has_tried) load(hook);
+  if (!entry) return PASSED;
+  entry(&(Blas){multiply, &workspace}, hook->parameter, hook->saved, data, sizes, steps);
+  return TAKEN;
+}
+
+static Outcome on_square(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
+  return offer(hook, sizes[1], sizes[1], data, sizes, steps);
+}
+
+static Outcome on_rectangle(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
+  return offer(hook, sizes[1], sizes[2], data, sizes, steps);
+}
+
+const Kernel linalg_kernels[] = {{"square linalg", on_square}, {"rectangular linalg", on_rectangle}, {NULL}};

@@ -1,0 +1,152 @@
+// Sums, extremes and their positions, each exactly as NumPy has it.
+#include "exact.h"
+
+namespace {
+
+template <class T> INLINE T element(const char *at, Py_ssize_t index, Py_ssize_t step) {
+  return *(const T *)(at + index * step);
+}
+
+template <class T, bool IS_DENSE> INLINE Vector<T> vector_at(const char *at, Py_ssize_t index, Py_ssize_t step) {
+  return IS_DENSE ? load<T>(at + index * sizeof(T)) : gather<T>(at + index * step, step);
+}
+
+// NumPy halves a run until it is this short, and then keeps eight running sums.
+enum { PAIRWISE_BLOCK = 128, RUNNING_SUMS = 8 };
+
+template <class T> INLINE T sum_in_order(T sum, const char *at, Py_ssize_t first, Py_ssize_t end, Py_ssize_t step) {
+  _Pragma("clang loop vectorize(disable) unroll(disable)")
+  for (Py_ssize_t i = first; i < end; i++) sum += element<T>(at, i, step);
+  return sum;
+}
+
+template <class T, bool IS_DENSE> HOT T pairwise_sum(const char *at, Py_ssize_t count, Py_ssize_t step) {
+  if (count > PAIRWISE_BLOCK) {
+    Py_ssize_t half = count / 2 & -RUNNING_SUMS;
+    T first = pairwise_sum<T, IS_DENSE>(at, half, step);
+    return first + pairwise_sum<T, IS_DENSE>(at + half * step, count - half, step);
+  }
+  enum { VECTORS = RUNNING_SUMS / LANES<T> };
+  Vector<T> sums[VECTORS];
+  UNROLL for (int v = 0; v < VECTORS; v++) sums[v] = vector_at<T, IS_DENSE>(at, v * LANES<T>, step);
+  Py_ssize_t whole = count & -RUNNING_SUMS;
+  for (Py_ssize_t i = RUNNING_SUMS; i < whole; i += RUNNING_SUMS)
+    UNROLL for (int v = 0; v < VECTORS; v++) sums[v] += vector_at<T, IS_DENSE>(at, i + v * LANES<T>, step);
+  auto pair = [&](int i) { return sums[i / LANES<T>][i % LANES<T>] + sums[i / LANES<T>][i % LANES<T> + 1]; };
+  return sum_in_order((pair(0) + pair(2)) + (pair(4) + pair(6)), at, whole, count, step);
+}
+
+template <class T> INLINE Outcome reduce(Add, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
+  if (count < RUNNING_SUMS) *total += sum_in_order(T(-0.0), at, 0, count, step);
+  else if (step == sizeof(T)) *total += pairwise_sum<T, true>(at, count, step);
+  else *total += pairwise_sum<T, false>(at, count, step);
+  return REDUCED;
+}
+
+template <class Op, class V> INLINE V better(V x, V y) { return __is_same(Op, Maximum) ? larger(x, y) : smaller(x, y); }
+
+// Of at least a vector's worth of elements. It is NaN if any of them is.
+template <class Op, class T, bool IS_DENSE> HOT T extreme_of(const char *at, Py_ssize_t count, Py_ssize_t step) {
+  Vector<T> last = vector_at<T, IS_DENSE>(at, count - LANES<T>, step), best[4] = {last, last, last, last};
+  auto nans = last != last;
+  Py_ssize_t i = 0;
+  for (; i + 4 * LANES<T> <= count; i += 4 * LANES<T>)
+    UNROLL for (int v = 0; v < 4; v++) {
+      Vector<T> x = vector_at<T, IS_DENSE>(at, i + v * LANES<T>, step);
+      best[v] = better<Op>(best[v], x);
+      nans |= x != x;
+    }
+  for (; i + LANES<T> < count; i += LANES<T>) {
+    Vector<T> x = vector_at<T, IS_DENSE>(at, i, step);
+    best[0] = better<Op>(best[0], x);
+    nans |= x != x;
+  }
+  if constexpr (__is_floating_point(T))
+    if (any(nans)) return __builtin_nan("");
+  Vector<T> all = better<Op>(better<Op>(best[0], best[1]), better<Op>(best[2], best[3])), first = all;
+  UNROLL for (int lane = 1; lane < LANES<T>; lane++) first = better<Op>(first, splat(all[lane]));
+  return first[0];
+}
+
+template <class T> HOT bool has_bits(T value, const char *at, Py_ssize_t count, Py_ssize_t step) {
+  typedef __typeof__((Vector<T>{} == 0)[0]) Word;
+  Word wanted = __builtin_bit_cast(Word, value), found = 0;
+  if (step == sizeof(T)) for (Py_ssize_t i = 0; i < count; i++) found |= ((const Word *)at)[i] == wanted;
+  else for (Py_ssize_t i = 0; i < count; i++) found |= element<Word>(at, i, step) == wanted;
+  return found;
+}
+
+// Short enough that a function is optimised during one long reduction, and that argmax can read it again.
+enum { RUN = 512 };
+
+// Calls visit(first, extreme) for runs that together cover the elements, until that returns false.
+template <class Op, class T, class Visit>
+INLINE void each_extreme(const char *at, Py_ssize_t count, Py_ssize_t step, Visit visit) {
+  for (Py_ssize_t first = 0, length; first < count; first += length) {
+    length = count - first < 2 * RUN ? count - first : RUN;
+    const char *run = at + first * step;
+    if (!visit(first, step == sizeof(T) ? extreme_of<Op, T, true>(run, length, step) : extreme_of<Op, T, false>(run, length, step)))
+      return;
+  }
+}
+
+template <class T, class Op> INLINE Outcome reduce(Op, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
+  Vector<T> best = splat(*total);
+  if (count < 8) {
+    _Pragma("clang loop unroll(disable)")
+    for (Py_ssize_t i = 0; i < count; i++) best = Op::apply(best, splat(element<T>(at, i, step)));
+  } else {
+    each_extreme<Op, T>(at, count, step, [&](Py_ssize_t, T x) { return best = Op::apply(best, splat(x)), x == x; });
+    // Which of two zeros wins depends on the order in which NumPy meets them.
+    if (__is_floating_point(T) && best[0] == 0 && has_bits<T>(-best[0], at, count, step)) return PASSED;
+  }
+  *total = best[0];
+  return REDUCED;
+}
+
+// One loop serves both families. Along an outer axis, NumPy reduces by updating a row in place.
+template <class Op, class T>
+Outcome map_or_reduce(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
+  bool updates = data[0] == data[2], may_reduce = current_rules.families & REDUCTIONS;
+  if (updates && !steps[0] && !steps[2] && sizes[0] > 1)
+    return may_reduce ? reduce(Op{}, (T *)data[0], data[1], sizes[0], steps[1]) : PASSED;
+  if (!(current_rules.families & ELEMENTWISE) && !(updates && may_reduce)) return PASSED;
+  return Mapping<Op, T>::run(data, sizes[0], steps);
+}
+
+// The first NaN, or else the first of the extreme values.
+template <class Op, class T> Py_ssize_t position_of(const char *at, Py_ssize_t count) {
+  const T *values = (const T *)at;
+  Py_ssize_t position = 0;
+  T best = values[0];
+  auto beats = [&](T x) { return !(__is_same(Op, Maximum) ? x <= best : x >= best); };
+  if (count < 16) {
+    for (Py_ssize_t i = 1; i < count && best == best; i++)
+      if (beats(values[i])) best = values[position = i];
+    return position;
+  }
+  each_extreme<Op, T>(at, count, sizeof(T), [&](Py_ssize_t first, T x) {
+    if (beats(x)) best = x, position = first;
+    return x == x;
+  });
+  for (; position + LANES<T> <= count; position += LANES<T>) {
+    Vector<T> x = load<T>((const char *)(values + position));
+    if (any((x == best) | (x != x))) break;
+  }
+  while (values[position] != best && values[position] == values[position]) position++;
+  return position;
+}
+
+}  // namespace
+
+#define FOR_ALL(name, function, Op) \
+  FOR_FLOATS(name, function, Op), {name " i", (void *)function<Op, int32_t>}, {name " l", (void *)function<Op, int32_t>}
+
+const Kernel reduction_kernels[] = {
+    FOR_FLOATS("add", map_or_reduce, Add),
+    FOR_ALL("maximum", map_or_reduce, Maximum),
+    FOR_ALL("minimum", map_or_reduce, Minimum),
+    FOR_ALL("argmax", position_of, Maximum),
+    FOR_ALL("argmin", position_of, Minimum),
+    {},
+};
