@@ -20,7 +20,7 @@ from pathlib import Path
 from tools import assemble, numpy_source
 from tools.server import ROOT
 
-# The one that PyPI has for WASM is for the newest Python only, and this is among the last pure ones.
+# Later releases are compiled, and PyPI has them for WASM only on the newest Python.
 _PURE_HYPOTHESIS = ["hypothesis==6.130.0", "attrs==25.3.0"]
 
 
@@ -40,7 +40,7 @@ def _environment(folder: Path, python: str) -> dict[str, str]:
 
 
 def _configure_for_wasm(header: Path, runtime: Path) -> None:
-    """Of Python's headers only pyconfig.h depends on the platform, and the runtime has its values."""
+    """Only pyconfig.h depends on the platform, and the runtime has its values."""
     hosts = header.with_suffix(".host")
     if not hosts.exists():
         header.rename(hosts)
@@ -62,7 +62,8 @@ def _write_cross_file(work: Path) -> Path:
             "import os, sys\n"
             "swaps = {'-shared': '-sSIDE_MODULE=1', '-fexceptions': '-fwasm-exceptions'}\n"
             "flags = ['-fPIC', '-fwasm-exceptions', '-sSUPPORT_LONGJMP=0']\n"
-            f"os.execvp({script.stem!r}, [{script.stem!r}, *(swaps.get(x, x) for x in sys.argv[1:]), *flags])\n"
+            "given = [swaps.get(x, x) for x in sys.argv[1:]]\n"
+            f"os.execvp({script.stem!r}, [{script.stem!r}, *given, *flags])\n"
         )
         script.chmod(0o755)
     sections: dict[str, dict[str, object]] = {

@@ -124,5 +124,6 @@ def main(backends):
     assert passes.loops.keys() >= set(expected.get(AREA, ["linalg.svd", "linalg.eig", "linalg.qr"]))
 
 
-families.ROWS[:] = [row._replace(min_size=1) for row in families.ROWS]
+# One test asks for the very arrangement that NumPy's partition gives to 17 numbers.
+families.ROWS[:] = [x if x.name == "partition" else x._replace(min_size=1) for x in families.ROWS]
 main(BACKENDS)
