@@ -1,4 +1,4 @@
-"""The tensor bridge for Pyodide: NumPy's products on WASM SIMD and WebGPU."""
+"""The tensor bridge for Pyodide: NumPy on WASM SIMD and WebGPU."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -13,10 +13,6 @@ if np.__version__.startswith("1."):
 
 from bridge import aio
 from bridge.benchmark import benchmark
-from bridge.buffers.from_js import from_js
-from bridge.buffers.js_api import js_api
-from bridge.buffers.js_kernel import js_kernel
-from bridge.buffers.share import share
 from bridge.core.counters import stats
 from bridge.core.errors import (
     BackendUnavailable,
@@ -36,6 +32,10 @@ if TYPE_CHECKING:
     from bridge.array.operands import keep_float32
     from bridge.array.wgsl.user_elementwise import wgsl_elementwise
     from bridge.array.wgsl.user_kernel import wgsl_kernel
+    from bridge.buffers.from_js import from_js
+    from bridge.buffers.js_api import js_api
+    from bridge.buffers.js_kernel import js_kernel
+    from bridge.buffers.share import share
     from bridge.gpu.pool import gpu_pool
 
 __version__ = "0.1.0"
@@ -44,8 +44,12 @@ __version__ = "0.1.0"
 _DEFERRED = {
     "GPUArray": "array.gpu_array",
     "from_gpu_buffer": "array.exchange",
+    "from_js": "buffers.from_js",
     "gpu_pool": "gpu.pool",
+    "js_api": "buffers.js_api",
+    "js_kernel": "buffers.js_kernel",
     "keep_float32": "array.operands",
+    "share": "buffers.share",
     "to_gpu": "array.exchange",
     "wgsl_elementwise": "array.wgsl.user_elementwise",
     "wgsl_kernel": "array.wgsl.user_kernel",

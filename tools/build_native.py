@@ -58,7 +58,9 @@ def _linalg_units(numpy: Path, headers: Path) -> Iterator[Unit]:
     shim = [f"-isystem{headers}", f"-include{SOURCES / 'linalg' / 'numpy_shim.h'}"]
     # The linker keeps the first definition, so our BLAS routines replace NumPy's.
     yield from ((source, [*_OURS, *shim]) for source in _files(SOURCES / "linalg"))
-    yield from ((numpy / _LAPACK / f"{name}.c", ["-w", *shim]) for name in _LAPACK_FILES)
+    for name in _LAPACK_FILES:
+        tuning = ["-Dilaenv_=tuned_ilaenv"] * name.endswith(("d_lapack", "z_lapack"))
+        yield numpy / _LAPACK / f"{name}.c", ["-w", *shim, *tuning]
 
 
 def build(folder: Path) -> None:

@@ -15,11 +15,11 @@ MIN_TRANSFER_FLOPS = 2.0**24
 FLOPS_WORTH_A_GPU_START = 1.6e10
 # What Python spends on a trip to the GPU, which the measured latency leaves out.
 GPU_PLANNING_SECONDS = 2e-4
-# NumPy keeps what is smaller than these: a matrix by m·n·min(m, n), a sorted axis by its length,
-# and a convolution by the shorter operand's length and by the product of both lengths.
-MIN_LINALG_WORK = 32**3
-MIN_SORTED_LENGTH = 32
-MIN_CONVOLUTION_TAPS, MIN_CONVOLUTION_WORK = 8, 2**16
+# NumPy keeps what is smaller than these. A convolution's work is its number of multiplications.
+MIN_VECTOR_FLOPS = 16384.0
+MIN_LINALG_SIDE, MIN_CHOLESKY_SIDE = 48, 80
+MIN_SORTED_LENGTH, MIN_SORTED_SIZE = 32, 2048
+MIN_CONVOLUTION_TAPS, MIN_CONVOLUTION_WORK = 12, 2**17
 # The cost of a multiply-add on SIMD, relative to float32's.
 SIMD_WORK = {"f2": 1, "f4": 1, "f8": 2, "i4": 2, "c8": 4, "c16": 8}
 
@@ -53,6 +53,8 @@ class ThinCosts(NamedTuple):
 
 
 THIN = ThinCosts()
+# einsum has no loop of its own for complex sums, and adds each term through memory.
+THIN_FOR_EINSUM = ThinCosts(numpy_complex_term=4)
 
 
 def in_einsum_terms(geometry: Geometry) -> float:

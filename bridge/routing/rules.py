@@ -77,7 +77,7 @@ _NO_ARRAY = _unusual("an operand is not an array")
 _ON_SIMD = Note("simd", "inner-loop", "NumPy arranged the call, and its inner loop ran on SIMD.")
 _OF_VECTORS = Kept(
     Note("numpy", "own-loop", "NumPy's own loop is as fast here, or we have none for the dtype."),
-    costs.MIN_LOOP_FLOPS,
+    costs.MIN_VECTOR_FLOPS,
     _ON_SIMD,
 )
 _LOOP_NOTES = {"auto": Note("simd", *FASTEST), "simd": Note("simd", *REQUESTED)}
@@ -147,18 +147,19 @@ def _is_plain(request: Request) -> bool:
     )
 
 
-def _is_too_thin(geometry: Geometry) -> bool:
+def _is_too_thin(geometry: Geometry, thin: costs.ThinCosts) -> bool:
     """Whether the SIMD kernels could take the product, but no faster than NumPy."""
     if geometry.dtype not in descriptor.RESULT_TYPES or not descriptor.fits(geometry):
         return False
     if native.why_missing():
         return False
-    return not native.load().beats_numpy(descriptor.describe(geometry), costs.THIN)
+    return not native.load().beats_numpy(descriptor.describe(geometry), thin)
 
 
 @functools.lru_cache(maxsize=1024)
 def _is_worthwhile(plan: Plan, is_einsum: bool) -> bool:
-    if len(plan.steps) == 1 and _is_too_thin(plan.steps[0].geometry):
+    thin = costs.THIN_FOR_EINSUM if is_einsum else costs.THIN
+    if len(plan.steps) == 1 and _is_too_thin(plan.steps[0].geometry, thin):
         return False
     if not is_einsum or plan.dtype == FLOAT16:
         return True

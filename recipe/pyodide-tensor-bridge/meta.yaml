@@ -15,5 +15,5 @@ test:
   imports:
     - bridge
 about:
-  summary: NumPy's matrix products on WASM SIMD and WebGPU, and tensors shared with JavaScript
-  license: MIT
+  summary: NumPy on WASM SIMD and WebGPU, and tensors shared with JavaScript
+  license: MIT AND BSD-3-Clause

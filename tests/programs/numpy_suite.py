@@ -125,5 +125,10 @@ def main(backends):
 
 
 # One test asks for the very arrangement that NumPy's partition gives to 17 numbers.
-families.ROWS[:] = [x if x.name == "partition" else x._replace(min_size=1) for x in families.ROWS]
+families.ROWS[:] = [
+    row
+    if row.name == "partition"
+    else row._replace(min_size=1, parameter=1 if "sort" in row.name else row.parameter)
+    for row in families.ROWS
+]
 main(BACKENDS)

@@ -6,13 +6,16 @@ INLINE double length_of(PyObject *object) {
   return ((Array *)object)->ndim == 1 ? ((Array *)object)->shape[0] : 0;
 }
 
-// The row's parameter is the fewest taps that are worth it.
+// The row's parameter is the fewest taps, and results, that are worth it.
 static PyObject *on_correlate(const Call *call, const Rules *rules) {
   const Arguments *given = &call->given;
   if (given->count != 3 || given->keywords) return PASS_ON;
   double first = length_of(given->args[0]), second = length_of(given->args[1]);
-  if (first < call->hook->parameter || second < call->hook->parameter || first * second < call->hook->min_size)
-    return PASS_ON;
+  double taps = first < second ? first : second, outputs = first + second - taps;
+  PyObject *mode = given->args[2];
+  if (taps < call->hook->parameter || mode->type != &PyUnicode_Type) return PASS_ON;
+  if (PyUnicode_CompareWithASCIIString(mode, "valid") == 0) outputs -= taps - 1;
+  if (outputs < call->hook->parameter || taps * outputs < call->hook->min_size) return PASS_ON;
   PyObject *result = call_with(call->hook->handler, given);
   return result == &_Py_NoneStruct ? Py_DecRef(result), PASS_ON : result;
 }

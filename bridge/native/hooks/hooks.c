@@ -5,11 +5,9 @@ static const Kernel *const FAMILIES[] = {product_kernels, linalg_kernels, arithm
 
 Watching watching;
 
-typedef void (*Loop)(char **, const Py_ssize_t *, const Py_ssize_t *, void *);
 typedef PyObject *(*VectorEntry)(PyObject *, PyObject *const *, size_t, PyObject *);
 typedef PyObject *(*PositionalEntry)(PyObject *, PyObject *const *, size_t);
 typedef PyObject *(*TupleEntry)(PyObject *, PyObject *, PyObject *);
-typedef int (*Finder)(const char *, Py_ssize_t, Py_ssize_t *, void *);
 
 PyObject *call_saved(const Call *call) {
   const Arguments *given = &call->given;
@@ -35,23 +33,16 @@ INLINE void tally(Hook *hook, Outcome outcome, double started) {
   hook->tallies[outcome].seconds += read_clock() - started;
 }
 
-HOT Outcome run_watched(Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
-  if (!rules_for(hook->family)) return PASSED;
-  double started = start(hook);
-  Outcome outcome = ((LoopKernel *)hook->kernel)(hook, data, sizes, steps);
-  if (outcome != PASSED) tally(hook, outcome, started);
-  return outcome;
+void on_loop(Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) {
+  bool is_on = rules_for(hook->family);
+  double started = is_on ? start(hook) : -1;
+  Outcome outcome = is_on ? ((LoopKernel *)hook->kernel)(hook, data, sizes, steps) : PASSED;
+  if (outcome == PASSED) ((Loop *)hook->saved)(data, sizes, steps, extra);
+  else tally(hook, outcome, started);
 }
 
-// NumPy calls this for each row of an array, however short, so the usual case does nothing else.
-INLINE void on_loop(Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) {
-  bool is_usual = !(watching | rules_vary) && current_rules.families & hook->family;
-  Outcome outcome = is_usual ? ((LoopKernel *)hook->kernel)(hook, data, sizes, steps) : run_watched(hook, data, sizes, steps);
-  if (outcome == PASSED) ((Loop)hook->saved)(data, sizes, steps, extra);
-}
-
-INLINE int on_finder(Hook *hook, const char *data, Py_ssize_t count, Py_ssize_t *position, void *array) {
-  if (!count || !rules_for(hook->family)) return ((Finder)hook->saved)(data, count, position, array);
+int on_finder(Hook *hook, const char *data, Py_ssize_t count, Py_ssize_t *position, void *array) {
+  if (!count || !rules_for(hook->family)) return ((Finder *)hook->saved)(data, count, position, array);
   double started = start(hook);
   *position = ((FinderKernel *)hook->kernel)(data, count);
   tally(hook, TAKEN, started);
@@ -79,20 +70,18 @@ HOT PyObject *on_tuple(Hook *hook, PyObject *self, PyObject *tuple, PyObject *ke
   return on_entry(hook, self, args, count, keywords, tuple);
 }
 
-// NumPy's pointers carry no context of ours, so each hook needs a function to itself. They are
-// numbered in octal.
+// NumPy's pointers carry no context of ours, so each hook needs a function to itself. Where its
+// kernel brings none, it takes one of these, which are numbered in octal.
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
 #define THIRTY_TWO(X, n, a, b, c, d) EIGHT(X, n##a) EIGHT(X, n##b) EIGHT(X, n##c) EIGHT(X, n##d)
-#define SIXTY_FOUR(X, n) THIRTY_TWO(X, n, 0, 1, 2, 3) THIRTY_TWO(X, n, 4, 5, 6, 7)
-#define EACH_LOOP(X) SIXTY_FOUR(X, 00) SIXTY_FOUR(X, 01) THIRTY_TWO(X, 02, 0, 1, 2, 3)
+#define EACH_LOOP(X) THIRTY_TWO(X, 00, 0, 1, 2, 3) THIRTY_TWO(X, 00, 4, 5, 6, 7) EIGHT(X, 010)
 #define EACH_VECTOR(X) THIRTY_TWO(X, 00, 0, 1, 2, 3)
-#define EACH_FINDER(X) EIGHT(X, 00)
 #define EACH_POSITIONAL(X) EIGHT(X, 00)
 #define EACH_TUPLE(X) EIGHT(X, 00)
 
 #define COUNT(n) +1
 static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT)], positionals[EACH_POSITIONAL(COUNT)],
-    tuples[EACH_TUPLE(COUNT)], finders[EACH_FINDER(COUNT)];
+    tuples[EACH_TUPLE(COUNT)], *newest;
 
 #define DEFINE_LOOP(n)                                                                              \
   static void loop_##n(char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) { \
@@ -110,12 +99,7 @@ static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT)], positionals[EA
   static PyObject *tuple_##n(PyObject *self, PyObject *tuple, PyObject *keywords) { \
     return on_tuple(&tuples[n], self, tuple, keywords);                             \
   }
-#define DEFINE_FINDER(n)                                                                        \
-  static int finder_##n(const char *data, Py_ssize_t count, Py_ssize_t *position, void *array) { \
-    return on_finder(&finders[n], data, count, position, array);                                \
-  }
 EACH_LOOP(DEFINE_LOOP)
-EACH_FINDER(DEFINE_FINDER)
 EACH_VECTOR(DEFINE_VECTOR)
 EACH_POSITIONAL(DEFINE_POSITIONAL)
 EACH_TUPLE(DEFINE_TUPLE)
@@ -124,43 +108,44 @@ EACH_TUPLE(DEFINE_TUPLE)
 #define NAME_VECTOR(n) vector_##n,
 #define NAME_POSITIONAL(n) positional_##n,
 #define NAME_TUPLE(n) tuple_##n,
-#define NAME_FINDER(n) finder_##n,
 #define POOL(hooks, ...) {hooks, (void *[]){__VA_ARGS__}, sizeof hooks / sizeof *hooks}
 
 static struct {
   Hook *hooks;
   void **functions;
   int32_t size, taken;
-} pools[] = {
+} pools[FINDER + 1] = {
     [LOOP] = POOL(loops, EACH_LOOP(NAME_LOOP)),
     [VECTOR] = POOL(vectors, EACH_VECTOR(NAME_VECTOR)),
     [POSITIONAL] = POOL(positionals, EACH_POSITIONAL(NAME_POSITIONAL)),
     [TUPLE] = POOL(tuples, EACH_TUPLE(NAME_TUPLE)),
-    [FINDER] = POOL(finders, EACH_FINDER(NAME_FINDER)),
 };
 
-static void *kernel_named(PyObject *name) {
+static const Kernel *kernel_named(PyObject *name) {
   for (size_t family = 0; name && family < sizeof FAMILIES / sizeof *FAMILIES; family++)
     for (const Kernel *kernel = FAMILIES[family]; kernel->name; kernel++)
-      if (PyUnicode_CompareWithASCIIString(name, kernel->name) == 0) return kernel->function;
-  return name ? PyErr_Format(PyExc_ValueError, "There is no kernel %R.", name) : NULL;
+      if (PyUnicode_CompareWithASCIIString(name, kernel->name) == 0) return kernel;
+  return name ? (void *)PyErr_Format(PyExc_ValueError, "There is no kernel %R.", name) : NULL;
 }
 
 // new_hook(row) -> (hook, the function that stands for it)
 static PyObject *new_hook(PyObject *self, PyObject *row) {
-  Hook hook = {.kernel = kernel_named(object_field(row, "kernel")),
+  const Kernel *kernel = kernel_named(object_field(row, "kernel"));
+  Hook made = {.kernel = kernel ? kernel->function : NULL,
                .convention = number_field(object_field(row, "site"), "convention"),
                .family = number_field(row, "family"),
                .parameter = number_field(row, "parameter"),
                .min_size = number_field(row, "min_size"),
                .op = object_field(row, "op"),
-               .handler = object_field(row, "handler")};
+               .handler = object_field(row, "handler"),
+               .earlier = newest};
   if (PyErr_Occurred()) return NULL;
-  int32_t number = pools[hook.convention].taken;
-  if (number == pools[hook.convention].size) return PyErr_Format(PyExc_ValueError, "The hooks have run out.");
-  pools[hook.convention].taken++;
-  pools[hook.convention].hooks[number] = hook;
-  return Py_BuildValue("kk", &pools[hook.convention].hooks[number], pools[hook.convention].functions[number]);
+  __auto_type pool = &pools[made.convention];
+  if (kernel->hook ? kernel->hook->kernel != NULL : pool->taken == pool->size)
+    return PyErr_Format(PyExc_ValueError, "The hooks have run out.");
+  newest = kernel->hook ? kernel->hook : &pool->hooks[pool->taken];
+  *newest = made;
+  return Py_BuildValue("kk", newest, kernel->hook ? kernel->entry : pool->functions[pool->taken++]);
 }
 
 // set_saved(hook, function)
@@ -188,15 +173,14 @@ static PyObject *watch(PyObject *self, PyObject *wanted) {
 // tallies() -> [(op, whether it reduced, calls, seconds)]
 static PyObject *tallies(PyObject *self, PyObject *args) {
   PyObject *list = Py_BuildValue("[]");
-  for (size_t pool = 0; pool < sizeof pools / sizeof *pools; pool++)
-    for (const Hook *hook = pools[pool].hooks; hook < pools[pool].hooks + pools[pool].taken; hook++)
-      for (Outcome outcome = TAKEN; list && outcome < PASSED; outcome++) {
-        Tally seen = hook->tallies[outcome];
-        if (!seen.calls) continue;
-        PyObject *item = Py_BuildValue("OiKd", hook->op, outcome == REDUCED, seen.calls, seen.seconds);
-        if (!item || PyList_Append(list, item)) Py_DecRef(list), list = NULL;
-        Py_DecRef(item);
-      }
+  for (const Hook *hook = newest; hook; hook = hook->earlier)
+    for (Outcome outcome = TAKEN; list && outcome < PASSED; outcome++) {
+      Tally seen = hook->tallies[outcome];
+      if (!seen.calls) continue;
+      PyObject *item = Py_BuildValue("OiKd", hook->op, outcome == REDUCED, seen.calls, seen.seconds);
+      if (!item || PyList_Append(list, item)) Py_DecRef(list), list = NULL;
+      Py_DecRef(item);
+    }
   return list;
 }
 

@@ -21,7 +21,7 @@ typedef struct {
 } Tally;
 
 // From a Row of bridge/patch/hooks.py, which keeps the objects alive.
-typedef struct {
+typedef struct Hook {
   void *kernel;
   Convention convention;
   uint32_t family;
@@ -31,6 +31,7 @@ typedef struct {
   void *saved;  // the pointer that it replaced
   bool was_offered;
   Tally tallies[PASSED];
+  struct Hook *earlier;
 } Hook;
 
 typedef struct {
@@ -57,6 +58,9 @@ typedef PyObject *EntryKernel(const Call *, const Rules *);
 typedef struct {
   const char *name;
   void *function;
+  // Set for a kernel that brings its own hook, and the function that stands for it.
+  Hook *hook;
+  void *entry;
 } Kernel;
 extern const Kernel product_kernels[], linalg_kernels[], arithmetic_kernels[], transcendental_kernels[],
     reduction_kernels[], sort_kernels[], convolution_kernels[];
@@ -64,6 +68,14 @@ extern const Kernel product_kernels[], linalg_kernels[], arithmetic_kernels[], t
 // The values are those of Watching in bridge/core/native.py.
 typedef enum { UNWATCHED, PROFILING, PROBING } Watching;
 extern Watching watching;
+
+typedef void Loop(char **, const Py_ssize_t *, const Py_ssize_t *, void *);
+typedef int Finder(const char *, Py_ssize_t, Py_ssize_t *, void *);
+void on_loop(Hook *, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra);
+int on_finder(Hook *, const char *dense, Py_ssize_t count, Py_ssize_t *position, void *array);
+
+// Whether those two would only run the kernel.
+INLINE bool is_simply_on(const Hook *hook) { return !(watching | rules_vary) && current_rules.families & hook->family; }
 
 PyObject *call_saved(const Call *call);
 

@@ -19,7 +19,9 @@ static Outcome offer(const Hook *hook, double rows, double cols, char **data, co
                      const Py_ssize_t *steps) {
   // Even NumPy's own LAPACK would take the engine a while to compile.
   if (watching == PROBING) return TAKEN;
-  if (!sizes[0] || rows * cols * (rows < cols ? rows : cols) < hook->min_size) return PASSED;
+  // The row gives the least side of a square. Another shape needs that area, and a quarter of that side.
+  double shorter = rows < cols ? rows : cols, longer = rows + cols - shorter;
+  if (!sizes[0] || shorter * longer < hook->min_size * hook->min_size || 4 * shorter < hook->min_size) return PASSED;
   if (!has_tried) load(hook);
   if (!entry) return PASSED;
   entry(&(Blas){multiply, &workspace}, hook->parameter, hook->saved, data, sizes, steps);

@@ -1,5 +1,5 @@
 // The kernels of the sort family. They read the usual arguments of ndarray's methods, and pass on
-// any call that has others, or a fault.
+// any call that has others, or a fault. A row's parameter is the shortest axis that is worth it.
 #include "hooks.h"
 #include "loops/sort.h"
 
@@ -40,7 +40,7 @@ static bool read_axis(const Call *call, PyObject *axis, Sorting *sorting) {
   Py_ssize_t index = array->ndim - 1;
   if (axis && !read_index(axis, array->ndim, &index)) return false;
   sorting->axis = index;
-  return array->shape[index] >= call->hook->min_size;
+  return array->shape[index] >= call->hook->parameter;
 }
 
 static bool read_method(PyObject *const values[PARAMETER_COUNT], Sorting *sorting) {
@@ -73,8 +73,10 @@ static bool read_ranks(PyObject *kth, Sorting *sorting) {
 static int sortable_bytes(const Call *call, bool writes) {
   const Array *array = (Array *)call->self;
   bool has_long_axis = false;
-  for (int axis = 0; axis < array->ndim; axis++) has_long_axis |= array->shape[axis] >= call->hook->min_size;
-  if (!has_long_axis || call->self->type != bound.ndarray || array->descriptor->byte_order == '>') return 0;
+  uint32_t size = 1;
+  for (int axis = 0; axis < array->ndim; axis++)
+    has_long_axis |= array->shape[axis] >= call->hook->parameter, size *= array->shape[axis];
+  if (!has_long_axis || size < call->hook->min_size || call->self->type != bound.ndarray || array->descriptor->byte_order == '>') return 0;
   if (writes && (array->flags & (NPY_WRITEABLE | NPY_WARN_ON_WRITE)) != NPY_WRITEABLE) return 0;
   int number = array->descriptor->number;
   if (number >= NPY_INT && number <= NPY_ULONG) return 4;

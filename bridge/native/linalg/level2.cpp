@@ -1,4 +1,4 @@
-// The matrix-vector routines in which LAPACK's reductions spend their time.
+// The vector and matrix-vector routines in which LAPACK's reductions spend their time.
 #include "matrix.h"
 
 namespace {
@@ -99,6 +99,20 @@ int gemv(char *operation, int m, int n, T alpha, T *a, int pitch, T *x, int x_st
   return 0;
 }
 
+// BLAS's own divides by a running scale at each element. Only extreme values need one.
+HOT double norm(Matrix<double> x) {
+  auto scaled = [&](double scale) {
+    Pair sums = {};
+    for (int row = 0; row < x.rows; row += 2) {
+      Pair two = Pair{x.at(row, 0), row + 1 < x.rows ? x.at(row + 1, 0) : 0} * scale;
+      sums += two * two;
+    }
+    return __builtin_sqrt(sums[0] + sums[1]) / scale;
+  };
+  double plain = scaled(1);
+  return plain < 0x1p-450 ? scaled(0x1p600) : plain > 0x1p500 ? scaled(0x1p-600) : plain;
+}
+
 }  // namespace
 
 #define DEFINE_RANK_ONE(T, name, conjugates)                                                    \
@@ -118,6 +132,7 @@ int gemv(char *operation, int m, int n, T alpha, T *a, int pitch, T *x, int x_st
   }
 
 extern "C" {
+double dnrm2_(int *n, double *x, int *step) { return *step < 1 ? 0 : norm(vector(x, *n, *step)); }
 DEFINE_LEVEL_2(double, dgemv_, dsymv_)
 DEFINE_LEVEL_2(Complex, zgemv_, zhemv_)
 DEFINE_RANK_ONE(double, dger_, false)

@@ -3,6 +3,17 @@
 #include "mapping.h"
 #include "series.h"
 
+// Adding this to a float32 rounds it, and leaves the integer in the low bits.
+constexpr float SINGLE_SHIFT = 0x1.8p23f;
+
+// 2ⁿ·eʳᵉˢᵗ, for n + SINGLE_SHIFT. It scales in two steps, so that it can overflow, or be subnormal.
+INLINE Floats single_power(Floats shifted, Floats rest) {
+  constexpr Series<6, float> SERIES([](int i) { return taylor_term(1, i + 2); });
+  Floats fraction = single(1) + multiply_add(rest * rest, SERIES(rest), rest);
+  Ints half = (Ints)shifted >> 1 << 23, other = ((Ints)shifted << 23) - half, one = (Ints)single(1);
+  return fraction * (Floats)(half + one) * (Floats)(other + one);
+}
+
 // 2ˣ = scale·(1 + excess), to float32's precision.
 struct ShortPower {
   Doubles scale, excess;
@@ -14,11 +25,6 @@ template <int TERMS> INLINE ShortPower short_power_of_two(Doubles x) {
   Rounded whole = Rounded::of(x);
   Doubles rest = x - whole.value();
   return {whole.power_of_two(), rest * SERIES(rest)};
-}
-
-INLINE Doubles short_exp2(Doubles x) {
-  auto [scale, excess] = short_power_of_two<7>(x);
-  return multiply_add(scale, excess, scale);
 }
 
 INLINE Doubles short_expm1(Doubles x) {
@@ -54,12 +60,21 @@ struct LongPower {
 };
 
 struct Exp : Operation<1, false> {
-  INLINE Floats apply(Floats x) { return in_double([](Doubles x) { return short_exp2(x * constant(1 / LN2)); }, x); }
+  INLINE Floats apply(Floats x) {
+    constexpr Split STEP(LN2, 15);
+    x = clamped(x, -105, 89);
+    Floats shifted = multiply_add(x, single(1 / LN2), single(SINGLE_SHIFT)), whole = shifted - single(SINGLE_SHIFT);
+    return single_power(shifted, multiply_add(whole, single(-STEP.low), multiply_add(whole, single(-STEP.high), x)));
+  }
   INLINE Doubles apply(Doubles x) { return LongPower::of_e(clamped(x, -746, 710)).value(); }
 };
 
 struct Exp2 : Operation<1, false> {
-  INLINE Floats apply(Floats x) { return in_double(short_exp2, x); }
+  INLINE Floats apply(Floats x) {
+    x = clamped(x, -151, 129);
+    Floats shifted = x + single(SINGLE_SHIFT);
+    return single_power(shifted, (x - (shifted - single(SINGLE_SHIFT))) * single(LN2));
+  }
   INLINE Doubles apply(Doubles x) {
     x = clamped(x, -1076, 1025);
     Rounded whole = Rounded::of(x);

@@ -45,16 +45,47 @@ struct Decomposed {
   }
 };
 
+// The same for float32.
+struct SingleDecomposed {
+  Floats exponent, excess;
+
+  INLINE SingleDecomposed of_normal(Floats x) {
+    Ints exponent = ((Ints)x - (Ints)single(0.70710678f)) >> 23;
+    return {__builtin_convertvector(exponent, Floats), (Floats)((Ints)x - (exponent << 23)) - single(1)};
+  }
+
+  INLINE SingleDecomposed of(Floats x) {
+    auto is_subnormal = x < __FLT_MIN__;
+    SingleDecomposed parts = of_normal(select(is_subnormal, x * 0x1p24f, x));
+    return {parts.exponent - select(is_subnormal, splat(24.0f), Floats{}), parts.excess};
+  }
+
+  __attribute__((always_inline)) Floats log() const {
+    constexpr Series<4, float> SERIES([](int i) { return 2.0L / (2 * i + 3); });
+    constexpr Split STEP(LN2, 15);
+    Floats s = excess / (excess + single(2)), square = s * s, half_square = single(0.5f) * excess * excess;
+    Floats tail = multiply_add(s, multiply_add(square, SERIES(square), half_square), exponent * single(STEP.low));
+    return multiply_add(exponent, single(STEP.high), excess - (half_square - tail));
+  }
+};
+
+// Given plain constants, clang would make twenty instructions of each of these tests.
+INLINE Ints is_positive_normal(Floats x) { return (x >= single(__FLT_MIN__)) & (x <= single(__FLT_MAX__)); }
+INLINE auto is_positive_normal(Doubles x) { return (x >= constant(__DBL_MIN__)) & (x <= constant(__DBL_MAX__)); }
+
 // `result` where x is positive and finite, and elsewhere its logarithm.
 template <class V> INLINE V with_log_limits(V x, V result) {
+  if (__builtin_expect(all(is_positive_normal(x)), 1)) return result;
   auto is_ordinary = (x > 0) & (x < __builtin_inff());
-  if (__builtin_expect(!any(~is_ordinary), 1)) return result;
   return select(is_ordinary, result, select(x == 0, V{} - __builtin_inff(), square_root(x)));
 }
+
+HOT Floats unusual_log(Floats x) { return with_log_limits(x, SingleDecomposed::of(x).log()); }
 
 // A BASE of 0 stands for e.
 template <int BASE> struct Log : Operation<1, false> {
   INLINE Floats apply(Floats x) {
+    if constexpr (BASE == 0) return all(is_positive_normal(x)) ? SingleDecomposed::of_normal(x).log() : unusual_log(x);
     return with_log_limits(x, in_double([](Doubles x) { return Decomposed::of(x).short_log<5, BASE>(); }, x));
   }
 

@@ -2,7 +2,7 @@
 //
 // Every element passes through the same vector code, so its result never depends on where it lies.
 #pragma once
-#include "vector.h"
+#include "inlined.h"
 
 // An operation derives from this, and has a static `apply` from vectors to a vector or a mask.
 template <int INPUTS_, bool IS_CHEAP_ = true, bool COMPARES_ = false> struct Operation {
@@ -96,7 +96,6 @@ template <class Op, class T> struct Mapping {
 
   HOT Outcome at_length(char *const *data, Py_ssize_t count, const Py_ssize_t *steps) {
     bool is_serial = reads_its_results(data, steps);
-    if (is_serial && Op::IS_CHEAP) return PASSED;
     Dense *dense = is_serial ? nullptr : dense_loop(steps);
     Py_ssize_t done = 0;
     for (Py_ssize_t run; dense && (run = min(count - done, BLOCK) & -STEP); done += run) dense(data, done, run);
@@ -108,7 +107,8 @@ template <class Op, class T> struct Mapping {
 
   // NumPy calls a loop once for each row, so short ones must start at once.
   INLINE Outcome run(char *const *data, Py_ssize_t count, const Py_ssize_t *steps) {
-    if (!Op::IS_CHEAP || count >= 16) return at_length(data, count, steps);
+    if (!Op::IS_CHEAP) return at_length(data, count, steps);
+    if (count >= 16) return reads_its_results(data, steps) ? PASSED : at_length(data, count, steps);
     if (!steps[INPUTS] && count > 1) return PASSED;
     strided<1>(data, steps, 0, count);
     return TAKEN;
@@ -118,7 +118,3 @@ template <class Op, class T> struct Mapping {
 template <class Op, class T> Outcome map(const Hook *, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
   return Mapping<Op, T>::run(data, sizes[0], steps);
 }
-
-// For a list of kernels. Each is named after its ufunc and type code.
-#define FOR_FLOATS(name, function, ...) \
-  {name " f", (void *)function<__VA_ARGS__ __VA_OPT__(,) float>}, {name " d", (void *)function<__VA_ARGS__ __VA_OPT__(,) double>}

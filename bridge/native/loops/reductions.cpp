@@ -20,6 +20,11 @@ template <class T> INLINE T sum_in_order(T sum, const char *at, Py_ssize_t first
   return sum;
 }
 
+template <class T> INLINE T short_pairwise_sum(const char *at, Py_ssize_t count, Py_ssize_t step) {
+  auto pair = [&](int i) { return element<T>(at, i, step) + element<T>(at, i + 1, step); };
+  return sum_in_order((pair(0) + pair(2)) + (pair(4) + pair(6)), at, RUNNING_SUMS, count, step);
+}
+
 template <class T, bool IS_DENSE> HOT T pairwise_sum(const char *at, Py_ssize_t count, Py_ssize_t step) {
   if (count > PAIRWISE_BLOCK) {
     Py_ssize_t half = count / 2 & -RUNNING_SUMS;
@@ -38,6 +43,7 @@ template <class T, bool IS_DENSE> HOT T pairwise_sum(const char *at, Py_ssize_t 
 
 template <class T> INLINE Outcome reduce(Add, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
   if (count < RUNNING_SUMS) *total += sum_in_order(T(-0.0), at, 0, count, step);
+  else if (count < 2 * RUNNING_SUMS) *total += short_pairwise_sum<T>(at, count, step);
   else if (step == sizeof(T)) *total += pairwise_sum<T, true>(at, count, step);
   else *total += pairwise_sum<T, false>(at, count, step);
   return REDUCED;
@@ -90,16 +96,20 @@ INLINE void each_extreme(const char *at, Py_ssize_t count, Py_ssize_t step, Visi
   }
 }
 
-template <class T, class Op> INLINE Outcome reduce(Op, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
+template <class Op, class T> HOT Outcome reduce_long_run(T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
   Vector<T> best = splat(*total);
-  if (count < 8) {
-    _Pragma("clang loop unroll(disable)")
-    for (Py_ssize_t i = 0; i < count; i++) best = Op::apply(best, splat(element<T>(at, i, step)));
-  } else {
-    each_extreme<Op, T>(at, count, step, [&](Py_ssize_t, T x) { return best = Op::apply(best, splat(x)), x == x; });
-    // Which of two zeros wins depends on the order in which NumPy meets them.
-    if (__is_floating_point(T) && best[0] == 0 && has_bits<T>(-best[0], at, count, step)) return PASSED;
-  }
+  each_extreme<Op, T>(at, count, step, [&](Py_ssize_t, T x) { return best = Op::apply(best, splat(x)), x == x; });
+  // Which of two zeros wins depends on the order in which NumPy meets them.
+  if (__is_floating_point(T) && best[0] == 0 && has_bits<T>(-best[0], at, count, step)) return PASSED;
+  *total = best[0];
+  return REDUCED;
+}
+
+template <class T, class Op> INLINE Outcome reduce(Op, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
+  if (count >= (__is_floating_point(T) ? 8 : 24)) return reduce_long_run<Op>(total, at, count, step);
+  Vector<T> best = splat(*total);
+  _Pragma("clang loop unroll(disable)")
+  for (Py_ssize_t i = 0; i < count; i++) best = Op::apply(best, splat(element<T>(at, i, step)));
   *total = best[0];
   return REDUCED;
 }
@@ -114,19 +124,13 @@ Outcome map_or_reduce(const Hook *hook, char **data, const Py_ssize_t *sizes, co
   return Mapping<Op, T>::run(data, sizes[0], steps);
 }
 
-// The first NaN, or else the first of the extreme values.
-template <class Op, class T> Py_ssize_t position_of(const char *at, Py_ssize_t count) {
-  const T *values = (const T *)at;
+template <class Op, class T> INLINE bool beats(T x, T best) { return !(__is_same(Op, Maximum) ? x <= best : x >= best); }
+
+template <class Op, class T> HOT Py_ssize_t position_in_long_run(const T *values, Py_ssize_t count) {
   Py_ssize_t position = 0;
   T best = values[0];
-  auto beats = [&](T x) { return !(__is_same(Op, Maximum) ? x <= best : x >= best); };
-  if (count < 16) {
-    for (Py_ssize_t i = 1; i < count && best == best; i++)
-      if (beats(values[i])) best = values[position = i];
-    return position;
-  }
-  each_extreme<Op, T>(at, count, sizeof(T), [&](Py_ssize_t first, T x) {
-    if (beats(x)) best = x, position = first;
+  each_extreme<Op, T>((const char *)values, count, sizeof(T), [&](Py_ssize_t first, T x) {
+    if (beats<Op>(x, best)) best = x, position = first;
     return x == x;
   });
   for (; position + LANES<T> <= count; position += LANES<T>) {
@@ -137,16 +141,28 @@ template <class Op, class T> Py_ssize_t position_of(const char *at, Py_ssize_t c
   return position;
 }
 
+// The first NaN, or else the first of the extreme values.
+template <class Op, class T> Py_ssize_t position_of(const char *at, Py_ssize_t count) {
+  const T *values = (const T *)at;
+  if (count >= 24) return position_in_long_run<Op>(values, count);
+  Py_ssize_t position = 0;
+  T best = values[0];
+  for (Py_ssize_t i = 1; i < count && best == best; i++)
+    if (beats<Op>(values[i], best)) best = values[position = i];
+  return position;
+}
+
 }  // namespace
 
-#define FOR_ALL(name, function, Op) \
-  FOR_FLOATS(name, function, Op), {name " i", (void *)function<Op, int32_t>}, {name " l", (void *)function<Op, int32_t>}
+#define FOR_ALL(Inlined, name, function, Op)                                                           \
+  KERNEL(Inlined, name, f, function<Op, float>), KERNEL(Inlined, name, d, function<Op, double>), \
+  KERNEL(Inlined, name, i, function<Op, int32_t>), KERNEL(Inlined, name, l, function<Op, int32_t>)
 
 const Kernel reduction_kernels[] = {
     FOR_FLOATS("add", map_or_reduce, Add),
-    FOR_ALL("maximum", map_or_reduce, Maximum),
-    FOR_ALL("minimum", map_or_reduce, Minimum),
-    FOR_ALL("argmax", position_of, Maximum),
-    FOR_ALL("argmin", position_of, Minimum),
+    FOR_ALL(InlinedLoop, "maximum", map_or_reduce, Maximum),
+    FOR_ALL(InlinedLoop, "minimum", map_or_reduce, Minimum),
+    FOR_ALL(InlinedFinder, "argmax", position_of, Maximum),
+    FOR_ALL(InlinedFinder, "argmin", position_of, Minimum),
     {},
 };

@@ -1,7 +1,7 @@
 // What the transcendental functions share: constants, Taylor series, and powers of two.
 //
-// A float32 function is computed in float64 with a short series, so it is nearly always rounded
-// correctly, and needs no care for subnormals. A float64 one keeps its rounding errors in a tail.
+// A function keeps its rounding errors in a tail. Where that would take many steps for float32, it
+// is computed in float64 with a short series instead.
 #pragma once
 #include "vector.h"
 
@@ -19,24 +19,26 @@ struct Split {
 };
 
 // V8 builds a vector constant anew each time round a loop, but leaves a splat where it is put.
-INLINE Doubles constant(double value) {
+template <class T> INLINE Vector<T> opaque(T value) {
   __asm__("" : "+r"(value));
   return splat(value);
 }
 
-INLINE Bits constant_bits(uint64_t value) { return (Bits)constant(__builtin_bit_cast(double, value)); }
+INLINE Doubles constant(double value) { return opaque(value); }
+INLINE Floats single(float value) { return opaque(value); }
+INLINE Bits constant_bits(uint64_t value) { return (Bits)opaque(__builtin_bit_cast(double, value)); }
 
-template <int TERMS> struct Series {
-  double factors[TERMS];
+template <int TERMS, class T = double> struct Series {
+  T factors[TERMS];
 
   template <class Factor> constexpr Series(Factor factor) {
     for (int i = 0; i < TERMS; i++) factors[i] = factor(i);
   }
 
   // Even and odd terms apart, which halves the wait for each step.
-  __attribute__((always_inline)) Doubles operator()(Doubles x) const {
-    Doubles square = x * x, sums[2] = {constant(factors[TERMS - 1]), constant(factors[TERMS - 2])};
-    UNROLL for (int i = 2; i < TERMS; i++) sums[i % 2] = multiply_add(sums[i % 2], square, constant(factors[TERMS - 1 - i]));
+  __attribute__((always_inline)) Vector<T> operator()(Vector<T> x) const {
+    Vector<T> square = x * x, sums[2] = {opaque(factors[TERMS - 1]), opaque(factors[TERMS - 2])};
+    UNROLL for (int i = 2; i < TERMS; i++) sums[i % 2] = multiply_add(sums[i % 2], square, opaque(factors[TERMS - 1 - i]));
     return multiply_add(sums[TERMS % 2], x, sums[1 - TERMS % 2]);
   }
 };
@@ -60,6 +62,7 @@ struct Rounded {
 
 // NaN stays.
 INLINE Doubles clamped(Doubles x, double low, double high) { return smaller(larger(x, constant(low)), constant(high)); }
+INLINE Floats clamped(Floats x, float low, float high) { return smaller(larger(x, single(low)), single(high)); }
 
 // For a result that is positive or already has this sign.
 template <class V> INLINE V with_sign_of(V x, V result) { return (V)((v128_t)result | ((v128_t)x ^ (v128_t)absolute(x))); }

@@ -1,11 +1,9 @@
 // Every kind of number is sorted as signed integer keys that have the same order.
-#include <stdlib.h>
-
-#include "vqsort.h"
-
 extern "C" {
 #include "sort.h"
 }
+
+#include "radix.h"
 
 namespace {
 

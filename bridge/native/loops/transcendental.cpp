@@ -27,18 +27,30 @@ template <class T> INLINE T one_power(T x, T y) {
   else return __builtin_pow(x, y);
 }
 
+// In float64, so that a result that can be exact is.
+INLINE Floats power_of_positive(SingleDecomposed x, Floats y) {
+  auto raise = [](Doubles exponent, Doubles excess, Doubles y) {
+    auto [scale, growth] = short_power_of_two<7>(y * Decomposed{exponent, excess}.short_log<6, 2>());
+    return multiply_add(scale, growth, scale);
+  };
+  return in_double(raise, x.exponent, x.excess, y);
+}
+
+HOT Floats unusual_power(Floats x, Floats y) {
+  Floats result = power_of_positive(SingleDecomposed::of(absolute(x)), y);
+  auto is_whole = y == __builtin_elementwise_trunc(y), is_even = y / 2 == __builtin_elementwise_trunc(y / 2);
+  result = select(x == 0, select(y > 0, Floats{}, splat(__builtin_inff())), result);
+  result = select(is_whole & ~is_even, with_sign_of(x, result), result);
+  result = select(~is_whole & (x < 0), splat(__builtin_nanf("")), result);
+  auto is_finite = (absolute(x) < __builtin_inff()) & (absolute(y) < __builtin_inff());
+  return except(~is_finite | (y == 0) | is_simple(y), result, [&](int lane) { return one_power(x[lane], y[lane]); });
+}
+
 struct Power : Operation<2, false> {
   INLINE Floats apply(Floats x, Floats y) {
-    auto of_positive = [](Doubles x, Doubles y) { return short_exp2(y * Decomposed::of(x).short_log<7, 2>()); };
-    Floats result = in_double(of_positive, absolute(x), y);
-    if (any((x <= 0))) {
-      auto is_whole = y == __builtin_elementwise_trunc(y), is_even = y / 2 == __builtin_elementwise_trunc(y / 2);
-      result = select(x == 0, select(y > 0, Floats{}, splat(__builtin_inff())), result);
-      result = select(is_whole & ~is_even, with_sign_of(x, result), result);
-      result = select(~is_whole & (x < 0), splat(__builtin_nanf("")), result);
-    }
-    auto is_finite = (absolute(x) < __builtin_inff()) & (absolute(y) < __builtin_inff());
-    return except(~is_finite | (y == 0) | is_simple(y), result, [&](int lane) { return one_power(x[lane], y[lane]); });
+    // Each simple exponent has two binary digits at most.
+    bool is_usual = all(is_positive_normal(x) & is_positive_normal(absolute(y)) & ((Ints)y << 10 != opaque(0)));
+    return is_usual ? power_of_positive(SingleDecomposed::of_normal(x), y) : unusual_power(x, y);
   }
 };
 

@@ -30,6 +30,7 @@ template <class T> INLINE Vector<T> gather(const char *at, Py_ssize_t step) {
 }
 
 template <class Mask> INLINE bool any(Mask mask) { return wasm_v128_any_true((v128_t)mask); }
+template <class Mask> INLINE bool all(Mask mask) { return wasm_i32x4_all_true((v128_t)mask); }
 
 template <class Mask, class V> INLINE V select(Mask mask, V chosen, V otherwise) {
   return (V)wasm_v128_bitselect((v128_t)chosen, (v128_t)otherwise, (v128_t)mask);
@@ -50,6 +51,14 @@ template <class V> INLINE V square_root(V x) { return __builtin_elementwise_sqrt
 INLINE Doubles multiply_add(Doubles x, Doubles y, Doubles sum) {
 #if defined(__wasm_relaxed_simd__)
   return (Doubles)wasm_f64x2_relaxed_madd((v128_t)x, (v128_t)y, (v128_t)sum);
+#else
+  return x * y + sum;
+#endif
+}
+
+INLINE Floats multiply_add(Floats x, Floats y, Floats sum) {
+#if defined(__wasm_relaxed_simd__)
+  return (Floats)wasm_f32x4_relaxed_madd((v128_t)x, (v128_t)y, (v128_t)sum);
 #else
   return x * y + sum;
 #endif

@@ -10,8 +10,8 @@ bool hwy::Fill16BytesSecure(void *bytes) { return __builtin_memcpy(bytes, "pivot
 
 namespace highway = hwy::HWY_NAMESPACE;
 
-void sort_keys(int32_t *keys, intptr_t count) { highway::VQSortStatic(keys, count, hwy::SortAscending()); }
-void sort_keys(int64_t *keys, intptr_t count) { highway::VQSortStatic(keys, count, hwy::SortAscending()); }
+void quicksort(int32_t *keys, intptr_t count) { highway::VQSortStatic(keys, count, hwy::SortAscending()); }
+void quicksort(int64_t *keys, intptr_t count) { highway::VQSortStatic(keys, count, hwy::SortAscending()); }
 
 void select_key(int32_t *keys, intptr_t count, intptr_t rank) {
   highway::VQSelectStatic(keys, count, rank, hwy::SortAscending());

@@ -2,8 +2,8 @@
 #pragma once
 #include <stdint.h>
 
-void sort_keys(int32_t *keys, intptr_t count);
-void sort_keys(int64_t *keys, intptr_t count);
+void quicksort(int32_t *keys, intptr_t count);
+void quicksort(int64_t *keys, intptr_t count);
 
 // Puts the key of this rank in its place, with none larger before it and none smaller after it.
 void select_key(int32_t *keys, intptr_t count, intptr_t rank);

@@ -65,7 +65,7 @@ def _row(number: int) -> Row:
         "square linalg" if signature.startswith("(m,m)") else "rectangular linalg",
         probe,
         number,
-        costs.MIN_LINALG_WORK,
+        costs.MIN_CHOLESKY_SIDE if op == "cholesky" else costs.MIN_LINALG_SIDE,
         f"linalg.{op}",
         _load,
         compares=False,

@@ -15,7 +15,8 @@ def _row(name: str, *arguments: int) -> Row:
         return values if positions is None else positions
 
     site = sites.method(lambda: getattr(np.ndarray, name), sites.Convention.VECTOR)
-    return Row(name, Family.SORT, site, name, probe, min_size=costs.MIN_SORTED_LENGTH, op=name)
+    least = costs.MIN_SORTED_LENGTH, costs.MIN_SORTED_SIZE
+    return Row(name, Family.SORT, site, name, probe, *least, op=name)
 
 
 ROWS = [_row("sort"), _row("argsort"), _row("partition", 0)]

@@ -61,7 +61,7 @@ def test_square_matrices(name, function, side, dtype, rng):
     check(name, function, random(rng, (side, side), dtype))
 
 
-@pytest.mark.parametrize("side", [48, 65, 200])
+@pytest.mark.parametrize("side", [80, 97, 200])
 @pytest.mark.parametrize("upper", [False, True])
 def test_cholesky(side, upper, dtype, rng):
     a = definite(random(rng, (side, side), dtype))
@@ -96,7 +96,7 @@ def test_eig(side, dtype, rng):
 
 
 def test_stacks_layouts_and_single_precision(dtype, rng):
-    stack = definite(random(rng, (2, 2, 50, 50), dtype))
+    stack = definite(random(rng, (2, 2, 81, 81), dtype))
     for a in [*layouts(stack).values(), np.broadcast_to(stack[0, 0], (3, 50, 50))]:
         for name in ("inv", "cholesky", "qr", "eigh", "slogdet"):
             check(name, getattr(linalg, name), a)
@@ -120,7 +120,7 @@ def assert_numpys_own(function, a):
     assert found == outcome(function, a)
 
 
-@pytest.mark.parametrize("side", [50, 140])
+@pytest.mark.parametrize("side", [80, 140])
 def test_singular_and_indefinite_matrices_get_numpys_outcome(side, dtype, rng):
     a = random(rng, (side, side), dtype)
     twin_rows, twin_columns, hollow = a.copy(), a.copy(), a.copy()

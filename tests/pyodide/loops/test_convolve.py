@@ -17,7 +17,7 @@ pytestmark = pytest.mark.parametrize("name", ["convolve", "correlate"])
 @pytest.mark.parametrize("dtypes", ["ff", "dd", "FF", "DD", "ii", "fd", "Ff", "fD", "hf"])
 def test_within_the_bound(name, mode, dtypes, rng):
     function = functools.partial(getattr(np, name), mode=mode)
-    for lengths in [(9000, 32), (9001, 33), (64, 3000), (65, 3000), (400, 400), (4200, 4190)]:
+    for lengths in [(9000, 32), (9001, 33), (64, 3000), (65, 3000), (800, 400), (4200, 4160)]:
         a, v = (random(rng, n, dtype) for n, dtype in zip(lengths, dtypes, strict=True))
         result = on_our_loops(name, function, a, v)
         assert_like_stock(result, function(a, v))
@@ -44,9 +44,11 @@ def test_nan_and_inf_spread_as_in_numpy(name, mode, rng):
 
 
 def test_numpy_keeps_what_we_have_no_kernel_for(name):
-    function, a = getattr(np, name), np.ones(600, "i8")
+    function, a = getattr(np, name), np.ones(6000, "i8")
     with bridge.install(), bridge.profile() as seen:
-        assert function(a, a, "valid") == function(a.astype(object), a, "valid") == 600
+        assert (
+            function(a, a[:99], "valid")[0] == function(a.astype(object), a[:99], "valid")[0] == 99
+        )
         assert function(a[:9] / 1, a[:9], "valid") == 9
         with pytest.raises(ValueError, match="mode"):
             function(a / 1, a, "bogus")

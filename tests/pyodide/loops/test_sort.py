@@ -20,13 +20,21 @@ def bits(x):
 @pytest.mark.parametrize("share", [0, 0.1, 1])
 def test_values_and_positions(dtype, share, rng):
     for length in LENGTHS:
-        x = awkward(rng, length, dtype, share)
+        x = awkward(rng, (-(-2048 // length), length), dtype, share)
         result = on_our_loops("sort", np.sort, x)
         np.testing.assert_array_equal(result, np.sort(x))
         assert bits(result) == bits(x)
         positions, expected = on_our_loops("argsort", np.argsort, x), np.argsort(x, stable=True)
         assert_like_stock(positions, expected)
         np.testing.assert_array_equal(positions, expected)
+
+
+@pytest.mark.parametrize("dtype", "iIqQ")
+@pytest.mark.parametrize("span", [2, 2**11 + 1, 2**23, 2**31])
+def test_long_runs_of_keys_in_a_narrow_range(dtype, span, rng):
+    for least in (0, np.iinfo(dtype).min, np.iinfo(dtype).max - span):
+        x = rng.integers(least, least + span, 9000, dtype)
+        np.testing.assert_array_equal(on_our_loops("sort", np.sort, x), np.sort(x))
 
 
 @pytest.mark.parametrize("dtype", "qd")
@@ -56,7 +64,7 @@ def test_every_axis_and_layout(dtype, rng):
 @pytest.mark.parametrize("share", [0, 0.5, 1])
 def test_partition(dtype, share, rng):
     for length in LENGTHS:
-        x = awkward(rng, (2, length), dtype, share)
+        x = awkward(rng, (2 + 2048 // length, length), dtype, share)
         expected, many = np.sort(x), rng.integers(0, length, 20)
         for kth in (0, -1, length // 2, np.intp(7), [99, 3, 100, -1, 3], many[:3], many):
             result = on_our_loops("partition", np.partition, x, kth)
@@ -88,8 +96,8 @@ def test_patterns_that_quicksorts_dislike(dtype):
 
 
 def test_other_calls_get_numpys_answers_and_errors(rng):
-    x = random(rng, 300)
-    frozen = np.broadcast_to(x, (2, 300))
+    x = random(rng, 3000)
+    frozen = np.broadcast_to(x, (2, 3000))
     calls = [
         lambda: frozen.sort(),
         lambda: np.sort(x, 1),
@@ -102,7 +110,7 @@ def test_other_calls_get_numpys_answers_and_errors(rng):
         lambda: x.argsort(None).tolist(),
         lambda: np.sort(x.astype(">f4")).tolist(),
         lambda: type(x.view(np.recarray).argsort()),
-        *(lambda k=k: np.partition(x, k).shape for k in (300, -301, 1.0, True, [], [[1]], "1")),
+        *(lambda k=k: np.partition(x, k).shape for k in (3000, -3001, 1.0, True, [], [[1]], "1")),
         lambda: np.partition(x, 1, kind="quick"),
     ]
 

@@ -9,10 +9,10 @@ from support import assert_accurate, assert_like_stock, layouts, random, routes
 import bridge
 
 SHAPES = {
-    "vecdot": [((3000,), (3000,)), ((9, 300), (9, 300)), ((50, 70), (70,)), ((70,), (50, 70))],
-    "matvec": [((50, 70), (70,)), ((3, 50, 70), (3, 70)), ((50, 70), (9, 70)), ((500, 3), (3,))],
-    "vecmat": [((70,), (70, 50)), ((9, 70), (70, 50)), ((3, 70), (3, 70, 50)), ((3,), (3, 500))],
-    "vdot": [((3000,), (3000,)), ((50, 70), (70, 50))],
+    "vecdot": [((9000,), (9000,)), ((9, 999), (9, 999)), ((130, 70), (70,)), ((70,), (130, 70))],
+    "matvec": [((130, 70), (70,)), ((3, 50, 70), (3, 70)), ((50, 70), (9, 70)), ((3000, 3), (3,))],
+    "vecmat": [((70,), (70, 130)), ((9, 70), (70, 50)), ((3, 70), (3, 70, 50)), ((3,), (3, 3000))],
+    "vdot": [((9000,), (9000,)), ((130, 70), (70, 130))],
 }
 
 
@@ -32,20 +32,20 @@ def test_within_the_bound(name, dtype, rng):
 
 
 def test_the_options_that_are_for_matrix_products_leave_these_alone():
-    a = np.ones(3000)
+    a = np.ones(9000)
     with (
         bridge.install("webgpu", strict=True, verify=True, min_flops=1e9),
         bridge.profile() as seen,
     ):
-        assert np.vecdot(a, a) == np.vdot(a.astype("i8"), a) == np.vdot([3000], 1) == 3000
+        assert np.vecdot(a, a) == np.vdot(a.astype("i8"), a) == np.vdot([9000], 1) == 9000
     assert routes(seen) == [("simd", "inner-loop"), *[("numpy", "own-loop")] * 2]
     with bridge.install("numpy"), bridge.profile() as seen:
-        assert np.vecdot(a, a, out=np.empty(())) == 3000
+        assert np.vecdot(a, a, out=np.empty(())) == 9000
     assert routes(seen) == [("numpy", "requested")]
 
 
 def test_errors_are_numpys():
-    a = np.ones(3000)
+    a = np.ones(9000)
     for function in (np.vdot, np.vecdot):
         with pytest.raises(ValueError) as expected:
             function(a, a[1:])
