@@ -29,6 +29,7 @@ from bridge.routing.explicit import dot, einsum, matmul, tensordot
 if TYPE_CHECKING:
     from bridge.array.exchange import from_gpu_buffer, to_gpu
     from bridge.array.gpu_array import GPUArray
+    from bridge.array.jit.function import jit
     from bridge.array.operands import keep_float32
     from bridge.array.wgsl.user_elementwise import wgsl_elementwise
     from bridge.array.wgsl.user_kernel import wgsl_kernel
@@ -46,6 +47,7 @@ _DEFERRED = {
     "from_gpu_buffer": "array.exchange",
     "from_js": "buffers.from_js",
     "gpu_pool": "gpu.pool",
+    "jit": "array.jit.function",
     "js_api": "buffers.js_api",
     "js_kernel": "buffers.js_kernel",
     "keep_float32": "array.operands",
@@ -72,6 +74,7 @@ __all__ = [
     "info",
     "install",
     "is_installed",
+    "jit",
     "js_api",
     "js_kernel",
     "keep_float32",

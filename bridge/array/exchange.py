@@ -7,14 +7,14 @@ import numpy as np
 
 from bridge.array import operands
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation
+from bridge.array.graph import evaluation, recorder
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core import javascript
 from bridge.core.arguments import as_shape
 from bridge.core.counters import counted
 from bridge.core.waiting import Steps, block_on, can_block, require_blocking
 from bridge.gpu import device, startup
-from bridge.gpu.queue import Queue
+from bridge.gpu.queue import Queue, Storage
 from bridge.gpu.view import View, check_fits
 
 
@@ -28,6 +28,11 @@ def current_queue() -> Queue:
         require_blocking("The GPU must start first", "Run `await bridge.ready()`.")
         block_on(_starting())
     return device.require().resident
+
+
+def borrow(queue: Queue, buffer: Any, from_library: bool = False) -> Storage:
+    recorder.refuse("it shares a buffer with JavaScript")
+    return queue.borrow(buffer, from_library)
 
 
 def to_gpu(array: Any, *, dtype: Any = None) -> GPUArray:
@@ -70,7 +75,7 @@ def from_gpu_buffer(buffer: Any, shape: Any, dtype: Any) -> GPUArray:
         raise (TypeError if name == "TypeError" else ValueError)(message)
     queue = current_queue()
     nbytes = check_fits(queue, kind, sizes)
-    storage = queue.borrow(buffer)
+    storage = borrow(queue, buffer)
     if nbytes > storage.nbytes:
         raise ValueError(f"That buffer's array has {storage.nbytes} bytes, not {nbytes}.")
     return GPUArray._of_view(View.dense(storage, kind, sizes))

@@ -7,24 +7,15 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands, reading
-from bridge.array.graph import evaluation, expression
+from bridge.array.graph import evaluation, recorder
 from bridge.array.resident import Resident
+from bridge.array.trees import mapped
 from bridge.core import profiling
 from bridge.core.dtypes import Array
 from bridge.core.errors import FallbackWarning, warn_caller
 from bridge.core.waiting import Steps
 
 warned: set[str] = set()
-
-
-def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)(_mapped(item, change) for item in value)
-    if isinstance(value, tuple) and hasattr(value, "_fields"):
-        return type(value)(*(_mapped(item, change) for item in value))
-    if type(value) is dict:
-        return {key: _mapped(item, change) for key, item in value.items()}
-    return change(value)
 
 
 def _bytes_of(array: Array) -> Array:
@@ -36,7 +27,7 @@ class _Visit:
 
     def __init__(self, arguments: Any, what: str) -> None:
         self._leaves: list[Any] = []
-        _mapped(arguments, self._leaves.append)
+        mapped(arguments, self._leaves.append)
         self.arrays = list({id(x): x for x in self._leaves if isinstance(x, Resident)}.values())
         if not self.arrays:
             raise TypeError(f"{what} finds GPUArrays only in lists, tuples and dicts.")
@@ -60,7 +51,7 @@ class _Visit:
         for array, host, original in zip(self.arrays, self.hosts, self._originals, strict=True):
             if not np.array_equal(_bytes_of(host), _bytes_of(original)):
                 sent = operands.send(self._queue, host, host.dtype)
-                evaluation.assign(array._target(), expression.leaf(sent))
+                evaluation.assign(array._target(), sent)
 
     def to_gpu(self, value: Any) -> Any:
         for given in self._leaves:
@@ -83,14 +74,17 @@ def on_cpu(
     """Call `function` on ndarrays, and put its results and its writes back on the GPU."""
     started = perf_counter()
     detail = f"{name} ran on the CPU, since {cause}."
+    if (listener := recorder.current()) is not None:
+        listener.refuse(f"{name} needs the CPU: {cause}")
     visit = _Visit((args, kwargs), f"{name} needs the CPU, since {cause}. That")
     yield from visit.download()
-    result = function(*_mapped(args, visit.to_host), **_mapped(kwargs, visit.to_host))
-    if name not in warned:
+    result = function(*mapped(args, visit.to_host), **mapped(kwargs, visit.to_host))
+    # A function under `jit` gets one warning, for the whole of it.
+    if name not in warned and not isinstance(listener, recorder.FunctionRecorder):
         warn_caller(FallbackWarning(detail))
         warned.add(name)
     visit.write_back()
-    returned = _mapped(result, visit.to_gpu)
+    returned = mapped(result, visit.to_gpu)
     if profiling.active:
         shapes = tuple(host.shape for host in visit.hosts)
         dtype = getattr(result, "dtype", visit.hosts[0].dtype)

@@ -1,6 +1,5 @@
 """`GPUArray`: what users hold, and where NumPy hands calls over."""
 
-import functools
 import math
 import operator
 from collections.abc import Callable, Collection, Iterator
@@ -8,9 +7,9 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from bridge.array import fallback, operands, reading
+from bridge.array import fallback, operands, reading, recall
 from bridge.array.dispatch import NeedsCpu, implementations, takes_like
-from bridge.array.graph import evaluation
+from bridge.array.graph import evaluation, recorder
 from bridge.array.operators import Operators
 from bridge.array.resident import Resident
 from bridge.core.dtypes import Array, DType, Shape
@@ -20,17 +19,26 @@ from bridge.products.request import overrides_ufuncs
 
 # These methods are NumPy's functions of the same name, with the array as the first argument.
 _FUNCTION_METHODS = frozenset(
-    "all any argmax argmin clip conj conjugate diagonal dot max mean min prod ravel squeeze std "
-    "sum swapaxes take trace var".split()
+    "all any argmax argmin clip conj conjugate diagonal dot max mean min prod ravel repeat squeeze "
+    "std sum swapaxes take trace var".split()
 )
 _SCALAR_METHODS = frozenset(("as_integer_ratio", "bit_count", "hex", "is_integer"))
 # These would show or change a temporary copy's memory.
 _WITHHELD = frozenset("base ctypes data flags flat resize setflags strides".split())
 
+_OPERATOR_NAMES = {operator.getitem: "indexing", operator.setitem: "assignment"}
 
-def _steps(
-    key: Any, name: str, function: Callable[..., Any], args: Any, kwargs: Any, only_gpu: bool
-) -> Steps[Any]:
+
+def _name_of(key: Any) -> str:
+    if isinstance(key, tuple):
+        ufunc, method = key
+        return str(ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}")
+    module = getattr(key, "__module__", None) or "numpy"
+    return _OPERATOR_NAMES.get(key) or f"{module}.{key.__name__}".removeprefix("numpy.")
+
+
+def _steps(key: Any, args: Any, kwargs: Any, only_gpu: bool) -> Steps[Any]:
+    """`key` is a function, or a ufunc with a method's name."""
     implementation = implementations.get(key)
     try:
         if implementation is None:
@@ -40,12 +48,25 @@ def _steps(
     except NeedsCpu as needed:
         cause = str(needed)
     if only_gpu:
-        raise BackendUnavailable(f"'webgpu' cannot take this {name}, since {cause}.")
-    return (yield from fallback.on_cpu(name, cause, function, args, kwargs))
+        raise BackendUnavailable(f"'webgpu' cannot take this {_name_of(key)}, since {cause}.")
+    function = getattr(*key) if isinstance(key, tuple) else key
+    return (yield from fallback.on_cpu(_name_of(key), cause, function, args, kwargs))
 
 
-def _call(key: Any, name: str, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-    return block_on(_steps(key, name, function, args, kwargs, False))
+def _call(key: Any, args: Any, kwargs: Any) -> Any:
+    return block_on(_steps(key, args, kwargs, False))
+
+
+def _call_ufunc(key: tuple[np.ufunc, str], args: Any, kwargs: Any) -> Any:
+    for value in (*args, *kwargs.get("out", ())):
+        if not isinstance(value, GPUArray) and overrides_ufuncs(value):
+            return NotImplemented
+    return _call(key, operands.weakened(args) if key[1] == "__call__" else args, kwargs)
+
+
+def _copy(key: Any, args: Any, kwargs: Any) -> Any:
+    (array,) = args
+    return array._of_view(evaluation.copy(array._view()), scalar=array._is_scalar)
 
 
 class GPUArray(Resident, Operators):
@@ -59,11 +80,11 @@ class GPUArray(Resident, Operators):
 
     @property
     def shape(self) -> Shape:
-        return self._shape
+        return self._form.shape
 
     @property
     def dtype(self) -> DType:
-        return self._dtype
+        return self._form.dtype
 
     @property
     def ndim(self) -> int:
@@ -93,14 +114,14 @@ class GPUArray(Resident, Operators):
                 "This GPUArray is a view that does not lie in C order from the start of its "
                 "buffer. Take the buffer of a copy(), and keep that copy alive."
             )
+        recorder.refuse("it hands a buffer to JavaScript")
         if not view.size:
-            view = self._content = view._replace(storage=self._queue.upload(np.zeros(1, "u4")))
-        evaluation.detach_readers(view.storage)
-        return self._queue.lend(view.storage)
+            self._storage = self._queue.upload(np.zeros(1, "u4"))
+        return self._queue.lend(self._view().storage)
 
     def release(self) -> None:
         """Let go of the memory now. Views and results that need it keep it for themselves."""
-        self._content = None
+        self._storage = None
 
     # ---- Waiting for the GPU ----
 
@@ -167,12 +188,12 @@ class GPUArray(Resident, Operators):
         return format(self.numpy(), spec) if spec else str(self)
 
     def __str__(self) -> str:
-        return str(self.numpy()) if can_block() and self._content is not None else repr(self)
+        return str(self.numpy()) if can_block() and self._storage is not None else repr(self)
 
     def __repr__(self) -> str:
         facts = f"shape={self._shape}, dtype={self._dtype}"
-        if self._content is None or self._queue.gpu.lost:
-            return f"GPUArray({facts}, {'released' if self._content is None else 'lost'})"
+        if self._storage is None or self._queue.gpu.lost:
+            return f"GPUArray({facts}, {'released' if self._storage is None else 'lost'})"
         if not can_block():
             return f"GPUArray({facts})"
         try:
@@ -184,34 +205,28 @@ class GPUArray(Resident, Operators):
     # ---- NumPy's protocols ----
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: Any, **kwargs: Any) -> Any:
-        for value in (*args, *kwargs.get("out", ())):
-            if not isinstance(value, GPUArray) and overrides_ufuncs(value):
-                return NotImplemented
-        name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
-        inputs = operands.weakened(args) if method == "__call__" else args
-        return _call((ufunc, method), name, getattr(ufunc, method), inputs, kwargs)
+        return recall.call(self, _call_ufunc, (ufunc, method), args, kwargs)
 
     def __array_function__(
         self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
     ) -> Any:
-        if not all(issubclass(kind, GPUArray | np.ndarray) for kind in types):
+        if len(types) > 1 and not all(issubclass(kind, GPUArray | np.ndarray) for kind in types):
             return NotImplemented
-        name = f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
         if function in takes_like:
             kwargs = kwargs | {"like": self}
-        return _call(function, name, function, args, kwargs)
+        return recall.call(self, _call, function, args, kwargs)
 
     @staticmethod
     def _bridge_product(function: Any, args: Any, kwargs: Any, only_gpu: bool) -> Steps[Any]:
         """For bridge/routing/explicit.py, which may await it."""
         key = (function, "__call__") if isinstance(function, np.ufunc) else function
-        return _steps(key, function.__name__, function, args, kwargs, only_gpu)
+        return _steps(key, args, kwargs, only_gpu)
 
     def __getitem__(self, key: Any) -> Any:
-        return _call(operator.getitem, "indexing", operator.getitem, (self, key), {})
+        return recall.call(self, _call, operator.getitem, (self, key), {})
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        _call(operator.setitem, "assignment", operator.setitem, (self, key, value), {})
+        recall.call(self, _call, operator.setitem, (self, key, value), {})
 
     def __len__(self) -> int:
         if not self._shape:
@@ -253,7 +268,7 @@ class GPUArray(Resident, Operators):
         return np.ravel(self, order).copy()
 
     def astype(self, dtype: Any, *args: Any, **kwargs: Any) -> Any:
-        return _call(np.ndarray.astype, "astype", np.ndarray.astype, (self, dtype, *args), kwargs)
+        return recall.call(self, _call, np.ndarray.astype, (self, dtype, *args), kwargs)
 
     def fill(self, value: Any) -> None:
         if operands.shape_of(operands.as_operand(value)):
@@ -262,7 +277,8 @@ class GPUArray(Resident, Operators):
 
     def copy(self, order: str = "C") -> Self:
         """A new array. It is in C order, as every new GPUArray is."""
-        return self._of_view(evaluation.copy(self._view()), scalar=self._is_scalar)
+        copied: Self = recall.call(self, _copy, np.ndarray.copy, (self,), {})
+        return copied
 
     def __copy__(self) -> Self:
         return self.copy()
@@ -274,11 +290,20 @@ class GPUArray(Resident, Operators):
         raise TypeError("A GPUArray cannot be pickled. Pickle its numpy() instead.")
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        if name in _FUNCTION_METHODS:
-            return functools.partial(getattr(np, name), self)
         if name in _SCALAR_METHODS and self._is_scalar and hasattr(self._dtype.type, name):
             return lambda: getattr(self._as_numpy_has_it(), name)()
         if name.startswith("_") or name in _WITHHELD or not callable(getattr(np.ndarray, name, 0)):
             raise AttributeError(f"'GPUArray' object has no attribute {name!r}")
         method = getattr(np.ndarray, name)
-        return lambda *args, **kwargs: _call(method, name, method, (self, *args), kwargs)
+        return lambda *args, **kwargs: _call(method, (self, *args), kwargs)
+
+
+def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
+    def method(self: GPUArray, /, *args: Any, **kwargs: Any) -> Any:
+        return function(self, *args, **kwargs)
+
+    return method
+
+
+for _name in _FUNCTION_METHODS:
+    setattr(GPUArray, _name, _as_method(getattr(np, _name)))

@@ -16,14 +16,14 @@ from bridge.buffers.viewing import as_array
 from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import FLOAT64, Array, DType, Shape
 from bridge.gpu.queue import Queue
-from bridge.gpu.view import View, allocate, check_fits, upload
+from bridge.gpu.view import View, allocate, check_fits
 from bridge.products.stacks import densified
 
 # Python's own scalars are weak: they take the dtype of the arrays beside them.
 Operand = Resident | Array | int | float | complex
 WEAK = (int, float, complex)
 
-_keeping_float32 = ContextVar("bridge_keep_float32", default=False)
+keeping_float32 = ContextVar("bridge_keep_float32", default=False)
 
 
 @contextlib.contextmanager
@@ -32,11 +32,11 @@ def keep_float32() -> Iterator[None]:
 
     NumPy 2 makes `x / np.sqrt(64)` float64, which a GPU cannot compute.
     """
-    token = _keeping_float32.set(True)
+    token = keeping_float32.set(True)
     try:
         yield
     finally:
-        _keeping_float32.reset(token)
+        keeping_float32.reset(token)
 
 
 def dtype_of(operand: Any) -> Any:
@@ -63,7 +63,7 @@ def _is_wide_scalar(value: Any) -> bool:
 
 def weakened(values: Sequence[Any]) -> Sequence[Any]:
     """Under `keep_float32`, with Python's scalars in the place of those that would promote."""
-    if not _keeping_float32.get() or not any(map(_is_narrow_float, values)):
+    if not keeping_float32.get() or not any(map(_is_narrow_float, values)):
         return values
     return [value.item() if _is_wide_scalar(value) else value for value in values]
 
@@ -108,7 +108,7 @@ def queue_of(values: Iterable[Any]) -> Queue:
         raise NeedsCpu("none of its operands is on the GPU")
     for value in values:
         if isinstance(value, Resident):
-            value._live()
+            value._view()
     raise ValueError("These GPUArrays are on different devices. Move one with bridge.to_gpu(x).")
 
 
@@ -139,7 +139,7 @@ def send(queue: Queue, exporter: Any, dtype: DType) -> View:
     if not array.size:
         return allocate(queue, dtype, array.shape)
     distinct = array[(*(slice(None if step else 1) for step in array.strides), ...)]
-    return upload(queue, densified(distinct, dtype)).broadcast_to(array.shape)
+    return evaluation.upload(queue, densified(distinct, dtype)).broadcast_to(array.shape)
 
 
 def node_of(queue: Queue, operand: Operand, dtype: DType) -> Node:
@@ -147,11 +147,11 @@ def node_of(queue: Queue, operand: Operand, dtype: DType) -> Node:
     if isinstance(operand, Resident):
         if operand._dtype != dtype and not (operand._dtype in ELEMENTS and dtype in ELEMENTS):
             raise NeedsCpu(f"the GPU does not convert {operand._dtype} to {dtype}")
-        return expression.cast(operand._node(), dtype)
+        return expression.cast(operand._view(), dtype)
     if isinstance(operand, np.ndarray) and operand.ndim:
-        return expression.leaf(send(queue, operand, dtype))
+        return send(queue, operand, dtype)
     value = operand.astype(dtype) if isinstance(operand, np.ndarray) else np.array(operand, dtype)
-    return expression.scalar(value) if dtype in ELEMENTS else expression.leaf(upload(queue, value))
+    return expression.scalar(value) if dtype in ELEMENTS else evaluation.upload(queue, value)
 
 
 def view_of(queue: Queue, operand: Operand, dtype: DType) -> View:

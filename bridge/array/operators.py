@@ -1,12 +1,18 @@
 """Python's operators. As ndarray's do, they give way to an operand that claims precedence."""
 
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
-_ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()
+_ARITHMETIC = {
+    "add": np.add, "sub": np.subtract, "mul": np.multiply, "matmul": np.matmul,
+    "truediv": np.divide, "floordiv": np.floor_divide, "mod": np.remainder, "pow": np.power,
+    "lshift": np.left_shift, "rshift": np.right_shift,
+    "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
+}  # fmt: skip
 # What Python tries on the right operand in the place of each.
 _MIRRORED = {f"__{name}__": f"__r{name}__" for name in (*_ARITHMETIC, "divmod")} | {
     f"__{name}__": f"__{mirror}__"
@@ -20,7 +26,10 @@ class Operators(NDArrayOperatorsMixin):
     """The mixin already gives way to `__array_ufunc__ = None`."""
 
     __slots__ = ()
-    _is_scalar: bool
+
+    @property
+    @abstractmethod
+    def _is_scalar(self) -> bool: ...
 
     def _ranks_below(self, other: Any) -> bool:
         if hasattr(type(other), "__array_ufunc__") or isinstance(other, np.generic):
@@ -38,12 +47,14 @@ def _is_overridden(mirror: str, other: Any) -> bool:
 
 
 def _forward(name: str, mirror: str) -> Callable[[Operators, Any], Any]:
-    compute = getattr(NDArrayOperatorsMixin, name)
+    compute, ufunc = getattr(NDArrayOperatorsMixin, name), _ARITHMETIC.get(name.strip("_"))
 
-    def operator(self: Operators, other: Any) -> Any:
-        if type(other) is not type(self) and (
-            self._ranks_below(other) or _is_overridden(mirror, other)
-        ):
+    def operator(self: Any, other: Any) -> Any:
+        kind = type(other)
+        if ufunc and (kind is type(self) or kind is float or kind is int):
+            # NumPy would come to the same, but more slowly.
+            return self.__array_ufunc__(ufunc, "__call__", self, other)
+        if kind is not type(self) and (self._ranks_below(other) or _is_overridden(mirror, other)):
             return NotImplemented
         return compute(self, other)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bridge.array.graph import evaluation
+from bridge.array.graph import evaluation, recorder
 from bridge.array.wgsl import user_code
 from bridge.core.backends import Declined, Reason
 from bridge.core.dtypes import Array
@@ -34,6 +34,7 @@ def _downloadable(view: View) -> View:
 
 def read(views: Sequence[View]) -> Steps[list[Array]]:
     """C-ordered copies of arrays on one device, all as they are at the same moment."""
+    recorder.refuse("it reads a value")
     arrays = [np.empty(view.shape, view.dtype) for view in views]
     sources = [(_downloadable(x), array) for x, array in zip(views, arrays, strict=True) if x.size]
     parts = [(x.storage, x.offset * x.dtype.itemsize, array) for x, array in sources]

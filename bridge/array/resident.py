@@ -1,71 +1,96 @@
-"""The state behind a GPUArray: a view of a buffer, or an expression that will become one."""
+"""The state behind a GPUArray: its storage, and all else about it."""
 
-from typing import Self
+import weakref
+from typing import Any, Self
 
-from bridge.array.graph import evaluation, expression
+from bridge.array.graph import evaluation, recorder
 from bridge.array.graph.expression import Node
+from bridge.array.graph.trace import graph_of
 from bridge.core.dtypes import DType, Shape
 from bridge.core.errors import DeviceLost
-from bridge.gpu.queue import Queue
-from bridge.gpu.view import View, check_fits
+from bridge.gpu.queue import Queue, Storage
+from bridge.gpu.view import View
+
+
+class Form:
+    """All that can decide what a call on an array does. Arrays that are alike share one object."""
+
+    __slots__ = (
+        "__weakref__",
+        "dtype",
+        "graph",
+        "is_scalar",
+        "nbytes",
+        "offset",
+        "shape",
+        "strides",
+        "writable",
+    )
+
+    def __init__(self, view: View, writable: bool, is_scalar: bool) -> None:
+        storage, self.dtype, self.shape, self.strides, self.offset = view
+        self.graph, self.nbytes, self.writable = graph_of(storage.queue), storage.nbytes, writable
+        # NumPy would have given an immutable scalar here, so `x += 1` must rebind.
+        self.is_scalar = is_scalar
+
+
+_forms: weakref.WeakValueDictionary[tuple[Any, ...], Form] = weakref.WeakValueDictionary()
 
 
 class Resident:
-    __slots__ = ("__weakref__", "_content", "_dtype", "_is_scalar", "_queue", "_shape", "_writable")
+    __slots__ = ("__weakref__", "_form", "_storage")
 
-    _content: View | Node | None
-    _dtype: DType
-    # NumPy would have given an immutable scalar here, so `x += 1` must rebind.
-    _is_scalar: bool
-    _queue: Queue
-    _shape: Shape
-    _writable: bool
-
-    @classmethod
-    def _holding(cls, queue: Queue, content: View | Node, writable: bool, scalar: bool) -> Self:
-        array = object.__new__(cls)
-        array._content, array._queue = content, queue
-        array._dtype, array._shape = content.dtype, content.shape
-        array._writable, array._is_scalar = writable, scalar and not content.shape
-        return array
+    _form: Form
+    _storage: Storage | None
 
     @classmethod
     def _of_view(cls, view: View, writable: bool = True, scalar: bool = False) -> Self:
-        return cls._holding(view.storage.queue, view, writable, scalar)
+        storage, is_scalar = view.storage, scalar and not view.shape
+        key = (storage.queue, storage.nbytes, writable, is_scalar, *view[1:])
+        array = object.__new__(cls)
+        array._form = _forms.get(key) or _forms.setdefault(key, Form(view, writable, is_scalar))
+        array._storage = storage
+        if (listener := recorder.current()) is not None:
+            listener.note_array(array)
+        return array
 
     @classmethod
     def _of_node(cls, queue: Queue, node: Node, scalar: bool = True) -> Self:
         """Takes over the node. If that is a view already, no other array may have its storage."""
-        check_fits(queue, node.dtype, node.shape)
-        if node.view is not None and not node.view.is_contiguous:
-            # A broadcast view would pass one element's write on to the others.
-            node = expression.leaf(evaluation.copy(node.view))
-        evaluation.bound(queue, node)
-        array = cls._holding(queue, node, True, scalar)
-        # JavaScript may write to an exposed buffer at any moment, so its readers cannot wait.
-        if node.reads_exposed:
-            array._view()
-        return array
+        # A broadcast view would pass one element's write on to the others.
+        is_own = isinstance(node, View) and node.is_contiguous
+        view = evaluation.materialise(queue, node) if is_own else evaluation.compute(queue, node)
+        return cls._of_view(view, True, scalar)
 
-    def _live(self) -> View | Node:
-        if self._content is None:
-            raise ValueError("This GPUArray was released.")
-        if lost := self._queue.gpu.lost:
-            raise DeviceLost(f"The GPU device was lost, and this array with it: {lost}")
-        return self._content
+    @property
+    def _dtype(self) -> DType:
+        return self._form.dtype
+
+    @property
+    def _shape(self) -> Shape:
+        return self._form.shape
+
+    @property
+    def _queue(self) -> Queue:
+        return self._form.graph.queue
+
+    @property
+    def _writable(self) -> bool:
+        return self._form.writable
+
+    @property
+    def _is_scalar(self) -> bool:
+        return self._form.is_scalar
 
     def _view(self) -> View:
-        content = self._live()
-        if isinstance(content, Node):
-            content = self._content = evaluation.materialise(self._queue, content)
-        return content
-
-    def _node(self) -> Node:
-        """The array as an operand. An expression that is in use again is stored, not redone."""
-        content = self._live()
-        if isinstance(content, Node) and content.view is None and not content.inlined:
-            return content
-        return expression.leaf(self._view())
+        form, storage = self._form, self._storage
+        if storage is None:
+            raise ValueError("This GPUArray was released.")
+        if lost := storage.queue.gpu.lost:
+            raise DeviceLost(f"The GPU device was lost, and this array with it: {lost}")
+        if (listener := recorder.current()) is not None:
+            listener.note_array(self)
+        return View(storage, form.dtype, form.shape, form.strides, form.offset)
 
     def _target(self) -> View:
         if not self._writable:

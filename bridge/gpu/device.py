@@ -54,8 +54,7 @@ class Gpu:
         self.unmeasured = ""
         self.link = costs.Link()
         self.scheduler = Scheduler(UNMEASURED)
-        self._kernels: dict[Kernel, int] = {}
-        self._sources: dict[str, int] = {}
+        self._kernels: dict[str, int] = {}
         _known.add(self)
         # Every operation asks, and asking JavaScript would show in its time.
         self._losses = [str(js.lost)]
@@ -75,15 +74,13 @@ class Gpu:
 
     def number_of(self, kernel: Kernel) -> int:
         """The kernel's number in JavaScript. Asking for it starts the compiler."""
-        if kernel not in self._kernels:
+        if kernel.source not in self._kernels:
             if self.unfit and not kernel.is_users:
                 raise BackendUnavailable(self.unfit)
-            if kernel.source not in self._sources:
-                self._sources[kernel.source] = self.js.pipelines.define(kernel.source)
-            self._kernels[kernel] = self._sources[kernel.source]
+            self._kernels[kernel.source] = self.js.pipelines.define(*kernel[:3])
             for companion in kernel.companions:
                 self.number_of(companion)
-        return self._kernels[kernel]
+        return self._kernels[kernel.source]
 
 
 # Arrays stay usable on an earlier device after another has been adopted.

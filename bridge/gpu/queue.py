@@ -1,64 +1,76 @@
 """Collects GPU work in Python, and hands it to bridge/js/gpu/stream.js in batches."""
 
 import asyncio
-import contextlib
 import itertools
 import json
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakSet, WeakValueDictionary
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 from bridge.core import native
-from bridge.core.backends import Declined, Reason
+from bridge.core.backends import Declined
 from bridge.core.counters import gauges, totals
 from bridge.core.dtypes import Array
 from bridge.core.waiting import Steps
+from bridge.gpu.program import Program, Run, Write
 from bridge.gpu.shader import Dispatch
 
 if TYPE_CHECKING:
     from bridge.gpu.device import Gpu
 
 # Enough commands to make a submit cheap, and few enough that the GPU works while Python plans.
-_BATCH, _BATCH_SECONDS = 192, 1e-3
-# An upload first returns freed buffers to the pool once they hold this much.
+_BATCH, BATCH_SECONDS = 192, 1e-3
+# An upload first returns dropped buffers to the pool, once uploads have come to this much.
 _WORTH_REUSING = 8 * 2**20
 
-_numbers = itertools.count(1)
-_open: WeakSet["Queue"] = WeakSet()
+# JavaScript knows buffers and programs by these. A later one has a higher number.
+next_number = itertools.count(1).__next__
+_open: weakref.WeakSet["Queue"] = weakref.WeakSet()
 
 
 class Storage:
     """One GPUBuffer. It is allocated when it is first written, and freed with this object."""
 
-    __slots__ = ("__weakref__", "_readers", "exposed", "is_borrowed", "nbytes", "number", "queue")
+    __slots__ = ("__weakref__", "nbytes", "number", "queue")
 
-    def __init__(self, queue: "Queue", nbytes: int, is_borrowed: bool = False) -> None:
-        self.queue, self.nbytes, self.number = queue, int(nbytes), next(_numbers)
-        self.is_borrowed = is_borrowed
-        queue.live_bytes += 0 if is_borrowed else self.nbytes
-        # Whether JavaScript holds the buffer too, and so may use it at any moment.
-        self.exposed = False
-        self._readers: WeakSet[Any] | None = None
-
-    @property
-    def readers(self) -> WeakSet[Any]:
-        """Postponed work that needs the contents as they are now."""
-        if self._readers is None:
-            self._readers = WeakSet()
-        return self._readers
+    def __init__(self, queue: "Queue", nbytes: int) -> None:
+        self.queue, self.nbytes, self.number = queue, nbytes, next_number()
+        queue.live_bytes += nbytes
 
     def __del__(self) -> None:
-        self.queue.free(self)
+        self.queue.live_bytes -= self.nbytes
+        self.queue.drop(self.number)
 
 
-class Encoded(NamedTuple):
-    """A dispatch without its buffers, as the JSON fields of a `Run` in bridge/js/gpu/stream.js."""
+class _Borrowed(Storage):
+    """Someone else's buffer, which does not count as our memory."""
 
-    fields: str
-    seconds: float
+    __slots__ = ()
+
+    def __init__(self, queue: "Queue", nbytes: int) -> None:
+        self.queue, self.nbytes, self.number = queue, nbytes, next_number()
+
+    def __del__(self) -> None:
+        self.queue.drop(self.number)
 
 
-Run = tuple[Encoded, Sequence[Storage], Sequence[Storage]]
+class Held:
+    """A program that JavaScript keeps for as long as this object lives."""
+
+    def __init__(self, queue: "Queue", program: Program) -> None:
+        self.program, self._queue, self._number = program, queue, next_number()
+        queue.add(f'{{"keep":{self._number},"steps":{program.encoded(queue.gpu)}}}')
+
+    def launch(self, numbers: list[int], words: list[int]) -> None:
+        self._queue.add(f'{{"kept":{self._number},"buffers":{numbers},"words":{words}}}')
+
+    def __del__(self) -> None:
+        self._queue.drop(self._number)
+
+
+class Postponed(Protocol):
+    def send(self, dropped: set[int]) -> None:
+        """Launch it all. Nobody will use the buffers with these numbers afterwards."""
 
 
 class Queue:
@@ -71,94 +83,95 @@ class Queue:
         self.gpu, self._private = gpu, private
         self._totals = totals if counted else dict(totals)
         self.js = gpu.js.openStream()
+        # Work that has yet to become commands, and goes before any other.
+        self.postponed: Postponed | None = None
+        # By number, the buffers that JavaScript holds too, and so may use at any moment.
+        self.exposed: dict[int, weakref.ref[Storage]] = {}
         self._commands: list[str] = []
-        self._freed_bytes, self._seconds = 0, 0.0
-        self._log: list[Run] | None = None
-        self._flush_is_due = self._closed = False
-        self._exposed: WeakValueDictionary[int, Storage] = WeakValueDictionary()
+        self._dropped: list[int] = []
+        self._uploaded_bytes, self._seconds = 0, 0.0
+        self.flush_is_due = False
         self.live_bytes: int = 0
         if counted:
             _open.add(self)
 
-    def _add(self, command: str) -> None:
+    def flush_when_idle(self) -> None:
+        def flush() -> None:
+            self.flush_is_due = False
+            self.flush()
+
+        asyncio.get_event_loop().call_soon(flush)
+        self.flush_is_due = True
+
+    def add(self, command: str) -> None:
         self._commands.append(command)
-        if not self._flush_is_due:
-            asyncio.get_event_loop().call_soon(self._flush_when_idle)
-            self._flush_is_due = True
+        if not self.flush_is_due:
+            self.flush_when_idle()
 
-    def _flush_when_idle(self) -> None:
-        self._flush_is_due = False
-        self.flush()
+    def drop(self, number: int) -> None:
+        """Finalisers call this, at any moment."""
+        self._dropped.append(number)
+        if not self.flush_is_due:
+            self.flush_when_idle()
 
-    def flush(self, now: bool = False) -> None:
-        """With `now`, all is submitted on return, even if shaders must be compiled on the spot."""
-        if self._commands or now:
-            self.js.push(self.take(), now)
+    def settle(self) -> None:
+        """Turn all that has happened so far into commands."""
+        dropped = self._dropped[:]
+        if self.postponed is not None:
+            self.postponed.send(set(dropped))
+        if dropped:
+            self._commands.append(str(dropped)[1:-1])
+            del self._dropped[: len(dropped)]
 
     def take(self) -> str:
         """The commands so far, which the caller must pass on to `js.push`."""
-        # In this order, neither an interrupt nor a finaliser that frees something loses a command.
-        count = len(self._commands)
-        text = f"[{','.join(self._commands[:count])}]"
-        del self._commands[:count]
-        self._freed_bytes, self._seconds = 0, 0.0
+        self.settle()
+        text, self._commands = f"[{','.join(self._commands)}]", []
+        self._uploaded_bytes, self._seconds = 0, 0.0
         return text
 
-    def free(self, storage: Storage) -> None:
-        if not self._closed:
-            self.live_bytes -= 0 if storage.is_borrowed else storage.nbytes
-            self._freed_bytes += storage.nbytes
-            self._add(str(storage.number))
+    def flush(self, now: bool = False) -> None:
+        """With `now`, all is submitted on return, even if shaders must be compiled on the spot."""
+        if (commands := self.take()) != "[]" or now:
+            self.js.push(commands, now)
 
     def close(self) -> None:
-        self._closed, self._commands = True, []
+        # No flush is ever due again.
+        self.flush_is_due, self._commands, self._dropped = True, [], []
         _open.discard(self)
         self.js.close()
 
     def upload(self, dense: Array, into: Any = None) -> Storage:
         """The array's bytes as they lie, in a pooled buffer or `into`. They are read on return."""
-        if self._freed_bytes >= _WORTH_REUSING:
+        self._uploaded_bytes += dense.nbytes
+        if self._dropped and self._uploaded_bytes >= _WORTH_REUSING:
             self.flush()
-        storage = Storage(self, dense.nbytes, is_borrowed=into is not None)
+        storage = (Storage if into is None else _Borrowed)(self, dense.nbytes)
         self.js.upload(storage.number, native.load().address(dense), dense.nbytes, into)
         self._totals["bytes_uploaded"] += dense.nbytes
         return storage
 
     def run(self, dispatch: Dispatch, reads: Sequence[Storage], writes: Sequence[Storage]) -> None:
-        """The storages are bound in this order."""
-        grid = dispatch.grid(self.gpu.limits["maxComputeWorkgroupsPerDimension"])
-        fields = (
-            f'"kernel":{self.gpu.number_of(dispatch.kernel)},"seconds":{dispatch.seconds},'
-            f'"parameters":{json.dumps(dispatch.parameters)},"grid":{json.dumps(grid)}'
-        )
-        self.run_encoded(Encoded(fields, dispatch.seconds), reads, writes)
+        """A program of one step, which is not kept. The storages are bound in this order."""
+        numbers = [storage.number for storage in (*reads, *writes)]
+        written = [Write(slot, x.nbytes) for slot, x in enumerate(writes, len(reads))]
+        program = Program([Run(dispatch, [*range(len(reads))], written)], len(numbers))
+        is_exposed = self.isolate(numbers)
+        self.settle()
+        self.add(f'{{"steps":{program.encoded(self.gpu)},"buffers":{numbers}}}')
+        self._seconds += dispatch.seconds
+        if is_exposed or len(self._commands) >= _BATCH or self._seconds >= BATCH_SECONDS:
+            self.flush(now=is_exposed)
 
-    def run_encoded(
-        self, work: Encoded, reads: Sequence[Storage], writes: Sequence[Storage]
-    ) -> None:
-        exposed = any(x.exposed for x in (*reads, *writes)) if self._exposed else False
-        if exposed:
-            # Someone else's buffer may be unusable, which would void the rest of its submit.
-            self.flush(now=True)
-        read, written = [x.number for x in reads], [[x.number, x.nbytes] for x in writes]
-        self._add(f'{{{work.fields},"reads":{read},"writes":{written}}}')
-        if self._log is not None:
-            self._log.append((work, reads, writes))
-        self._seconds += work.seconds
-        if exposed or len(self._commands) >= _BATCH or self._seconds >= _BATCH_SECONDS:
-            self.flush(now=exposed)
+    def isolate(self, numbers: list[int]) -> bool:
+        """Whether work on these buffers must be submitted at once. If so, the rest has been.
 
-    @contextlib.contextmanager
-    def recording(self) -> Iterator[list[Run]]:
-        self._log = []
-        try:
-            yield self._log
-        finally:
-            self._log = None
-
-    def guard(self, storage: Storage, flag: Storage, failure: Reason) -> None:
-        """Make `storage` unreadable if the first word of `flag` turns out to be set."""
-        self._add(json.dumps({"flag": flag.number, "slot": storage.number, "failure": failure}))
+        Someone else's buffer may be unusable, which would void all else in its submit.
+        """
+        if self.exposed.keys().isdisjoint(numbers):
+            return False
+        self.flush(now=True)
+        return True
 
     def read(
         self, parts: Sequence[tuple[Storage, int, Array]], meanwhile: Callable[[], object] = tuple
@@ -182,8 +195,9 @@ class Queue:
         self._totals["bytes_downloaded"] += sum(target.nbytes for _, _, target in parts)
 
     def _expose(self, storage: Storage) -> Storage:
-        storage.exposed = True
-        self._exposed[storage.number] = storage
+        exposed, number = self.exposed, storage.number
+        if number not in exposed:
+            exposed[number] = weakref.ref(storage, lambda _: exposed.pop(number))
         return storage
 
     def lend(self, storage: Storage) -> Any:
@@ -193,10 +207,10 @@ class Queue:
     def borrow(self, buffer: Any, from_library: bool = False) -> Storage:
         """A buffer has one storage, so that overlap is seen and a lent one is kept alive."""
         self.flush(now=True)
-        known = self._exposed.get(self.js.exposed.get(buffer) or 0)
-        if known is not None:
+        reference = self.exposed.get(self.js.exposed.get(buffer) or 0)
+        if reference is not None and (known := reference()) is not None:
             return known
-        storage = Storage(self, min(buffer.size, self.gpu.max_bytes) // 4 * 4, is_borrowed=True)
+        storage = _Borrowed(self, min(buffer.size, self.gpu.max_bytes) // 4 * 4)
         self.js.borrow(storage.number, buffer, storage.nbytes, from_library)
         return self._expose(storage)
 

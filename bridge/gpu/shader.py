@@ -1,6 +1,7 @@
 """The shaders in shaders/, and one run of one."""
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bridge.core.javascript import read_packaged
@@ -9,26 +10,42 @@ from bridge.core.javascript import read_packaged
 THREADS = 256
 
 
-class Kernel:
-    """WGSL whose binding 0 is a uniform of parameters, and whose others are storage buffers.
+class Kernel(NamedTuple):
+    """WGSL whose bindings are a uniform of parameters, the buffers it reads, and those it writes.
 
     `companions` do the same work at other sizes. They are compiled along with this one, so that
     a new size compiles nothing.
     """
 
-    def __init__(
-        self, source: str, companions: tuple["Kernel", ...] = (), is_users: bool = False
-    ) -> None:
-        self.source, self.companions, self.is_users = source, companions, is_users
+    source: str
+    reads: int
+    writes: int
+    companions: tuple["Kernel", ...] = ()
+    is_users: bool = False
+
+
+class Fault(NamedTuple):
+    """What a kernel may find wrong with its data. The next read raises it."""
+
+    code: str
+    detail: str
+    # Whether what the kernel wrote, and all that is computed from that, can never be read.
+    spoils: bool = True
 
 
 class Dispatch(NamedTuple):
     kernel: Kernel
     # The uniform's contents, as 32-bit words.
-    parameters: list[int]
+    parameters: Sequence[int]
     workgroups: int | tuple[int, ...]
     # An estimate, where it could be long enough to hold up the page.
     seconds: float = 0.0
+    # Places in `parameters`, each with the number of the launch's word that goes there.
+    scalars: tuple[tuple[int, int], ...] = ()
+    # The kernel sets a bit for each of these in its last binding, in the word whose index
+    # JavaScript puts at `flag_place` of `parameters`.
+    faults: tuple[Fault, ...] = ()
+    flag_place: int = 0
 
     def grid(self, limit: int) -> tuple[int, ...]:
         """A count spreads over two dimensions, since one has a limit. Shaders skip the surplus."""

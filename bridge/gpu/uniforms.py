@@ -2,6 +2,7 @@
 
 import functools
 import re
+import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,7 +21,10 @@ class _Field(NamedTuple):
 
 
 class Struct:
-    """One struct of a shader. Its fields are 32-bit numbers, vec4u, arrays and other structs."""
+    """One struct of a shader. Its fields are 32-bit numbers, vec4u, arrays and other structs.
+
+    The last may be of a type that the host declares, and then takes any number of words.
+    """
 
     def __init__(self, shader_name: str, name: str) -> None:
         source = re.sub(r"//.*", "", shader(shader_name))
@@ -38,7 +42,14 @@ class Struct:
             return self._words_in(array[1]) * int(array[2])
         if kind in ("u32", "i32", "f32"):
             return 1
-        return 4 if kind == "vec4u" else -(-struct(self._shader_name, kind).size // 4) * 4
+        if kind == "vec4u":
+            return 4
+        if f"struct {kind} {{" not in shader(self._shader_name):
+            return sys.maxsize
+        return -(-struct(self._shader_name, kind).size // 4) * 4
+
+    def place_of(self, name: str) -> int:
+        return next(field.start for field in self._fields if field.name == name)
 
     def pack(self, **values: int | Sequence[int]) -> list[int]:
         """Every field must be given. A larger one takes a list of words, which may stop short."""

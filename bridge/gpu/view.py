@@ -98,7 +98,7 @@ class View(NamedTuple):
 
 def check_fits(queue: Queue, dtype: DType, shape: Shape) -> int:
     """The size in bytes."""
-    nbytes = math.prod(shape) * dtype.itemsize
+    nbytes = int(math.prod(shape)) * dtype.itemsize
     limit = min(queue.gpu.max_bytes, _MAX_ELEMENTS * min(dtype.itemsize, 4))
     if max(shape, default=0) > _MAX_ELEMENTS and nbytes <= limit:
         raise ValueError(f"An axis holds {_MAX_ELEMENTS} elements at most, not those of {shape}.")

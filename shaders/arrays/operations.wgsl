@@ -20,10 +20,13 @@ fn with_sign(x: f32, of_this: f32) -> f32 {
 fn maximum(x: f32, y: f32) -> f32 { return select(max(x, y), nan_like(x), unordered(x, y)); }
 fn minimum(x: f32, y: f32) -> f32 { return select(min(x, y), nan_like(x), unordered(x, y)); }
 
-// WGSL allows 2.5 ulp, at which 6 / 3 need not be 2. One Newton step mends that, if the compiler
-// cannot see that it is zero on paper. Counts are below 2³¹, so the mask changes nothing.
+// The compiler cannot see through this, so the value is rounded here, the same way wherever it is
+// used. Counts are below 2³¹, so the mask changes nothing.
+fn settled(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ (p.fused.count & SIGN)); }
+
+// WGSL allows 2.5 ulp, at which 6 / 3 need not be 2. One Newton step mends that.
 fn divide(x: f32, y: f32) -> f32 {
-  let rough = bitcast<f32>(bitcast<u32>(x / y) ^ (p.count & SIGN));
+  let rough = settled(x / y);
   let better = rough + fma(-rough, y, x) / y;
   return select(rough, better, is_finite(better) & (rough != 0.0));
 }

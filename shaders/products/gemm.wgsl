@@ -80,6 +80,20 @@ fn store_rows(base: u32, rows: vec4u, cols: array<vec4u, 2>, sums: Rows) {
   store_row(base, rows.w, cols, sums.w);
 }
 
+// An epilogue is too long to be repeated for each of a thread's sums.
+fn store_in_turn(base: u32, rows: array<vec4u, 2>, cols: array<vec4u, 2>) {
+  for (var row = 0u; row < TILE_ROWS / 16u; row++) {
+    let line = select(rows[0], rows[1], row >= 4u)[row % 4u];
+    var sums = upper.x;
+    for (var col = 0u; col < TILE_COLS / 16u; col++) {
+      store(base, line, select(cols[0], cols[1], col >= 4u)[col % 4u], sums.left.x);
+      sums = Row(vec4f(sums.left.yzw, sums.right.x), sums.right.yzwx);
+    }
+    upper = Rows(upper.y, upper.z, upper.w, lower.x);
+    lower = Rows(lower.y, lower.z, lower.w, lower.x);
+  }
+}
+
 // A thread's lines in each half of the tile. Those of the tile before are put out of bounds.
 fn own_lines(quad: u32, first: u32, count: u32) -> array<vec4u, 2> {
   let near = origin_of(first, count) + lines_of(quad);
@@ -120,6 +134,10 @@ fn main(
 
   let rows = own_lines(down, first_row, p.rows);
   let cols = own_lines(across, first_col, p.cols);
-  store_rows(place.c, rows[0], cols, upper);
-  if (TALL) { store_rows(place.c, rows[1], cols, lower); }
+  if (HAS_EPILOGUE) {
+    store_in_turn(place.c, rows, cols);
+  } else {
+    store_rows(place.c, rows[0], cols, upper);
+    if (TALL) { store_rows(place.c, rows[1], cols, lower); }
+  }
 }

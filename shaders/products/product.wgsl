@@ -1,7 +1,8 @@
 // What the kernels for C = A·B share: where the matrices lie, and how a sum is stored.
 //
-// The host declares `Cell`, in which A and B are stored, and `Sum`, in which C is. Strides count
-// elements, and wrap if negative. The depth is cut into `parts` of `span`, each with its own C.
+// The host declares `Cell`, in which A and B are stored, and adds product_store.wgsl or
+// arrays/epilogue.wgsl. Strides count elements, and wrap if negative.
+// The depth is cut into `parts` of `span`, each with its own C.
 
 struct Parameters {
   // One dispatch may cover only some of the workgroups.
@@ -13,12 +14,12 @@ struct Parameters {
   c_offset: u32, c_row: u32, c_col: u32, c_part: u32,
   // Innermost first: the size, then the strides of A, B and C.
   batch: array<vec4u, 12>,
+  fused: Fused,
 }
 
 @group(0) @binding(0) var<uniform> p: Parameters;
 @group(0) @binding(1) var<storage, read> a: array<Cell>;
 @group(0) @binding(2) var<storage, read> b: array<Cell>;
-@group(0) @binding(3) var<storage, read_write> c: array<Sum>;
 
 // One part of one matrix product.
 struct Place { a: u32, b: u32, c: u32, depth: u32 }
@@ -42,6 +43,5 @@ fn group_number(group: vec3u, groups: vec3u) -> u32 {
 
 fn store(base: u32, row: u32, col: u32, value: f32) {
   if (row >= p.rows || col >= p.cols) { return; }
-  let at = base + row * p.c_row + col * p.c_col;
-  if (p.accumulate != 0u) { c[at] += Sum(value); } else { c[at] = Sum(value); }
+  finish(base + row * p.c_row + col * p.c_col, value);
 }

@@ -6,7 +6,6 @@ fn main(
   @builtin(num_workgroups) groups: vec3u,
   @builtin(local_invocation_index) thread: u32,
 ) {
-  _ = b[0];
   let size = p.rows * p.cols;
   let index = group_number(group, groups) * 256u + thread;
   if (index >= arrayLength(&a) / p.depth) { return; }

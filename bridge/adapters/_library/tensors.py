@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bridge.array import reading
-from bridge.array.exchange import to_gpu
+from bridge.array.exchange import borrow, to_gpu
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation, expression
 from bridge.array.graph.elements import ELEMENTS
@@ -128,15 +128,14 @@ class Library(ABC):
         return suits and array.size > 0 and self.gpu() is not None
 
     def _from_gpu(self, array: GPUArray, dtype: DType) -> Any:
-        """Postponed elementwise work is computed straight into the tensor."""
-        node, gpu = array._node(), array._queue.gpu
+        node, gpu = array._view(), array._queue.gpu
         if gpu is not self.gpu():
             raise ValueError(
                 f"This GPUArray is on another device than {self.title}. Move it with "
                 "bridge.to_gpu(x), or call `use` before making arrays, models and tensors."
             )
         tensor, stored = self.allocate(gpu, dtype, array.shape), self.on_gpu[dtype]
-        target = View.dense(gpu.resident.borrow(self.js.bufferOf(tensor)), stored, array.shape)
+        target = View.dense(borrow(gpu.resident, self.js.bufferOf(tensor)), stored, array.shape)
         evaluation.assign(target, expression.cast(node, stored))
         totals["bytes_copied"] += target.size * stored.itemsize
         return tensor
@@ -183,12 +182,12 @@ class Library(ABC):
     ) -> Steps[Any]:
         js_device = self.js.deviceOf(tensor)
         queue = (device.require() if js_device is None else device.wrapping(js_device)).resident
-        storage = queue.borrow(self.js.bufferOf(tensor), from_library=True)
+        storage = borrow(queue, self.js.bufferOf(tensor), from_library=True)
         view = View.dense(storage, self.on_gpu.get(dtype, dtype), shape)
         if view.size * view.dtype.itemsize > storage.nbytes:
             raise ValueError(f"The tensor's GPUBuffer is too short for the shape {shape}.")
         if destination == "gpu" or view.dtype != dtype:
-            view = evaluation.compute(queue, expression.cast(expression.leaf(view), dtype))
+            view = evaluation.compute(queue, expression.cast(view, dtype))
             totals["bytes_copied"] += view.storage.nbytes
         if destination == "gpu":
             return GPUArray._of_view(view)

@@ -1,4 +1,4 @@
-"""Joining and padding arrays."""
+"""Joining, repeating and padding arrays."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +11,6 @@ from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation
 from bridge.core.dtypes import Array, Shape
-from bridge.gpu.view import allocate
 
 # These modes repeat elements of the array, and compute nothing.
 _REPEATING_MODES = ("edge", "reflect", "symmetric", "wrap")
@@ -45,7 +44,7 @@ def concatenate(
     kind = np.concatenate(empties, dtype=dtype, casting=casting).dtype
     if kind.kind not in "biufc" or not kind.isnative:
         raise NeedsCpu(f"the GPU does not store {kind}")
-    result, start = allocate(queue, kind, shape), 0
+    result, start = evaluation.start_joining(queue, kind, shape), 0
     for part in parts:
         stop = start + part.shape[axis]
         evaluation.assign(result.along(axis, start, stop), operands.node_of(queue, part, kind))
@@ -74,6 +73,20 @@ def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> GPUArr
     return concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype, casting=casting)
 
 
+@implements(np.repeat)
+def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
+    if isinstance(repeats, GPUArray):
+        raise NeedsCpu("the shape of its result depends on the values")
+    source = a.ravel() if axis is None or not a.ndim else a
+    axis = normalize_axis_index(axis or 0, source.ndim)
+    before, size, after = source.shape[:axis], source.shape[axis], source.shape[axis + 1 :]
+    if np.size(repeats) != 1:
+        return np.take(source, np.arange(size).repeat(repeats), axis)
+    count = len(np.empty((min(size, 1), 0)).repeat(repeats, 0))
+    spread = np.broadcast_to(np.expand_dims(source, axis + 1), (*before, size, count, *after))
+    return spread.copy().reshape((*before, size * count, *after))
+
+
 def _pairs(values: Any, ndim: int) -> Array:
     """One (before, after) for each axis."""
     return np.broadcast_to(np.asarray(values), (ndim, 2))
@@ -81,7 +94,7 @@ def _pairs(values: Any, ndim: int) -> Array:
 
 def _pad_with_constants(array: GPUArray, widths: list[list[int]], constants: Any) -> GPUArray:
     shape = tuple(size + sum(pair) for size, pair in zip(array.shape, widths, strict=True))
-    result = GPUArray._of_view(allocate(array._queue, array.dtype, shape))
+    result = GPUArray._of_view(evaluation.start_joining(array._queue, array.dtype, shape))
     inside = [
         slice(pair[0], pair[0] + size) for size, pair in zip(array.shape, widths, strict=True)
     ]

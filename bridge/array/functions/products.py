@@ -14,13 +14,16 @@ from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.shapes import following, outline
 from bridge.array.functions.ufuncs import as_out, deliver, loop_for
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression
-from bridge.array.graph.expression import Node, leaf
-from bridge.core import native, profiling
+from bridge.array.graph import evaluation, expression, recorder
+from bridge.array.graph.elements import ELEMENTS
+from bridge.array.graph.expression import Node
+from bridge.array.graph.primitives import Product
+from bridge.array.graph.recorder import Listed
+from bridge.array.recording import list_product
+from bridge.core import native
 from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, FLOAT64, DType, Shape, accumulator_of
-from bridge.core.waiting import Steps, WillWait, block_on
-from bridge.gpu import replay
+from bridge.core.waiting import Steps, WillWait
 from bridge.gpu.products import gemm, ozaki
 from bridge.gpu.queue import Queue
 from bridge.gpu.view import View, allocate
@@ -28,10 +31,6 @@ from bridge.products import ordering, request, subscripts
 from bridge.products.contraction import Contraction, Malformed
 from bridge.products.normal_form import A, B, C, Geometry, Group
 from bridge.products.plan import ONE, Planner, Step, Value, contraction_of, dense_strides, labelled
-
-_RESIDENT = profiling.Note(
-    "webgpu", "resident", "The operands were on the GPU. The time is that of queueing."
-)
 
 
 class _Layout(NamedTuple):
@@ -67,8 +66,12 @@ def _spread(view: View, operand: int, geometry: Geometry, *groups: Group) -> Vie
 
 def _multiply_stacks(a: View, b: View, out: View) -> Steps[None]:
     if out.dtype != FLOAT64:
-        gemm.multiply(a, b, out)
+        sizes = math.prod(a.shape[:-2]), *a.shape[-2:], b.shape[-1]
+        seconds = out.storage.queue.gpu.scheduler.choose(sizes).seconds
+        product = Product(gemm.Stack.each_of(a, b, out), seconds)
+        evaluation.add(product, [a.storage, b.storage, out.storage])
         return
+    recorder.refuse("a float64 product must wait for the GPU")
     yield WillWait("A float64 product must wait for the GPU", "Use `await bridge.aio.matmul`.")
     try:
         yield from ozaki.multiply(a, b, out)
@@ -92,40 +95,49 @@ def _multiply_matrices(geometry: Geometry, a: View, b: View, out: View) -> Steps
         return
     stack = allocate(out.storage.queue, out.dtype, (*sizes, m, n))
     yield from _multiply_stacks(left, right, stack)
-    evaluation.assign(target, leaf(evaluation.reshape(stack, target.shape)))
+    evaluation.assign(target, evaluation.reshape(stack, target.shape))
+
+
+def _needs_gemm(step: Step) -> bool:
+    """The other steps are reductions, which read any dtype as it lies and fuse with more."""
+    geometry = step.geometry
+    is_wide = step.b != ONE and min(geometry.m, geometry.n) > 1
+    return bool(geometry.dtype == FLOAT64 or (geometry.dtype == FLOAT32 and is_wide))
 
 
 def _sum_terms(queue: Queue, step: Step, a: View, b: View | None) -> View:
-    """A step as a fused reduction, for plain sums and for the dtypes that the GEMM lacks."""
     geometry = step.geometry
     kept = sorted((*geometry.batch, *geometry.rows, *geometry.cols), key=lambda x: -x.strides[C])
     groups = tuple(kept), geometry.depth
-    terms = leaf(_spread(a, A, geometry, *groups))
+    terms = expression.cast(_spread(a, A, geometry, *groups), geometry.dtype)
     if b is not None:
-        terms = expression.operate("multiply", terms, leaf(_spread(b, B, geometry, *groups)))
+        factors = expression.cast(_spread(b, B, geometry, *groups), geometry.dtype)
+        terms = expression.operate("multiply", terms, factors)
     summed = tuple(range(len(kept), len(terms.shape)))
     return evaluation.materialise(queue, evaluation.reduce(queue, "add", terms, summed, step.shape))
 
 
 def _run(queue: Queue, step: Step, a: View, b: View | None) -> Steps[View]:
-    geometry = step.geometry
-    if geometry.dtype == FLOAT64:
-        b = b or operands.send(queue, np.ones(()), FLOAT64)
-    elif b is None or a.dtype != FLOAT32:
+    if not _needs_gemm(step):
         return _sum_terms(queue, step, a, b)
-    out = allocate(queue, geometry.dtype, step.shape)
-    yield from _multiply_matrices(geometry, a, b, out)
+    out = allocate(queue, step.geometry.dtype, step.shape)
+    factor = b or operands.send(queue, np.ones(()), FLOAT64)
+    yield from _multiply_matrices(step.geometry, a, factor, out)
     return out
 
 
 def _operand(queue: Queue, x: Any, dtype: DType) -> View:
-    """In the dtype that is summed in. A float64 product also reads float32, which it widens."""
-    wide = accumulator_of(dtype)
-    if dtype == FLOAT64 and np.can_cast(x.dtype, FLOAT32):
-        wide = FLOAT32
-    # dtype= may round an operand before it is widened again.
-    view = operands.view_of(queue, x, wide if np.can_cast(x.dtype, dtype) else dtype)
-    return evaluation.materialise(queue, expression.cast(leaf(view), wide))
+    """As it lies, unless `dtype=` must round it first or the GPU cannot convert it."""
+    if not np.can_cast(x.dtype, dtype):
+        return operands.view_of(queue, x, dtype)
+    if isinstance(x, GPUArray) and x.dtype in ELEMENTS and dtype != FLOAT64:
+        return x._view()
+    return operands.view_of(queue, x, _widened(x.dtype, dtype))
+
+
+def _widened(own: DType, dtype: DType) -> DType:
+    """The dtype in which the GEMM takes an operand. A float64 product also reads float32."""
+    return FLOAT32 if dtype == FLOAT64 and np.can_cast(own, FLOAT32) else accumulator_of(dtype)
 
 
 def _contract(
@@ -135,38 +147,22 @@ def _contract(
     if not math.prod(contraction.sizes.values()):
         return expression.spread(operands.node_of(queue, np.zeros(()), dtype), contraction.shape)
     views = [_operand(queue, x, dtype) for x in inputs]
+
+    def planned() -> list[Step]:
+        layouts = tuple(_Layout(x.shape, x.strides) for x in views)
+        return _steps(op, spec, accumulator_of(dtype), layouts)
+
+    if any(map(_needs_gemm, planned())):
+        casts = [expression.cast(x, _widened(x.dtype, dtype)) for x in views]
+        views = [evaluation.materialise(queue, node) for node in casts]
     if dtype == FLOAT64 and len(views) > 2:
         # Other tasks run while a step waits, and may write to operands that later steps read.
         views = list(map(evaluation.copy, views))
-    values, layouts = dict(enumerate(views)), tuple(_Layout(x.shape, x.strides) for x in views)
-    del views
-    for number, step in enumerate(_steps(op, spec, accumulator_of(dtype), layouts), len(inputs)):
+    steps, values, views = planned(), dict(enumerate(views)), []
+    for number, step in enumerate(steps, len(inputs)):
         a, b = values.pop(step.a), None if step.b == ONE else values.pop(step.b)
         values[number] = yield from _run(queue, step, a, b)
-    return expression.cast(leaf(values[number]), dtype)
-
-
-def _replayable(inputs: Sequence[Any]) -> list[View] | None:
-    """The views of float32 arrays on one device, whose product is nothing but dispatches."""
-    for x in inputs:
-        if type(x) is not GPUArray or x._dtype != FLOAT32 or x._queue is not inputs[0]._queue:
-            return None
-    views = [x._view() for x in inputs]
-    return None if any(0 in view.shape for view in views) else views
-
-
-def _contract_again(
-    op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue
-) -> Steps[Node]:
-    """`_contract`, which takes Python longer to plan than most GPUs take to run."""
-    views = _replayable(inputs) if dtype == FLOAT32 else None
-    if views is None:
-        return (yield from _contract(op, spec, inputs, dtype, queue))
-
-    def planned() -> View:
-        return evaluation.materialise(queue, block_on(_contract(op, spec, inputs, dtype, queue)))
-
-    return leaf(replay.recall((op, spec), views) or replay.record((op, spec), views, planned))
+    return expression.cast(values[number], dtype)
 
 
 def _product(
@@ -180,7 +176,7 @@ def _product(
         if dtype != FLOAT64:
             operands.require_computed(dtype, inputs)
         queue = operands.queue_of([*inputs, out])
-        node = yield from _contract_again(op, spec, inputs, dtype, queue)
+        node = yield from _contract(op, spec, inputs, dtype, queue)
         result = deliver(queue, node, out, scalar=op != "tensordot")
     except Malformed:
         stand_ins = list(map(operands.stand_in, inputs))
@@ -191,8 +187,7 @@ def _product(
         raise NeedsCpu("its arguments are unusual") from None
     except request.Unusual as unusual:
         raise NeedsCpu(str(unusual)) from None
-    if profiling.active:
-        profiling.record(op, _RESIDENT, shapes, dtype, perf_counter() - started)
+    list_product(Listed(op, shapes, dtype), perf_counter() - started)
     return result
 
 
@@ -200,14 +195,6 @@ def _product(
 def matmul(
     a: Any, b: Any, /, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
 ) -> Steps[GPUArray]:
-    is_plain = out is None and dtype is None and casting == "same_kind"
-    started = perf_counter() if profiling.active else None
-    views = _replayable((a, b)) if is_plain else None
-    if views and (result := replay.recall(("matmul", None), views)):
-        if started is not None:
-            shapes = a.shape, b.shape
-            profiling.record("matmul", _RESIDENT, shapes, FLOAT32, perf_counter() - started)
-        return GPUArray._of_view(result, scalar=True)
     inputs, target = operands.as_arrays([a, b]), as_out(out)
     kind = loop_for(np.matmul, inputs, target, dtype, casting)[-1]
     return (yield from _product("matmul", None, inputs, kind, target))
@@ -286,5 +273,5 @@ def einsum(
         # Whether that is a scalar depends on NumPy's release and on its last step.
         corners = [np.zeros([min(size, 2) for size in operands.shape_of(x)]) for x in inputs]
         sample = native.stock(np.einsum, spec, *corners, optimize=bool(optimize))
-        result._is_scalar = isinstance(sample, np.generic)
+        return GPUArray._of_view(result._view(), scalar=isinstance(sample, np.generic))
     return result

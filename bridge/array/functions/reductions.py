@@ -14,7 +14,6 @@ from bridge.array.functions.ufuncs import as_out, deliver
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation, expression
 from bridge.array.graph.expression import Node, cast, compare, operate
-from bridge.array.graph.operations import WHERE
 from bridge.array.operands import node_of
 from bridge.core.dtypes import BOOL, INT32, DType, Shape, accumulator_of
 from bridge.products.plan import dense_strides
@@ -155,17 +154,14 @@ def _register_search(function: Callable[..., Any], extreme: str) -> None:
         """The least index at which the array has its extreme, or a NaN."""
         plan = _plan(function, a, axis, None, out, keepdims)
         operands.require_computed(a.dtype, [a])
-        # Stored first, so that both passes see the very same bits.
-        values = cast(
-            expression.leaf(a._view()), INT32 if a.dtype == BOOL else accumulator_of(a.dtype)
-        )
+        values = plan.operand(INT32 if a.dtype == BOOL else accumulator_of(a.dtype))
         found = compare("equal", values, plan.of(extreme, values, keepdims=True))
         if values.dtype.kind == "f":
             found = operate("logical_or", found, operate("isnan", values, dtype=BOOL))
         along = tuple(size if i in plan.axes else 1 for i, size in enumerate(a.shape))
-        index = expression.position(INT32, along, dense_strides(along, 1))
+        index = expression.Counter(INT32, along, dense_strides(along, 1))
         last = node_of(a._queue, max(plan.terms - 1, 0), INT32)
-        return plan.deliver(plan.of("minimum", expression.apply(WHERE, INT32, found, index, last)))
+        return plan.deliver(plan.of("minimum", expression.where(found, index, last)))
 
 
 _register_search(np.argmax, "maximum")

@@ -9,14 +9,14 @@ import numpy as np
 from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression
+from bridge.array.graph import expression
 from bridge.array.graph.elements import ELEMENTS
-from bridge.array.graph.expression import Node
-from bridge.array.graph.operations import OPERATIONS, WHERE
+from bridge.array.graph.expression import Computed, Node
+from bridge.array.graph.operations import OPERATIONS
 from bridge.array.operands import Operand, dtype_of, node_of
-from bridge.core.backends import Reason
-from bridge.core.dtypes import BOOL, INT32, UINT32, DType
+from bridge.core.dtypes import BOOL, INT32, DType
 from bridge.gpu.queue import Queue
+from bridge.gpu.shader import Fault
 
 _NEGATIVE_POWER = "Integers to negative integer powers are not allowed."
 _COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
@@ -34,16 +34,6 @@ def deliver(queue: Queue, node: Node, out: GPUArray | None, scalar: bool = True)
         return GPUArray._of_node(queue, node, scalar)
     operands.store(node, out)
     return out
-
-
-def guard(queue: Queue, result: Node, wrong: Node, failure: Reason) -> None:
-    """Make reading `result` raise if any element of `wrong` is true."""
-    if 0 in wrong.shape:
-        return
-    everywhere = tuple(range(len(wrong.shape)))
-    found = evaluation.reduce(queue, "maximum", expression.cast(wrong, UINT32), everywhere, ())
-    view = evaluation.materialise(queue, result)
-    queue.guard(view.storage, evaluation.materialise(queue, found).storage, failure)
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
@@ -64,18 +54,17 @@ def _compare_out_of_range(ufunc: np.ufunc, inputs: Sequence[Operand], queue: Que
     """Against a Python int that the dtype cannot hold, every element compares alike."""
     samples = [x if type(x) is int else np.zeros((), dtype_of(x)) for x in inputs]
     shape = expression.common_shape([operands.shape_of(x) for x in inputs])
-    return expression.apply(
-        "{0}", BOOL, expression.spread(node_of(queue, ufunc(*samples), BOOL), shape)
-    )
+    return expression.spread(node_of(queue, ufunc(*samples), BOOL), shape)
 
 
-def _integer_power(queue: Queue, exponent: Operand, node: Node) -> None:
+def _integer_power(queue: Queue, exponent: Operand, node: Computed) -> Computed:
     if not isinstance(exponent, GPUArray):
         if (np.asarray(exponent) < 0).any() and 0 not in node.shape:
             raise ValueError(_NEGATIVE_POWER)
-    elif exponent.dtype.kind == "i" and 0 not in node.shape:
+    elif exponent.dtype.kind == "i":
         negative = expression.compare("less", node.args[1], node_of(queue, 0, INT32))
-        guard(queue, node, negative, Reason("value", _NEGATIVE_POWER))
+        return expression.same(node, expression.checked(negative, Fault("value", _NEGATIVE_POWER)))
+    return node
 
 
 def _elementwise(ufunc: np.ufunc) -> Callable[..., GPUArray]:
@@ -101,7 +90,7 @@ def _elementwise(ufunc: np.ufunc) -> Callable[..., GPUArray]:
             return deliver(queue, _compare_out_of_range(ufunc, inputs, queue), target)
         node = expression.operate(name, *nodes, dtype=result)
         if name == "power" and result == INT32:
-            _integer_power(queue, inputs[1], node)
+            node = _integer_power(queue, inputs[1], node)
         return deliver(queue, node, target)
 
     return call
@@ -128,7 +117,7 @@ def where(condition: Any, /, *choices: Any) -> GPUArray:
         nodes = [node_of(queue, mask, BOOL), *(node_of(queue, x, dtype) for x in inputs)]
     except OverflowError:
         raise NeedsCpu(f"a scalar is out of range for {dtype}") from None
-    return GPUArray._of_node(queue, expression.apply(WHERE, dtype, *nodes), scalar=False)
+    return GPUArray._of_node(queue, expression.where(*nodes), scalar=False)
 
 
 _ABSENT: Any = object()
@@ -157,7 +146,7 @@ def clip(
     operands.require_computed(dtype, inputs)
     if target is not None and not np.can_cast(dtype, target.dtype, "same_kind"):
         raise NeedsCpu(f"out= cannot hold {dtype}")
-    node = expression.apply("{0}", dtype, node_of(queue, inputs[0], dtype))
+    node = expression.same(node_of(queue, inputs[0], dtype))
     try:
         for name, limit in zip(limits, inputs[1:], strict=True):
             node = expression.operate(name, node, node_of(queue, limit, dtype))

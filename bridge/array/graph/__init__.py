@@ -1,1 +1,1 @@
-"""Private: postponed operations, and their fusion into shaders."""
+"""Private: postponed operations, and how they become programs."""

@@ -1,80 +1,139 @@
-"""Sends expressions to the GPU: into new arrays, into existing ones, and through reductions."""
+"""Adds expressions to the graph: into new arrays, into existing ones, and through reductions."""
 
-import functools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from bridge.array.graph import expression
-from bridge.array.graph.expression import Node, leaf
-from bridge.array.graph.fusion import MAX_INPUTS, Fused, TooLarge, count_of
-from bridge.array.graph.operations import OPERATIONS
+from bridge.array.graph import expression, layouts, recorder
+from bridge.array.graph.expression import Computed, Counter, Node, Number
+from bridge.array.graph.operations import formula_for
+from bridge.array.graph.primitives import (
+    MAX_INPUTS,
+    Apply,
+    Check,
+    Formula,
+    Join,
+    Launch,
+    Load,
+    Lookup,
+    Map,
+    Operation,
+    Position,
+    Reduce,
+    Scalar,
+    Scatter,
+    Target,
+    Term,
+    Use,
+    fragment_of,
+    needs_of,
+)
+from bridge.array.graph.trace import graph_of
 from bridge.core.dtypes import BOOL, UINT32, Array, DType, Shape, accumulator_of
+from bridge.core.errors import BackendUnavailable
+from bridge.gpu import view as views
 from bridge.gpu.queue import Queue, Storage
-from bridge.gpu.shader import THREADS, Dispatch, Kernel, power_of_two_above
+from bridge.gpu.shader import Fault
 from bridge.gpu.view import View, allocate
 
-# Longer expressions are cut, which bounds compile times and the number of distinct shaders.
-_MAX_STEPS = 48
-# The most terms that one thread adds in a row; NumPy's pairwise sum has the same bound.
-_MAX_RUN = 128
-# A reduction is spread over about this many threads, if it has the terms for them.
-_BUSY_THREADS = 2**17
+
+def add(operation: Operation, storages: list[Storage], words: Sequence[int] = ()) -> None:
+    queue, count = storages[0].queue, len(storages)
+    if queue.gpu.unfit and not isinstance(operation, Launch):
+        raise BackendUnavailable(queue.gpu.unfit)
+    fragment = fragment_of((Use(operation, tuple(range(count))),), count, len(words))
+    graph_of(queue).add(fragment, storages, list(words))
 
 
-def bound(queue: Queue, node: Node) -> None:
-    """Compute parts of a node that is about to be kept, so that graphs stay small."""
-    if len(node.inputs) > MAX_INPUTS or len(node.steps) > _MAX_STEPS:
-        for arg in node.args:
-            if arg.args:
-                materialise(queue, arg)
-        node.inputs = frozenset().union(*(arg.inputs for arg in node.args))
-        node.steps = frozenset((max(node.steps),))
+class _Terms:
+    """Some nodes as terms over `shape`, with its axes taken in `order`."""
+
+    def __init__(self, nodes: Sequence[Node], shape: Shape, order: Sequence[int] | None) -> None:
+        self._shape, self._order = shape, order
+        self.storages: list[Storage] = []
+        self.words: list[int] = []
+        self._known: dict[int, Term] = {}
+        self.terms = [self._term(node) for node in nodes]
+
+    def _source(self, storage: Storage) -> int:
+        if storage not in self.storages:
+            self.storages.append(storage)
+        return self.storages.index(storage)
+
+    def _term(self, node: Node) -> Term:
+        if id(node) not in self._known:
+            self._known[id(node)] = self._new_term(node)
+        return self._known[id(node)]
+
+    def _new_term(self, node: Node) -> Term:
+        if isinstance(node, Number):
+            self.words.append(node.word)
+            return Scalar(len(self.words) - 1, node.dtype)
+        if isinstance(node, Computed):
+            args = tuple([self._term(arg) for arg in node.args])
+            if isinstance(node.how, Formula):
+                return Apply(node.how, node.dtype, args)
+            if isinstance(node.how, Fault):
+                return Check(node.how, args)
+            return Lookup(self._source(node.how), node.dtype, args)
+        strides = layouts.spread_over(self._shape, node.shape, node.strides)
+        if self._order is not None:
+            strides = tuple(strides[axis] for axis in self._order)
+        if isinstance(node, Counter):
+            return Position(node.dtype, strides, 0)
+        return Load(self._source(node.storage), node.dtype, strides, node.offset)
 
 
-def _fuse(queue: Queue, node: Node, shape: Shape) -> Fused:
-    while True:
-        try:
-            fused = Fused(node, shape)
-        except TooLarge:
-            parts = [arg for arg in node.args if arg.args]
-            if not parts:
-                raise ValueError(f"One GPU operation takes {MAX_INPUTS} arrays at most.") from None
-            materialise(queue, max(parts, key=lambda part: len(part.steps)))
+def _weight(node: Node) -> int:
+    return 1 + sum(1 + _weight(arg) for arg in node.args) if isinstance(node, Computed) else 0
+
+
+def _with_heaviest_stored(queue: Queue, nodes: Sequence[Node]) -> list[Node]:
+    heaviest = max(nodes, key=_weight)
+    if not isinstance(heaviest, Computed):
+        raise ValueError(f"One GPU operation takes {MAX_INPUTS} arrays at most.")
+    stored = compute(queue, heaviest)
+    return [stored if node is heaviest else node for node in nodes]
+
+
+def _fitted(
+    queue: Queue, nodes: Sequence[Node], shape: Shape, order: Sequence[int] | None = None
+) -> _Terms:
+    """Parts are stored first until the rest fits one kernel."""
+    while not needs_of(*(found := _Terms(nodes, shape, order)).terms).fit:
+        if len(nodes) == 1 and isinstance(root := nodes[0], Computed):
+            nodes = [root._replace(args=tuple(_with_heaviest_stored(queue, root.args)))]
         else:
-            for part in fused.inlined:
-                part.inlined = True
-            return fused
+            nodes = _with_heaviest_stored(queue, nodes)
+    return found
 
 
-def _write(target: View, node: Node, is_new: bool) -> None:
+def _target(view: View) -> Target:
+    strides = layouts.spread_over(view.shape, view.shape, view.strides)
+    return Target(view.dtype, strides, view.offset, view.storage.nbytes)
+
+
+def _write(target: View, node: Node) -> None:
     if not target.size:
         return
-    if node.view is not None and not node.args:
+    if isinstance(node, View):
         # A plain copy moves the bits, so it serves every dtype and keeps every NaN.
-        node, target = leaf(node.view.broadcast_to(target.shape).as_bits()), target.as_bits()
-    queue = target.storage.queue
-    fused = _fuse(queue, node, target.shape)
-    axes = fused.axes(range(len(target.shape)), target.strides)
-    per_word = 4 // target.dtype.itemsize
-    shares_words = per_word > 1 and not is_new
-    dispatch = Dispatch(
-        fused.kernel("elementwise_lanes" if shares_words else "elementwise"),
-        fused.parameters(axes, target.offset),
-        -(-target.size // (THREADS * (1 if shares_words else per_word))),
-    )
-    queue.run(dispatch, fused.storages, (target.storage,))
+        node, target = node.broadcast_to(target.shape).as_bits(), target.as_bits()
+    found = _fitted(target.storage.queue, [node], target.shape)
+    operation = Map(target.shape, found.terms[0], _target(target))
+    add(operation, [*found.storages, target.storage], found.words)
 
 
 def compute(queue: Queue, node: Node) -> View:
     """The node's value in a new, C-ordered array."""
     target = allocate(queue, node.dtype, node.shape)
-    _write(target, node, is_new=True)
+    _write(target, node)
     return target
 
 
 def copy(view: View) -> View:
-    return compute(view.storage.queue, leaf(view))
+    return compute(view.storage.queue, view)
 
 
 def contiguous(view: View) -> View:
@@ -87,40 +146,71 @@ def reshape(view: View, shape: Shape) -> View:
 
 
 def materialise(queue: Queue, node: Node) -> View:
-    """Where the node's value lies, from now on."""
-    if node.view is None or node.args:
-        node.become(compute(queue, node))
-    assert node.view is not None
-    return node.view
+    return node if isinstance(node, View) else compute(queue, node)
 
 
-def detach_readers(storage: Storage) -> None:
-    """Give postponed work its own copy of what it reads, since the storage may now change."""
-    copies: dict[View, View] = {}
-    for reader in list(storage.readers):
-        view = reader.view
-        if view not in copies:
-            copies[view] = copy(view.unbroadcast()).broadcast_to(view.shape)
-        reader.become(copies[view])
-    storage.readers.clear()
+def upload(queue: Queue, dense: Array) -> View:
+    """An array that fills one block of memory, at the strides that it has."""
+    view, listener = views.upload(queue, dense), recorder.current()
+    if listener is None or not listener.keeps_upload(view.storage, dense):
+        return view
+    # The recording keeps the upload as it is now, and each replay may write to its own copy.
+    whole = View.dense(view.storage, view.dtype, (view.size,))
+    return view._replace(storage=copy(whole).storage)
+
+
+def start_joining(queue: Queue, dtype: DType, shape: Shape) -> View:
+    """A new array, which the caller is about to fill part by part."""
+    view = allocate(queue, dtype, shape)
+    if view.size:
+        add(Join(), [view.storage])
+    return view
+
+
+def _overlaps(node: Node, target: View, in_step: bool) -> bool:
+    """Whether it reads the target's buffer. `in_step` excuses the word that is to be written."""
+    if isinstance(node, Computed):
+        is_source = isinstance(node.how, Storage) and node.how.number == target.storage.number
+        return is_source or any(_overlaps(arg, target, in_step) for arg in node.args)
+    if not isinstance(node, View) or node.storage.number != target.storage.number:
+        return False
+    is_word = node.dtype.itemsize == target.dtype.itemsize == 4
+    return not (in_step and is_word and _lies_alike(node, target))
+
+
+def _lies_alike(view: View, target: View) -> bool:
+    strides = layouts.spread_over(target.shape, view.shape, view.strides)
+    return (strides, view.offset) == _target(target)[1:3]
+
+
+def _apart_from(target: View, node: Node, in_step: bool = False) -> Node:
+    if not _overlaps(node, target, in_step):
+        return node
+    if isinstance(node, View):
+        return copy(node.unbroadcast()).broadcast_to(node.shape)
+    return compute(target.storage.queue, node)
 
 
 def assign(target: View, node: Node) -> None:
     """target[...] = node, for a node of the target's dtype that broadcasts to its shape."""
-    storage = target.storage
-    if not target.size or (node.view == target and not node.args):
-        return
-    if storage.exposed or not target.is_whole:
-        detach_readers(storage)
-        _write(target, node, is_new=False)
-        return
-    # Writing elsewhere and trading buffers leaves the old contents to their readers, uncopied.
-    other = allocate(storage.queue, target.dtype, target.shape)
-    _write(other, node, is_new=True)
-    storage.number, other.storage.number = other.storage.number, storage.number
-    for reader in list(storage.readers):
-        reader.become(reader.view._replace(storage=other.storage))
-    storage.readers.clear()
+    is_same_buffer = isinstance(node, View) and node.storage.number == target.storage.number
+    if not (is_same_buffer and isinstance(node, View) and _lies_alike(node, target)):
+        _write(target, _apart_from(target, node, in_step=True))
+
+
+def scatter(
+    target: View, value: Node, distance: Node, is_wanted: Node, keeps_greatest: bool = False
+) -> None:
+    """Write each value `distance` elements on from its place in `target`, where it is wanted.
+
+    Of values for one place, any may stay, unless the greatest is kept. The dtype fits a word.
+    """
+    if target.size:
+        nodes = [_apart_from(target, node) for node in (value, distance, is_wanted)]
+        found = _fitted(target.storage.queue, nodes, target.shape)
+        term, far, wanted = found.terms
+        operation = Scatter(target.shape, term, far, wanted, _target(target), keeps_greatest)
+        add(operation, [*found.storages, target.storage], found.words)
 
 
 def _identity(ufunc_name: str, dtype: DType) -> Array:
@@ -132,28 +222,8 @@ def _identity(ufunc_name: str, dtype: DType) -> Array:
     return np.array(low if ufunc_name == "maximum" else high, dtype)
 
 
-@functools.cache
-def _merging_kernel(combine: str, dtype: DType) -> Kernel:
-    """The kernel that reduces partial results."""
-    nowhere = Node(dtype, ())
-    nowhere.view = View(None, dtype, (), ())  # type: ignore[arg-type]
-    return Fused(nowhere, ()).kernel("reduce", combine)
-
-
-def _lanes_and_parts(count: int, terms: int, adjacent: bool) -> tuple[int, int]:
-    run = min(max(count * terms // _BUSY_THREADS, 4), _MAX_RUN)
-    wanted = -(-terms // run)
-    if adjacent:
-        lanes = min(power_of_two_above(max(wanted, min(terms, 32))), THREADS)
-    else:
-        lanes = min(power_of_two_above(wanted), THREADS // min(power_of_two_above(count), 32))
-    # A second pass is not worth a small gain.
-    one_pass = wanted <= 4 * lanes and terms <= _MAX_RUN * lanes
-    return lanes, 1 if one_pass else -(-wanted // lanes)
-
-
 def reduce(queue: Queue, ufunc_name: str, node: Node, axes: Shape, shape: Shape) -> Node:
-    """Reduce over `axes`, into `shape`. A float16 result is left in float32."""
+    """Reduce over `axes`, into a new array of `shape`. A float16 result is left in float32."""
     if node.dtype == BOOL:
         name = "maximum" if ufunc_name in ("add", "maximum") else "minimum"
         return expression.cast(
@@ -163,27 +233,21 @@ def reduce(queue: Queue, ufunc_name: str, node: Node, axes: Shape, shape: Shape)
     identity = expression.scalar(_identity(ufunc_name, dtype))
     if not math.prod(node.shape):
         return expression.spread(identity, shape)
-    fused = _fuse(queue, expression.cast(node, dtype), node.shape)
-    outer = fused.axes(axis for axis in range(len(node.shape)) if axis not in axes)
-    inner = fused.axes(sorted(axes))
-    count, terms = count_of(outer), count_of(inner)
+    order = sorted(range(len(node.shape)), key=lambda axis: axis in axes)
+    sizes, rank = tuple(node.shape[axis] for axis in order), len(order) - len(axes)
+    count, terms = math.prod(sizes[:rank]), math.prod(sizes[rank:])
     if terms >= 2**31:
         raise MemoryError(f"A sum on the GPU takes under {2**31} terms, and this has {terms}.")
-    adjacent = count == 1 or inner[0][1].count(1) >= outer[0][1].count(1)
-    lanes, parts = _lanes_and_parts(count, terms, adjacent)
-    combine = OPERATIONS[ufunc_name, dtype.kind]
-    kernel = fused.kernel("reduce", combine)
-    kernel.companions = (_merging_kernel(combine, dtype),)
-    result = allocate(queue, dtype, (count, parts) if parts > 1 else shape)
-    parameters = fused.parameters(
-        outer,
-        0,
-        inner,
-        lanes=lanes,
-        lanes_adjacent=adjacent,
-        parts=parts,
-        identity=identity.word or 0,
+    found = _fitted(queue, [expression.cast(node, dtype)], node.shape, order)
+    arrays = [x.strides for x in needs_of(*found.terms).strided]
+    outer, inner = (
+        layouts.merged_axes(sizes, arrays, x) for x in (range(rank), range(rank, len(sizes)))
     )
-    workgroups = -(-count // (THREADS // lanes)) * parts
-    queue.run(Dispatch(kernel, parameters, workgroups), fused.storages, (result.storage,))
-    return reduce(queue, ufunc_name, leaf(result), (1,), shape) if parts > 1 else leaf(result)
+    parts = layouts.parts_for(count, terms, layouts.rows_are_adjacent(outer, inner))
+    result = allocate(queue, dtype, (count, parts) if parts > 1 else shape)
+    combine = formula_for(ufunc_name, dtype.kind)
+    operation = Reduce(
+        sizes[:rank], sizes[rank:], found.terms[0], dtype, combine, identity.word, parts
+    )
+    add(operation, [*found.storages, result.storage], found.words)
+    return reduce(queue, ufunc_name, result, (1,), shape) if parts > 1 else result

@@ -1,91 +1,59 @@
-"""Elementwise work that has not been sent yet, as a graph."""
+"""What a NumPy function says about each element of its result. `evaluation` carries that out."""
 
 import itertools
+from typing import NamedTuple
 
-from bridge.array.graph.elements import ELEMENTS, conversion
-from bridge.array.graph.operations import OPERATIONS
+from bridge.array.graph.elements import conversion
+from bridge.array.graph.operations import formula_for
+from bridge.array.graph.primitives import Formula
 from bridge.core.dtypes import BOOL, Array, DType, Shape
+from bridge.gpu.queue import Storage
+from bridge.gpu.shader import Fault
 from bridge.gpu.view import View
 
-_serials = itertools.count()
-_NOTHING: frozenset[int] = frozenset()
+_SAME = Formula("", "{0}")
+_WHERE = Formula("where", "select({2}, {1}, {0})")
 
 
-class Node:
-    """One of these, by which field is set:
+class Number(NamedTuple):
+    """A scalar, as it is stored."""
 
-    view: an array in a buffer. Any node becomes this once it has been computed. With `args`, the
-        buffer's element at the offset that the one argument gives.
-    template: WGSL, formatted with the values of `args`. `helper` is WGSL that it needs.
-    word: a scalar, as it is stored.
-    strides: each element's own offset, at these strides.
-    """
-
-    __slots__ = (
-        "__weakref__",
-        "args",
-        "dtype",
-        "helper",
-        "inlined",
-        "inputs",
-        "reads_exposed",
-        "shape",
-        "steps",
-        "strides",
-        "template",
-        "view",
-        "word",
-    )
-
-    def __init__(self, dtype: DType, shape: Shape, args: tuple["Node", ...] = ()) -> None:
-        self.dtype, self.shape, self.args = dtype, shape, args
-        self.view: View | None = None
-        self.word: int | None = None
-        self.strides: Shape | None = None
-        self.template = self.helper = ""
-        # Whether a dispatch has already computed this on the way to something else.
-        self.inlined = False
-        # Stand-ins for the distinct views and operations below, to bound the graph's size.
-        self.inputs = self.steps = _NOTHING
-        self.reads_exposed = False
-        for arg in args:
-            self.reads_exposed |= arg.reads_exposed
-            self.inputs, self.steps = self.inputs | arg.inputs, self.steps | arg.steps
-        if args:
-            self.steps |= {next(_serials)}
-
-    def become(self, view: View) -> None:
-        self.view, self.args, self.word, self.strides = view, (), None, None
-        self.template = self.helper = ""
-        self.inputs, self.steps, self.inlined = frozenset((hash(view),)), _NOTHING, False
-        self.reads_exposed = view.storage.exposed
-        view.storage.readers.add(self)
+    dtype: DType
+    shape: Shape
+    word: int
 
 
-def leaf(view: View) -> Node:
-    node = Node(view.dtype, view.shape)
-    node.become(view)
-    return node
+class Counter(NamedTuple):
+    """Each element's own offset, at these strides."""
+
+    dtype: DType
+    shape: Shape
+    strides: Shape
 
 
-def scalar(value: Array) -> Node:
-    """Scalars travel in the uniform, so a new value compiles nothing."""
-    node = Node(value.dtype, ())
-    node.word = int.from_bytes(value.tobytes(), "little")
-    return node
+class Computed(NamedTuple):
+    """By a formula, by looking its one argument up in a buffer, or by checking that argument."""
+
+    dtype: DType
+    shape: Shape
+    how: Formula | Storage | Fault
+    args: tuple["Node", ...]
 
 
-def position(dtype: DType, shape: Shape, strides: Shape) -> Node:
-    node = Node(dtype, shape)
-    node.strides = strides
-    return node
+Node = View | Number | Counter | Computed
 
 
-def lookup(source: View, offsets: Node) -> Node:
-    """Compute this at once: it is not among the readers of the source."""
-    node = Node(source.dtype, offsets.shape, (offsets,))
-    node.view = source
-    return node
+def scalar(value: Array) -> Number:
+    return Number(value.dtype, (), int.from_bytes(value.tobytes(), "little"))
+
+
+def lookup(source: View, offsets: Node) -> Computed:
+    return Computed(source.dtype, offsets.shape, source.storage, (offsets,))
+
+
+def checked(is_wrong: Node, fault: Fault) -> Computed:
+    """`is_wrong`, which reports the fault wherever it is true."""
+    return Computed(BOOL, is_wrong.shape, fault, (is_wrong,))
 
 
 def common_shape(shapes: list[Shape]) -> Shape:
@@ -102,34 +70,37 @@ def common_shape(shapes: list[Shape]) -> Shape:
     return tuple(reversed(sizes))
 
 
-def apply(template: str, dtype: DType, *args: Node) -> Node:
-    node = Node(dtype, common_shape([arg.shape for arg in args]), args)
-    node.template = template
-    return node
+def apply(formula: Formula, dtype: DType, *args: Node) -> Computed:
+    return Computed(dtype, common_shape([arg.shape for arg in args]), formula, args)
 
 
-def operate(ufunc_name: str, *args: Node, dtype: DType | None = None) -> Node:
+def same(node: Node, *also: Node) -> Computed:
+    """The node's values, as a result of their own. `also` is computed too, for its checks."""
+    return apply(_SAME, node.dtype, node, *also)
+
+
+def operate(ufunc_name: str, *args: Node, dtype: DType | None = None) -> Computed:
     """For arguments of one dtype, which is the result's unless `dtype` is given."""
     given = args[0].dtype
-    return apply(OPERATIONS[ufunc_name, given.kind], given if dtype is None else dtype, *args)
+    return apply(formula_for(ufunc_name, given.kind), given if dtype is None else dtype, *args)
 
 
-def compare(ufunc_name: str, left: Node, right: Node) -> Node:
+def compare(ufunc_name: str, left: Node, right: Node) -> Computed:
     return operate(ufunc_name, left, right, dtype=BOOL)
+
+
+def where(condition: Node, chosen: Node, otherwise: Node) -> Computed:
+    return apply(_WHERE, chosen.dtype, condition, chosen, otherwise)
 
 
 def cast(node: Node, dtype: DType) -> Node:
     if node.dtype == dtype:
         return node
-    return apply(conversion(node.dtype, dtype), dtype, node)
+    return apply(Formula("astype", conversion(node.dtype, dtype)), dtype, node)
 
 
 def spread(node: Node, shape: Shape) -> Node:
     """The node broadcast to `shape`, which must be possible."""
     if node.shape == shape:
         return node
-    if node.dtype not in ELEMENTS and node.view is not None:
-        return leaf(node.view.broadcast_to(shape))
-    wider = apply("{0}", node.dtype, node)
-    wider.shape = shape
-    return wider
+    return node.broadcast_to(shape) if isinstance(node, View) else same(node)._replace(shape=shape)

@@ -1,6 +1,10 @@
 """The ufuncs that run on the GPU, as WGSL. shaders/arrays/operations.wgsl has the longer ones."""
 
+import functools
 import math
+
+from bridge.array.graph.primitives import Formula
+from bridge.gpu.shader import shader
 
 _SAME = "{0}"
 _MAXIMUM = {"f": "maximum({0}, {1})", "iu": "max({0}, {1})", "b": "{0} | {1}"}
@@ -57,6 +61,8 @@ _TABLE: dict[str, dict[str, str]] = {
     },
     "log1p": {"f": "log_one_plus({0})"},
     "tanh": {"f": "hyperbolic_tangent({0})"},
+    "sin": {"f": "sine({0})"},
+    "cos": {"f": "cosine({0})"},
     "floor": {"f": "floor({0})", "iub": _SAME},
     "ceil": {"f": "ceil({0})", "iub": _SAME},
     "trunc": {"f": "trunc({0})", "iub": _SAME},
@@ -92,4 +98,10 @@ OPERATIONS = {
     for kinds, expression in by_kinds.items()
     for kind in kinds
 }
-WHERE = "select({2}, {1}, {0})"
+# The ufuncs that need a shader of their own.
+_HELPERS = {"sin": "arrays/sine", "cos": "arrays/sine"}
+
+
+@functools.cache
+def formula_for(name: str, kind: str) -> Formula:
+    return Formula(name, OPERATIONS[name, kind], shader(_HELPERS[name]) if name in _HELPERS else "")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from bridge.core.errors import caller_frame
+from bridge.array.graph.recorder import Line
 
 _START, _END = "// user code from ", "// end of user code"
 _COMMENT_MARKS = re.compile(r"/\*|\*/|//|[\n\v\f\r\x85\u2028\u2029]")
@@ -54,6 +54,12 @@ def calls_collective(body: str, header: str) -> bool:
     return any(map(_COLLECTIVE.fullmatch, seen - functions.keys()))
 
 
+def used_as_arrays(body: str) -> set[str]:
+    """The names that are indexed, or whose address or size is taken."""
+    found = re.findall(r"(\w+)[\s)]*\[|[(=,]\s*&\s*(\w+)|(\w+)_size\b", without_comments(body))
+    return {name for names in found for name in names}
+
+
 def read_names(names: Any, argument: str, taken: Iterable[str] = ()) -> list[str]:
     if not isinstance(names, Iterable):
         raise TypeError(f"{argument} must be names, in a string or a list, not {names!r}.")
@@ -67,8 +73,7 @@ def read_names(names: Any, argument: str, taken: Iterable[str] = ()) -> list[str
 
 
 def origin() -> str:
-    frame, _ = caller_frame()
-    return "<unknown>" if frame is None else f"{frame.f_code.co_filename}, line {frame.f_lineno}"
+    return str(Line.of_caller())
 
 
 def marked(text: str, what: str, defined_at: str) -> str:

@@ -13,7 +13,7 @@ from bridge.array.exchange import current_queue
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import expression
 from bridge.array.graph.elements import COMPUTED, ELEMENTS
-from bridge.array.graph.fusion import MAX_INPUTS
+from bridge.array.graph.primitives import MAX_INPUTS, Formula
 from bridge.array.operands import Operand
 from bridge.array.wgsl import user_code
 from bridge.buffers.from_js import with_own_dtypes
@@ -58,13 +58,13 @@ def wgsl_elementwise(
         raise ValueError("wgsl_elementwise needs at least one variable.")
 
     @functools.cache
-    def function_for(given: DType, result: DType) -> tuple[str, str]:
+    def function_for(given: DType, result: DType) -> Formula:
         declared = ", ".join(f"{name}: {ELEMENTS[given].type}" for name in variables)
         returned, body = ELEMENTS[result].type, user_code.marked(source, "expression", defined_at)
         rest = f"({declared}) -> {returned} {{ return {returned}({body}); }}\n"
         name = f"user_{zlib.crc32(rest.encode()):x}"
         slots = ", ".join(f"{{{number}}}" for number in range(len(variables)))
-        return f"{name}({slots})", f"fn {name}{rest}"
+        return Formula("wgsl_elementwise", f"{name}({slots})", f"fn {name}{rest}")
 
     def call(*args: Any) -> GPUArray:
         if len(args) != len(variables):
@@ -77,12 +77,11 @@ def wgsl_elementwise(
         queue = operands.queue_of(inputs) if on_gpu else current_queue()
         given = _common_dtype(inputs)
         nodes = [operands.node_of(queue, x, given) for x in inputs]
-        if sum(node.word is None for node in nodes) > MAX_INPUTS:
+        if sum(not isinstance(node, expression.Number) for node in nodes) > MAX_INPUTS:
             raise ValueError(f"wgsl_elementwise takes {MAX_INPUTS} arrays at most.")
         result = given if asked is None else asked
-        template, helper = function_for(given, result)
-        node = expression.apply(template, result, *nodes)
-        node.helper = helper
-        return GPUArray._of_node(queue, node)
+        return GPUArray._of_node(
+            queue, expression.apply(function_for(given, result), result, *nodes)
+        )
 
     return call

@@ -11,6 +11,7 @@ from bridge.array.exchange import current_queue
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation, expression
 from bridge.array.graph.elements import ELEMENTS
+from bridge.array.graph.primitives import Launch
 from bridge.array.wgsl import user_code
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core.arguments import as_dtype, as_shape
@@ -68,9 +69,10 @@ def _input(queue: Queue, name: str, value: Any, dtype: DType | None) -> View | n
 
 
 def _argument_words(value: Any) -> list[int]:
-    word, shape = (value.size, value.shape) if isinstance(value, View) else (value.view(UINT32), ())
+    """A scalar's own word comes with each launch."""
+    size, shape = (value.size, value.shape) if isinstance(value, View) else (0, ())
     padded = (*shape, *[1] * _MAX_AXES)[:_MAX_AXES]
-    return struct("arrays/user_kernel", "BridgeArgument").pack(word=int(word), shape=padded)
+    return struct("arrays/user_kernel", "BridgeArgument").pack(word=size, shape=padded)
 
 
 class WgslKernel:
@@ -93,6 +95,7 @@ class WgslKernel:
         )
         # A barrier must be reached by the whole workgroup, so no thread may be sent home early.
         self._guarded = not user_code.calls_collective(body, header)
+        self._arrays_by_use = user_code.used_as_arrays(body)
         self._kernels: dict[tuple[tuple[DType, int], ...], Kernel] = {}
 
     def _source(self, kinds: Sequence[tuple[DType, int]]) -> str:
@@ -106,9 +109,13 @@ class WgslKernel:
                 continue
             access = "read_write" if name in self._outputs else "read"
             place = f"@group(0) @binding({len(bindings) + 1})"
+            if not ndim and name in self._inputs and name not in self._arrays_by_use:
+                # Under `jit`, that is how a NumPy scalar arrives.
+                bindings.append(f"{place} var<storage, read> bridge_{number}: array<{element}>;")
+                prologue.append(f"let {name} = bridge_{number}[0];")
+                continue
             bindings.append(f"{place} var<storage, {access}> {name}: array<{element}>;")
-            # A binding that the body never uses would be left out of the layout.
-            prologue.append(f"_ = &{name}; let {name}_size = {facts}.word;")
+            prologue.append(f"let {name}_size = {facts}.word;")
             if 0 < ndim <= _MAX_AXES:
                 sizes = ", ".join(f"{facts}.shape[{axis // 4}][{axis % 4}]" for axis in range(ndim))
                 prologue.append(f"let {name}_shape = array({sizes});")
@@ -133,7 +140,8 @@ class WgslKernel:
         ):
             if amount > limits[limit]:
                 raise ValueError(f"The kernel needs {amount}, but {limit} is {limits[limit]}.")
-        words = struct("arrays/user_kernel", "BridgeParameters").pack(
+        uniform = struct("arrays/user_kernel", "BridgeParameters")
+        words = uniform.pack(
             width=grid[0],
             height=grid[1],
             depth=grid[2],
@@ -142,8 +150,19 @@ class WgslKernel:
         )
         kinds = tuple((x.dtype, len(x.shape) if isinstance(x, View) else -1) for x in values)
         if kinds not in self._kernels:
-            self._kernels[kinds] = Kernel(self._source(kinds), is_users=True)
-        return Dispatch(self._kernels[kinds], words, groups[0] if is_line else groups)
+            writes = len(self._outputs)
+            self._kernels[kinds] = Kernel(
+                self._source(kinds), arrays - writes, writes, is_users=True
+            )
+        pitch = struct("arrays/user_kernel", "BridgeArgument").size
+        places = [
+            uniform.place_of("arguments") + pitch * number
+            for number, value in enumerate(values)
+            if not isinstance(value, View)
+        ]
+        scalars = tuple((place, word) for word, place in enumerate(places))
+        workgroups = groups[0] if is_line else groups
+        return Dispatch(self._kernels[kinds], tuple(words), workgroups, scalars=scalars)
 
     def _new_outputs(self, queue: Queue, inputs: Sequence[Any], shape: Any) -> list[GPUArray]:
         first = next((value for value in inputs if isinstance(value, View)), None)
@@ -181,7 +200,7 @@ class WgslKernel:
         if all(threads):
             self._run(queue, values, threads)
             for output, written in zip(outputs, values[count:], strict=True):
-                evaluation.assign(output._target(), expression.leaf(written))  # type: ignore[arg-type]
+                evaluation.assign(output._target(), written)  # type: ignore[arg-type]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
     def _run(self, queue: Queue, values: list[Any], grid: Shape) -> None:
@@ -192,14 +211,16 @@ class WgslKernel:
             if not isinstance(view := values[number], View):
                 continue
             if not view.size:
-                values[number] = view._replace(storage=queue.upload(np.zeros(1, UINT32)))
-            elif view.storage in written:
+                nothing = evaluation.compute(queue, expression.Number(UINT32, (), 0))
+                values[number] = view._replace(storage=nothing.storage)
+            elif view.storage.number in written:
                 values[number] = evaluation.copy(view)
             elif number >= count:
-                written.add(view.storage)
-                evaluation.detach_readers(view.storage)
-        reads = [value.storage for value in values[:count] if isinstance(value, View)]
-        queue.run(dispatch, reads, [value.storage for value in values[count:]])
+                written.add(view.storage.number)
+        storages = [value.storage for value in values if isinstance(value, View)]
+        sizes = tuple(value.storage.nbytes for value in values[count:])
+        words = [int(value.view(UINT32)) for value in values if not isinstance(value, View)]
+        evaluation.add(Launch(dispatch, sizes, "wgsl_kernel"), storages, words)
 
 
 def wgsl_kernel(

@@ -1,13 +1,18 @@
-"""Queues the shaders for a product of stacks of matrices that are on the GPU."""
+"""The dispatches for a product of stacks of matrices that are on the GPU."""
 
+import enum
 import functools
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple, Self
 
+from bridge.core.dtypes import Shape
 from bridge.gpu.products.schedule import THIN, TILES, Schedule, Tile
+from bridge.gpu.queue import Storage
 from bridge.gpu.shader import THREADS, Dispatch, Kernel, constants, shader
 from bridge.gpu.uniforms import struct
-from bridge.gpu.view import View, allocate
+from bridge.gpu.view import View
+from bridge.products.plan import dense_strides
 
 if TYPE_CHECKING:
     from bridge.gpu.device import Gpu
@@ -18,29 +23,79 @@ MAX_BATCH_AXES = 12
 _MAX_DISPATCH_SECONDS = 4e-3
 
 
-def _kernel(*shaders: str, cell: str = "f32", digits: bool = False, **values: int | bool) -> Kernel:
+class Role(enum.IntEnum):
+    """A product's buffers. `PARTS` holds the partial sums, if the depth is split."""
+
+    A = 0
+    B = 1
+    C = 2
+    PARTS = 3
+
+
+class Stack(NamedTuple):
+    """Where matrices lie in one of those buffers, in elements."""
+
+    role: Role
+    shape: Shape
+    strides: Shape
+    offset: int = 0
+
+    @classmethod
+    def each_of(cls, *views: View) -> tuple[Self, Self, Self]:
+        a, b, c = (cls(Role(i), x.shape, x.strides, x.offset) for i, x in enumerate(views))
+        return a, b, c
+
+    def transposed(self) -> Self:
+        shape, strides = (x[:-2] + x[:-3:-1] for x in (self.shape, self.strides))
+        return self._replace(shape=shape, strides=strides)
+
+    def in_one_part(self) -> Self:
+        shape, strides = self.shape, self.strides
+        return self._replace(
+            shape=(*shape[:-2], 1, *shape[-2:]), strides=(*strides[:-2], 0, *strides[-2:])
+        )
+
+
+Stacks = tuple[Stack, Stack, Stack]
+
+
+class Pass(NamedTuple):
+    dispatch: Dispatch
+    reads: tuple[Role, Role]
+    writes: Role
+
+
+class _Build(NamedTuple):
+    """A kernel, but for what it does with each sum."""
+
+    source: str
+    companions: tuple[Kernel, ...] = ()
+
+    @functools.cache  # noqa: B019
+    def plain(self) -> Kernel:
+        return Kernel(self.source + shader("products/product_store"), 2, 1, self.companions)
+
+    @functools.lru_cache(maxsize=256)  # noqa: B019
+    def followed_by(self, epilogue: Kernel) -> Kernel:
+        return epilogue._replace(source=f"{epilogue.source}\n{self.source}")
+
+
+def _build(*shaders: str, cell: str = "f32", digits: bool = False, **values: int | bool) -> _Build:
     types = f"alias Cell = {cell};\nalias Sum = {'i32' if digits else 'f32'};\n"
-    declared = constants(DIGITS=digits, **values)
     parts = [shader(f"products/{name}") for name in ("product", *shaders)]
-    return Kernel("\n".join([types + declared, *parts]))
+    return _Build("\n".join([types + constants(DIGITS=digits, **values), *parts]))
 
 
 @functools.cache
-def _thin_kernel(digits: bool) -> Kernel:
-    return _kernel("product_elements", "gemv", cell="u32" if digits else "f32", digits=digits)
+def _merging_build() -> _Build:
+    return _build("product_merge")
 
 
-@functools.cache
-def _merging_kernel() -> Kernel:
-    return _kernel("product_merge")
-
-
-@functools.cache
-def _tiled_kernel(
+def _tiled_build(
     tile: Tile, along_depth: tuple[bool, bool], digits: bool, unrolled: bool, room: int
-) -> Kernel:
+) -> _Build:
     loader = ["product_elements", "gemm_load_elements"]
-    return _kernel(
+    return _build(
         "gemm",
         *(["gemm_load_pairs"] if tile.loads_pairs else loader),
         cell="vec2f" if tile.loads_pairs else "u32" if digits else "f32",
@@ -57,52 +112,52 @@ def _tiled_kernel(
 @functools.cache
 def _family(
     tiles: tuple[Tile, ...], along_depth: tuple[bool, bool], digits: bool, unrolled: bool, room: int
-) -> dict[Tile | None, Kernel]:
-    """The kernels for one layout at every size, each with the others as its companions."""
-    kernels: dict[Tile | None, Kernel] = {None: _thin_kernel(digits)}
+) -> dict[Tile | None, _Build]:
+    """The kernels for one layout at every size. Each has all as its companions."""
+    thin = _build("product_elements", "gemv", cell="u32" if digits else "f32", digits=digits)
+    builds: dict[Tile | None, _Build] = {None: thin}
     for tile in tiles:
         if not (digits and tile.loads_pairs):
-            kernels[tile] = _tiled_kernel(tile, along_depth, digits, unrolled, room)
-    companions = (*kernels.values(), _merging_kernel())
-    return {tile: Kernel(kernel.source, companions) for tile, kernel in kernels.items()}
+            builds[tile] = _tiled_build(tile, along_depth, digits, unrolled, room)
+    companions = tuple(build.plain() for build in (*builds.values(), _merging_build()))
+    return {tile: _Build(build.source, companions) for tile, build in builds.items()}
 
 
-def _kernels_for(
-    gpu: "Gpu", tiles: tuple[Tile, ...], a: View, b: View, digits: bool
-) -> dict[Tile | None, Kernel]:
+def _builds_for(
+    gpu: "Gpu", tiles: tuple[Tile, ...], a: Stack, b: Stack, digits: bool
+) -> dict[Tile | None, _Build]:
     room = gpu.limits["maxComputeWorkgroupStorageSize"]
-    return _family(tiles, _along_depth(a, b), digits, not gpu.software, room)
+    along_depth = abs(a.strides[-1]) <= abs(a.strides[-2]), abs(b.strides[-2]) < abs(b.strides[-1])
+    return _family(tiles, along_depth, digits, not gpu.software, room)
 
 
-def _has_adjacent_terms(b: View) -> bool:
+def _has_adjacent_terms(b: Stack) -> bool:
     down, across = map(abs, b.strides[-2:])
     return down == 1 if b.shape[-1] == 1 else down < across
 
 
-def _along_depth(a: View, b: View) -> tuple[bool, bool]:
-    return abs(a.strides[-1]) <= abs(a.strides[-2]), abs(b.strides[-2]) < abs(b.strides[-1])
-
-
-def _is_aligned(view: View) -> bool:
+def _is_aligned(stack: Stack) -> bool:
     """Whether shaders/products/gemm_load_pairs.wgsl can read it."""
-    *batch, down, across = view.strides
+    *batch, down, across = stack.strides
     pitch = down * across if min(down, across) == 1 else -1
-    return pitch >= 2 and not math.gcd(pitch, view.offset, *batch, *view.shape[-2:]) % 2
+    return pitch >= 2 and not math.gcd(pitch, stack.offset, *batch, *stack.shape[-2:]) % 2
 
 
-def _queue(
-    kernel: Kernel,
+def _passes(
+    build: _Build,
     schedule: Schedule,
-    stacks: tuple[View, View, View],
-    accumulate: bool,
+    stacks: Stacks,
+    accumulate: bool = False,
     digits: tuple[int, int] = (0, 0),
-) -> None:
+    epilogue: Dispatch | None = None,
+) -> Iterator[Pass]:
     """C has an axis for the parts, before its last two."""
     a, b, c = stacks
     *batch, _, m, n = c.shape
     axes = [(size, a.strides[i], b.strides[i], c.strides[i]) for i, size in enumerate(batch)]
+    uniform = struct("products/product")
     parameters = functools.partial(
-        struct("products/product").pack,
+        uniform.pack,
         a_digit=digits[0], b_digit=digits[1],
         rows=m, cols=n, depth=a.shape[-1], matrices=math.prod(batch),
         span=schedule.span, parts=schedule.parts, lanes=schedule.lanes, accumulate=accumulate,
@@ -111,68 +166,88 @@ def _queue(
         b_along_depth=_has_adjacent_terms(b),
         c_offset=c.offset, c_row=c.strides[-2], c_col=c.strides[-1], c_part=c.strides[-3],
         batch_rank=len(batch), batch=[word for axis in reversed(axes) for word in axis],
+        fused=epilogue.parameters if epilogue else (),
     )  # fmt: skip
+    whole = Dispatch(build.plain(), (), 0)
+    if epilogue:
+        shift = uniform.place_of("fused")
+        whole = epilogue._replace(
+            kernel=build.followed_by(epilogue.kernel),
+            scalars=tuple((place + shift, word) for place, word in epilogue.scalars),
+            flag_place=epilogue.flag_place + shift,
+        )
     total, pieces = schedule.workgroups, math.ceil(schedule.seconds / _MAX_DISPATCH_SECONDS)
     step = -(-total // max(pieces, 1))
     for first in range(0, total, step):
         end = min(first + step, total)
-        seconds = schedule.seconds * (end - first) / total
-        dispatch = Dispatch(
-            kernel, parameters(first_group=first, end_group=end), end - first, seconds
+        piece = whole._replace(
+            parameters=parameters(first_group=first, end_group=end),
+            workgroups=end - first,
+            seconds=schedule.seconds * (end - first) / total,
         )
-        c.storage.queue.run(dispatch, (a.storage, b.storage), (c.storage,))
+        yield Pass(piece, (a.role, b.role), c.role)
 
 
-def _in_one_part(c: View) -> View:
-    return c.arranged((*c.shape[:-2], 1, *c.shape[-2:]), (*c.strides[:-2], 0, *c.strides[-2:]))
-
-
-def _merge(parts: View, c: View, accumulate: bool) -> None:
-    *batch, count, _, _ = parts.shape
-    stand_in = parts.arranged((*batch, 1, count), parts.strides[:-1])
-    schedule = Schedule(None, 0, count, 1, -(-c.size // THREADS), 0.0)
-    _queue(_merging_kernel(), schedule, (stand_in, stand_in, _in_one_part(c)), accumulate)
-
-
-def _thin_side_first(a: View, b: View, c: View) -> tuple[View, View, View]:
-    m, n = c.shape[-2:]
-    return (b.transposed(), a.transposed(), c.transposed()) if n <= THIN and n < m else (a, b, c)
-
-
-def _plan(a: View, b: View, span: int = 0) -> tuple[Kernel, Schedule]:
-    gpu = a.storage.queue.gpu
+def _plan(gpu: "Gpu", stacks: Stacks, span: int = 0) -> tuple[_Build, Schedule, Stacks]:
+    """The stacks come back with the thin side first."""
+    a, b, c = stacks
+    if c.shape[-1] <= THIN and c.shape[-1] < c.shape[-2]:
+        a, b, c = b.transposed(), a.transposed(), c.transposed()
     sizes = math.prod(a.shape[:-2]), *a.shape[-2:], b.shape[-1]
     aligned = not span and _is_aligned(a) and _is_aligned(b)
     schedule = gpu.scheduler.choose(sizes, _has_adjacent_terms(b), aligned, span)
-    return _kernels_for(gpu, gpu.scheduler.tiles, a, b, bool(span))[schedule.tile], schedule
+    build = _builds_for(gpu, gpu.scheduler.tiles, a, b, bool(span))[schedule.tile]
+    return build, schedule, (a, b, c)
+
+
+def passes(
+    gpu: "Gpu", stacks: Stacks, accumulate: bool = False, epilogue: Dispatch | None = None
+) -> tuple[list[Pass], int]:
+    """For c = a @ b, or c += a @ b, of float32 stacks that share their batch axes.
+
+    Also returns the bytes that `Role.PARTS` needs. With an `epilogue`, the passes that would write
+    C hand it each sum instead; see shaders/arrays/epilogue.wgsl.
+    """
+    build, schedule, (a, b, c) = _plan(gpu, stacks)
+    if schedule.parts == 1:
+        whole = a, b, c.in_one_part()
+        return list(_passes(build, schedule, whole, accumulate, epilogue=epilogue)), 0
+    *batch, m, n = c.shape
+    shape = (*batch, schedule.parts, m, n)
+    parts = Stack(Role.PARTS, shape, dense_strides(shape, 1))
+    stand_in = Stack(Role.PARTS, (*batch, 1, schedule.parts), parts.strides[:-1])
+    merging = Schedule(None, 0, schedule.parts, 1, -(-math.prod(c.shape) // THREADS), 0.0)
+    merged = stand_in, stand_in, c.in_one_part()
+    return [
+        *_passes(build, schedule, (a, b, parts)),
+        *_passes(_merging_build(), merging, merged, accumulate, epilogue=epilogue),
+    ], 4 * math.prod(shape)
+
+
+def _run(listed: Iterable[Pass], a: View, b: View, c: View, scratch_bytes: int = 0) -> None:
+    queue = c.storage.queue
+    storages = a.storage, b.storage, c.storage, Storage(queue, scratch_bytes)
+    for dispatch, reads, writes in listed:
+        queue.run(dispatch, [storages[role] for role in reads], [storages[writes]])
 
 
 def multiply(a: View, b: View, c: View, accumulate: bool = False) -> None:
-    """c = a @ b, or c += a @ b, for float32 stacks that share their batch axes."""
-    a, b, c = _thin_side_first(a, b, c)
-    kernel, schedule = _plan(a, b)
-    if schedule.parts == 1:
-        _queue(kernel, schedule, (a, b, _in_one_part(c)), accumulate)
-        return
-    parts = allocate(c.storage.queue, c.dtype, (*c.shape[:-2], schedule.parts, *c.shape[-2:]))
-    _queue(kernel, schedule, (a, b, parts), False)
-    _merge(parts, c, accumulate)
+    listed, scratch_bytes = passes(c.storage.queue.gpu, Stack.each_of(a, b, c), accumulate)
+    _run(listed, a, b, c, scratch_bytes)
 
 
 def multiply_digits(
     a: View, b: View, sums: View, digits: tuple[int, int], span: int, accumulate: bool
 ) -> None:
     """The same for one signed byte of each word, into int32 `sums` for each `span` of the depth."""
-    first, second, sums = _thin_side_first(a, b, sums)
-    kernel, schedule = _plan(first, second, span)
-    _queue(
-        kernel, schedule, (first, second, sums), accumulate, digits if first is a else digits[::-1]
-    )
+    build, schedule, stacks = _plan(sums.storage.queue.gpu, Stack.each_of(a, b, sums), span)
+    in_order = digits if stacks[0].role == Role.A else digits[::-1]
+    _run(_passes(build, schedule, stacks, accumulate, in_order), a, b, sums)
 
 
 def multiply_on(tile: Tile, a: View, b: View, c: View, repeats: int) -> None:
     """For measuring: unsplit, with this tile, whose multiples the sizes must be."""
     schedule = Schedule(tile, 0, a.shape[-1], 1, c.size // (tile.rows * tile.cols), 0.0)
-    kernel = _kernels_for(c.storage.queue.gpu, TILES, a, b, False)[tile]
-    for _ in range(repeats):
-        _queue(kernel, schedule, (a, b, _in_one_part(c)), False)
+    left, right, out = Stack.each_of(a, b, c)
+    build = _builds_for(c.storage.queue.gpu, TILES, left, right, False)[tile]
+    _run([*_passes(build, schedule, (left, right, out.in_one_part()))] * repeats, a, b, c)

@@ -54,8 +54,8 @@ class Survey(NamedTuple):
 
 
 @functools.cache
-def _kernel(name: str) -> Kernel:
-    return Kernel(shader("float64/wide") + shader(f"float64/ozaki_{name}"))
+def _kernel(name: str, reads: int, writes: int) -> Kernel:
+    return Kernel(shader("float64/wide") + shader(f"float64/ozaki_{name}"), reads, writes)
 
 
 def _slice(stack: View, operand: int, survey: Storage) -> _Sliced:
@@ -70,7 +70,8 @@ def _slice(stack: View, operand: int, survey: Storage) -> _Sliced:
         matrix_stride=matrix_stride, row_stride=row_stride, depth_stride=depth_stride,
     )  # fmt: skip
     written = [*(view.storage for view in (*words, magnitudes, exponents)), survey]
-    queue.run(Dispatch(_kernel("slice"), parameters, count * rows), (stack.storage,), written)
+    dispatch = Dispatch(_kernel("slice", 1, len(written)), parameters, count * rows)
+    queue.run(dispatch, (stack.storage,), written)
     return _Sliced(words, magnitudes, exponents)
 
 
@@ -79,7 +80,7 @@ def _survey(a: _Sliced, b: _Sliced, shape: tuple[int, ...], storage: Storage) ->
     scales = allocate(queue, FLOAT32, shape)
     gemm.multiply(a.magnitudes, b.magnitudes.transposed(), scales)
     parameters = struct("float64/ozaki_check").pack(count=scales.size)
-    check = Dispatch(_kernel("check"), parameters, -(-scales.size // THREADS))
+    check = Dispatch(_kernel("check", 1, 1), parameters, -(-scales.size // THREADS))
     queue.run(check, (scales.storage,), (storage,))
     words = np.empty(len(Survey._fields), UINT32)
     yield from queue.read([(storage, 0, words)])
@@ -146,7 +147,7 @@ def _sum_products(
             matrix_stride=out.strides[0], row_stride=out.strides[1], col_stride=out.strides[2],
         )  # fmt: skip
         queue.run(
-            Dispatch(_kernel("sum"), parameters, -(-out.size // THREADS)),
+            Dispatch(_kernel("sum", 3, 2), parameters, -(-out.size // THREADS)),
             (sums.storage, a.exponents.storage, b.exponents.storage),
             (totals.storage, out.storage),
         )

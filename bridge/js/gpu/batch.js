@@ -1,6 +1,8 @@
 // The commands of one submit, and how much more memory they leave in use.
 
-/** @typedef {import("./stream.js").Run | number} Step a number frees that slot */
+import { bufferAt } from "./programs.js";
+
+/** @typedef {import("./programs.js").Step} Step */
 
 export class Batch {
   /** @param {Map<number, import("./slots.js").Slot>} slots those that have their buffers */
@@ -8,8 +10,9 @@ export class Batch {
     this.slots = slots;
     /** @type {Step[]} */
     this.steps = [];
-    /** @type {Map<number, number>} the sizes of the slots that the steps open */
-    this.opened = new Map();
+    /** @type {Map<number, number>} the sizes of the slots that the steps open, or 0 once freed */
+    this.sizes = new Map();
+    this.runs = 0;
     this.growth = 0;
   }
 
@@ -17,14 +20,21 @@ export class Batch {
   add(step) {
     this.steps.push(step);
     if (typeof step === "number") {
-      const freed = this.opened.get(step) ?? this.slots.get(step)?.size ?? 0;
-      this.growth = Math.max(0, this.growth - freed);
+      this.growth = Math.max(0, this.growth - this.sizeOf(step));
+      this.sizes.set(step, 0);
       return;
     }
-    for (const [slot, bytes] of step.writes) {
-      if (this.slots.has(slot) || this.opened.has(slot)) continue;
-      this.opened.set(slot, bytes);
+    this.runs++;
+    for (const [slot, bytes] of step.run.writes) {
+      const number = bufferAt(step.buffers, slot);
+      if (this.sizeOf(number)) continue;
+      this.sizes.set(number, bytes);
       this.growth += bytes;
     }
+  }
+
+  /** @param {number} number */
+  sizeOf(number) {
+    return this.sizes.get(number) ?? this.slots.get(number)?.size ?? 0;
   }
 }

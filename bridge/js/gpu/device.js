@@ -1,5 +1,6 @@
 // A GPUDevice, with everything that we keep for it.
 
+import { Ledger } from "./ledger.js";
 import { Pacer } from "./pacer.js";
 import { Pipelines } from "./pipelines.js";
 import { Pool } from "./pool.js";
@@ -48,6 +49,7 @@ export class Gpu {
     this.uploader = new Uploader(device);
     this.downloader = new Downloader(device, this.pool);
     this.pipelines = new Pipelines(this);
+    this.ledger = new Ledger(this);
     /** Why the device was lost; empty while it is not. */
     this.lost = "";
     /** @type {((why: string) => void)[]} */

@@ -1,7 +1,7 @@
-// Fetches many flag words with one mapping. Dawn's time for each mapping grows with the number
+// Fetches the words in which kernels flag faults. Dawn's time for each mapping grows with the number
 // under way, so there is one at a time, and flags that come meanwhile share the next.
 import { MapMode, Usage } from "./flags.js";
-import { submitCopy } from "./transfers.js";
+import { MAX_DISPATCHES } from "./pipelines.js";
 
 const PAGE_WORDS = 4096;
 
@@ -9,6 +9,9 @@ export class Ledger {
   /** @param {import("./device.js").Gpu} gpu */
   constructor(gpu) {
     this.gpu = gpu;
+    const [size, usage] = [4 * MAX_DISPATCHES, Usage.STORAGE | Usage.COPY_SRC | Usage.COPY_DST];
+    /** A word for each dispatch of a submit that can find a fault. */
+    this.flags = { buffer: gpu.device.createBuffer({ size, usage }), size };
     /** @type {{staging: GPUBuffer, used: number, words: Promise<Uint32Array>} | null} */
     this.page = null;
     /** @type {Promise<unknown>} */
@@ -16,14 +19,17 @@ export class Ledger {
   }
 
   /**
-   * @param {GPUBuffer} buffer
-   * @returns {Promise<boolean>} whether its first word is set after the work submitted so far
+   * Take the first flags, and clear them for the next submit.
+   * @param {GPUCommandEncoder} encoder which the caller submits at once
+   * @param {number} count
    */
-  enter(buffer) {
-    if (!this.page || this.page.used === PAGE_WORDS) this.page = this.newPage();
-    const index = this.page.used++;
-    submitCopy(this.gpu.device, buffer, 0, this.page.staging, 4 * index, 4);
-    return this.page.words.then((words) => words[index] !== 0);
+  collect(encoder, count) {
+    if (!this.page || this.page.used + count > PAGE_WORDS) this.page = this.newPage();
+    const first = this.page.used;
+    this.page.used += count;
+    encoder.copyBufferToBuffer(this.flags.buffer, 0, this.page.staging, 4 * first, 4 * count);
+    encoder.clearBuffer(this.flags.buffer);
+    return this.page.words.then((words) => words.subarray(first));
   }
 
   newPage() {

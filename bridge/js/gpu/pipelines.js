@@ -4,25 +4,35 @@ import { Usage } from "./flags.js";
 /**
  * @typedef {import("./device.js").Gpu} Gpu
  * @typedef {import("./device.js").Failure} Failure
+ * @typedef {import("./programs.js").Run} Run
+ * @typedef {{buffer: GPUBuffer, size: number}} Binding
+ * @typedef {{bindings: Binding[], group: GPUBindGroup}} Bound
  * @typedef {object} Dispatch
+ * @property {Run} run
  * @property {GPUComputePipeline} pipeline
- * @property {GPUBufferBinding[]} buffers bound from 1 up
- * @property {number[]} parameters the words of the uniform at binding 0
- * @property {number[]} grid
+ * @property {Binding[]} bindings from 1 up
+ * @property {number[]} words
+ * @property {number} flag
  */
 
-// Each dispatch has one slot of the uniform buffer. A shader's uniform may not be larger.
-const SLOT_BYTES = 2048;
-const SLOTS = 256;
+// One submit has this many dispatches at most, so that the GPU starts while the rest are encoded.
+export const MAX_DISPATCHES = 128;
+// A shader's uniform may not be larger.
+const UNIFORM_BYTES = 8192;
+// The pool hands out buffers in a fixed order, so a loop comes back to the same few.
+const KEPT_BIND_GROUPS = 4;
+const COMPUTE_STAGE = 4;
 
 export class Kernel {
   /**
    * Starts compiling off the GPU's main thread, so that the page keeps drawing.
    * @param {Gpu} gpu
    * @param {string} code
+   * @param {GPUBindGroupLayout} layout
    */
-  constructor(gpu, code) {
+  constructor(gpu, code, layout) {
     this.gpu = gpu;
+    this.layout = layout;
     this.code = code;
     /** @type {GPUComputePipeline | null} */
     this.pipeline = null;
@@ -32,7 +42,10 @@ export class Kernel {
     this.module = gpu.device.createShaderModule({ code });
     gpu.device.popErrorScope().catch(() => {});
     /** @type {GPUComputePipelineDescriptor} */
-    this.descriptor = { layout: "auto", compute: { module: this.module, entryPoint: "main" } };
+    this.descriptor = {
+      layout: gpu.device.createPipelineLayout({ bindGroupLayouts: [layout] }),
+      compute: { module: this.module, entryPoint: "main" },
+    };
     this.failure = this.compile();
   }
 
@@ -67,46 +80,78 @@ export class Pipelines {
     /** @type {Kernel[]} */
     this.defined = [];
     const usage = Usage.UNIFORM | Usage.COPY_DST;
-    this.uniforms = gpu.device.createBuffer({ size: SLOT_BYTES * SLOTS, usage });
-    this.words = new Uint32Array((SLOT_BYTES / 4) * SLOTS);
+    this.uniforms = gpu.device.createBuffer({ size: UNIFORM_BYTES * MAX_DISPATCHES, usage });
+    this.words = new Uint32Array(this.uniforms.size / 4);
     /** @type {GPUComputePassTimestampWrites | undefined} set by stopwatch.js */
     this.timestampWrites = undefined;
   }
 
   /**
    * @param {string} code
+   * @param {number} reads how many storage buffers it reads, and then writes
+   * @param {number} writes
    * @returns {number} its index in `defined`
    */
-  define(code) {
-    return this.defined.push(new Kernel(this.gpu, code)) - 1;
+  define(code, reads, writes) {
+    const buffers = [
+      { type: "uniform", hasDynamicOffset: true, minBindingSize: UNIFORM_BYTES },
+      ...Array(reads).fill({ type: "read-only-storage" }),
+      ...Array(writes).fill({ type: "storage" }),
+    ];
+    const entries = buffers.map((buffer, binding) => ({
+      binding,
+      visibility: COMPUTE_STAGE,
+      buffer,
+    }));
+    const layout = this.gpu.device.createBindGroupLayout({ entries });
+    return this.defined.push(new Kernel(this.gpu, code, layout)) - 1;
   }
 
-  /** @param {Dispatch[]} dispatches */
-  submit(dispatches) {
-    for (let first = 0; first < dispatches.length; first += SLOTS) {
-      this.submitBatch(dispatches.slice(first, first + SLOTS));
-    }
+  /**
+   * @param {Run} run
+   * @param {Binding[]} bindings
+   */
+  bindGroup(run, bindings) {
+    run.bound ??= [];
+    const known = run.bound.find((bound) =>
+      bound.bindings.every(
+        ({ buffer, size }, i) => buffer === bindings[i].buffer && size === bindings[i].size,
+      ),
+    );
+    if (known) return known.group;
+    const resources = [{ buffer: this.uniforms, size: UNIFORM_BYTES }, ...bindings].map(
+      ({ buffer, size }) => ({ buffer, size }),
+    );
+    const entries = resources.map((resource, binding) => ({ binding, resource }));
+    const group = this.gpu.device.createBindGroup({
+      layout: this.defined[run.kernel].layout,
+      entries,
+    });
+    run.bound = [
+      { bindings: resources.slice(1), group },
+      ...run.bound.slice(0, KEPT_BIND_GROUPS - 1),
+    ];
+    return group;
   }
 
-  /** @param {Dispatch[]} dispatches */
-  submitBatch(dispatches) {
-    const { uniforms, words } = this;
-    const { device } = this.gpu;
-    const encoder = device.createCommandEncoder();
+  /**
+   * The caller submits the encoder before anything else is encoded.
+   * @param {GPUCommandEncoder} encoder
+   * @param {Dispatch[]} dispatches
+   */
+  encode(encoder, dispatches) {
     const pass = encoder.beginComputePass({ timestampWrites: this.timestampWrites });
-    let offset = 0;
-    for (const { pipeline, buffers, parameters, grid } of dispatches) {
-      words.set(parameters, offset / 4);
-      const resources = [{ buffer: uniforms, offset, size: SLOT_BYTES }, ...buffers];
-      const entries = resources.map((resource, binding) => ({ binding, resource }));
-      const layout = pipeline.getBindGroupLayout(0);
+    let start = 0;
+    for (const { run, pipeline, bindings, words, flag } of dispatches) {
+      this.words.set(run.parameters, start);
+      for (const [place, word] of run.scalars) this.words[start + place] = words[word];
+      if (run.faults.length) this.words[start + run.flagPlace] = flag;
       pass.setPipeline(pipeline);
-      pass.setBindGroup(0, device.createBindGroup({ layout, entries }));
-      pass.dispatchWorkgroups(grid[0], grid[1], grid[2]);
-      offset += Math.max(1, Math.ceil(parameters.length / 64)) * 256;
+      pass.setBindGroup(0, this.bindGroup(run, bindings), [4 * start]);
+      pass.dispatchWorkgroups(run.grid[0], run.grid[1], run.grid[2]);
+      start += Math.ceil(run.parameters.length / 64) * 64;
     }
     pass.end();
-    device.queue.writeBuffer(uniforms, 0, words, 0, offset / 4);
-    device.queue.submit([encoder.finish()]);
+    this.gpu.device.queue.writeBuffer(this.uniforms, 0, this.words, 0, start);
   }
 }

@@ -13,6 +13,26 @@ function sizeClass(bytes) {
   return Math.max(1, Math.ceil(bytes / step)) * step;
 }
 
+/** @type {WeakMap<GPUBuffer, number>} */
+const births = new WeakMap();
+let created = 0;
+
+/**
+ * The oldest buffer is kept last, and taken first. A program that runs again then gets the buffers
+ * that it had before, whose bind groups it still has.
+ * @param {GPUBuffer[]} peers
+ * @param {GPUBuffer} buffer
+ */
+function placeAmong(peers, buffer) {
+  let [low, high] = [0, peers.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (Number(births.get(peers[middle])) > Number(births.get(buffer))) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
 export class Pool {
   /**
    * @param {GPUDevice} device
@@ -48,7 +68,9 @@ export class Pool {
   create(size) {
     this.pacer.addAllocation(size);
     const usage = Usage.STORAGE | Usage.COPY_SRC | Usage.COPY_DST;
-    return this.device.createBuffer({ size, usage });
+    const buffer = this.device.createBuffer({ size, usage });
+    births.set(buffer, created++);
+    return buffer;
   }
 
   /**
@@ -57,7 +79,7 @@ export class Pool {
    */
   give(buffer) {
     const peers = this.idle.get(buffer.size) ?? [];
-    peers.push(buffer);
+    peers.splice(placeAmong(peers, buffer), 0, buffer);
     this.idle.delete(buffer.size);
     this.idle.set(buffer.size, peers);
     this.liveBytes -= buffer.size;

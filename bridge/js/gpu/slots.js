@@ -1,27 +1,12 @@
 // The buffers that Python knows by number, each with the verdict on its contents.
 import { Usage } from "./flags.js";
 import { padded } from "./transfers.js";
+import { hasFailed, SOUND } from "./verdicts.js";
 
 /**
  * @typedef {import("./device.js").Gpu} Gpu
- * @typedef {import("./device.js").Failure} Failure
- * @typedef {Promise<Failure | null>} Verdict
+ * @typedef {import("./verdicts.js").Verdict} Verdict
  */
-
-/** @type {Verdict} */
-export const SOUND = Promise.resolve(null);
-
-/**
- * @param {Verdict[]} verdicts
- * @returns {Verdict}
- */
-export async function firstFailure(verdicts) {
-  for (const verdict of verdicts) {
-    const failure = await verdict;
-    if (failure) return failure;
-  }
-  return null;
-}
 
 export class Slot {
   /**
@@ -30,27 +15,16 @@ export class Slot {
    * @param {GPUBuffer} [borrowed] without it, the buffer is the pool's
    */
   constructor(gpu, bytes, borrowed) {
-    this.gpu = gpu;
     this.size = Math.max(4, padded(bytes));
     this.buffer = borrowed ?? gpu.pool.take(bytes);
     /** @type {"pooled" | "lent" | "borrowed"} */
     this.tenure = borrowed ? "borrowed" : "pooled";
+    /** A failed step leaves zeros or leftovers, so its failure passes to all that uses them. */
     this.verdict = SOUND;
-    this.failed = false;
   }
 
-  /**
-   * A failed step leaves zeros or leftovers, so its failure passes to all that is computed from them.
-   * @param {Verdict} verdict
-   */
-  dependOn(verdict) {
-    this.verdict = verdict;
-    verdict.then((failure) => {
-      if (!failure) return;
-      this.failed = true;
-      // A buffer that failed to allocate may be back in the pool by now.
-      this.gpu.trim();
-    });
+  get failed() {
+    return hasFailed(this.verdict);
   }
 
   /** Whether another array may have the buffer next. JavaScript may still hold a lent one. */

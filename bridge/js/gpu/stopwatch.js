@@ -14,7 +14,7 @@ export async function time(stream, commands) {
   if (gpu.device.features.has("timestamp-query")) {
     stamped = await submitStamped(stream, commands);
   } else {
-    stream.submit(JSON.parse(commands));
+    stream.submit(stream.programs.expand(commands));
     await gpu.hurry(gpu.device.queue.onSubmittedWorkDone()).catch(() => {});
   }
   return [(performance.now() - started) / 1e3, stamped];
@@ -31,7 +31,7 @@ async function submitStamped(stream, commands) {
   const staging = device.createBuffer({ size: 16, usage: Usage.MAP_READ | Usage.COPY_DST });
   try {
     pipelines.timestampWrites = { querySet, beginningOfPassWriteIndex: 0, endOfPassWriteIndex: 1 };
-    stream.submit(JSON.parse(commands));
+    stream.submit(stream.programs.expand(commands));
     pipelines.timestampWrites = undefined;
     const encoder = device.createCommandEncoder();
     encoder.resolveQuerySet(querySet, 0, 2, ticks, 0);

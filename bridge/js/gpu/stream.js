@@ -2,22 +2,15 @@
 
 import { heapBytes } from "../sharing/heap.js";
 import { Batch } from "./batch.js";
-import { Ledger } from "./ledger.js";
-import { checkDevice, firstFailure, Slot, SOUND } from "./slots.js";
+import { MAX_DISPATCHES } from "./pipelines.js";
+import { bufferAt, Programs } from "./programs.js";
+import { checkDevice, Slot } from "./slots.js";
+import { firstFailure, SOUND } from "./verdicts.js";
 
 /**
  * @typedef {import("./device.js").Gpu} Gpu
- * @typedef {import("./device.js").Failure} Failure
- * @typedef {import("./slots.js").Verdict} Verdict
- * @typedef {object} Run
- * @property {number} kernel
- * @property {number[]} reads slots, bound first
- * @property {[slot: number, bytes: number][]} writes allocated at their first write
- * @property {number[]} parameters
- * @property {number[]} grid
- * @property {number} seconds an estimate, or 0
- * @typedef {{flag: number, slot: number, failure: Failure}} Guard fails `slot` if `flag` is set
- * @typedef {Run | Guard | number | (() => void)} Command a number frees that slot
+ * @typedef {import("./verdicts.js").Verdict} Verdict
+ * @typedef {import("./programs.js").Step} Step
  * @typedef {[slot: number, start: number, bytes: number, address: number]} Part
  */
 
@@ -29,10 +22,10 @@ export class Stream {
     this.slots = new Map();
     /** @type {WeakMap<GPUBuffer, number>} the slots whose buffers others hold */
     this.exposed = new WeakMap();
-    /** @type {Command[]} held up by a busy GPU, or by a shader that is still compiling */
+    /** @type {(Step | (() => void))[]} held up by a busy GPU, or by a shader that is still compiling */
     this.waiting = [];
     this.paused = false;
-    this.ledger = new Ledger(gpu);
+    this.programs = new Programs();
     /** What went wrong since the last read. */
     this.unreported = SOUND;
   }
@@ -60,7 +53,7 @@ export class Stream {
    * @param {Verdict} verdict
    */
   judge(slots, verdict) {
-    for (const slot of slots) slot.dependOn(verdict);
+    for (const slot of slots) slot.verdict = verdict;
     this.report(verdict);
   }
 
@@ -85,7 +78,16 @@ export class Stream {
       const { buffer } = this.open(number, bytes, borrowed);
       this.gpu.uploader.upload(buffer, heapBytes(address, bytes));
     });
-    this.judge([this.slot(number)], verdict);
+    this.judge([this.slot(number)], this.trimmingOnFailure(verdict));
+  }
+
+  /**
+   * A buffer that failed to allocate may be back in the pool before that is known.
+   * @param {Verdict} verdict
+   */
+  trimmingOnFailure(verdict) {
+    verdict.then((failure) => failure && this.gpu.trim());
+    return verdict;
   }
 
   /**
@@ -114,7 +116,7 @@ export class Stream {
    * @param {boolean} now submit everything before returning, even if that stalls the page
    */
   push(commands, now) {
-    for (const command of JSON.parse(commands)) this.waiting.push(command);
+    for (const step of this.programs.expand(commands)) this.waiting.push(step);
     this.advance(now);
   }
 
@@ -130,12 +132,11 @@ export class Stream {
     for (const command of this.waiting) {
       if (typeof command === "number") {
         batch.add(command);
-      } else if (typeof command === "function" || "flag" in command) {
+      } else if (typeof command === "function") {
         submit();
-        if (typeof command === "function") command();
-        else this.guard(command);
+        command();
       } else {
-        const kernel = gpu.pipelines.defined[command.kernel];
+        const kernel = gpu.pipelines.defined[command.run.kernel];
         const obstacle = kernel.settled ? gpu.pacer.obstacle : kernel.failure;
         if (obstacle && !now) {
           if (!this.paused) this.pauseFor(obstacle);
@@ -147,8 +148,9 @@ export class Stream {
           kernel.compileNow();
         }
         batch.add(command);
-        gpu.pacer.addWork(command.seconds);
-        if (!kernel.settled || gpu.pacer.isSubmitDue(batch.growth)) submit();
+        gpu.pacer.addWork(command.run.seconds);
+        const isFull = batch.runs === MAX_DISPATCHES || gpu.pacer.isSubmitDue(batch.growth);
+        if (isFull || !kernel.settled) submit();
       }
       taken++;
     }
@@ -164,39 +166,87 @@ export class Stream {
     this.advance(Boolean(this.gpu.lost));
   }
 
-  /** @param {import("./batch.js").Step[]} commands */
-  submit(commands) {
+  /** @param {Step[]} steps */
+  submit(steps) {
     const { gpu } = this;
-    /** @type {{used: Slot[], written: Slot[], compiled: Verdict}[]} */
-    const steps = [];
+    /** @type {ReturnType<Stream["bind"]>[]} */
+    const bound = [];
     /** @type {GPUBuffer[]} */
     const spent = [];
+    /** @type {Promise<Uint32Array> | undefined} */
+    let flags;
     const submitted = gpu.watch(() => {
       const dispatches = [];
-      for (const command of commands) {
-        if (typeof command === "number") {
-          this.free(command, spent);
+      let flagCount = 0;
+      for (const step of steps) {
+        if (typeof step === "number") {
+          this.free(step, spent);
           continue;
         }
-        const { pipeline, failure } = gpu.pipelines.defined[command.kernel];
-        const written = command.writes.map(
-          ([n, bytes]) => this.slots.get(n) ?? this.open(n, bytes),
-        );
-        const used = [...command.reads.map((number) => this.slot(number)), ...written];
-        steps.push({ used, written, compiled: failure });
+        const { run, words } = step;
+        const { pipeline } = gpu.pipelines.defined[run.kernel];
+        const { used, flag } = bound[bound.push(this.bind(step, flagCount, spent)) - 1];
+        if (run.faults.length) flagCount++;
         if (!pipeline || used.some((slot) => slot.failed)) continue;
-        const buffers = used.map(({ buffer, size }) => ({ buffer, size }));
-        dispatches.push({ pipeline, buffers, parameters: command.parameters, grid: command.grid });
+        const bindings = run.faults.length ? [...used, gpu.ledger.flags] : used;
+        dispatches.push({ run, pipeline, bindings, words, flag });
       }
-      gpu.pipelines.submit(dispatches);
+      if (!dispatches.length) return;
+      const encoder = gpu.device.createCommandEncoder();
+      gpu.pipelines.encode(encoder, dispatches);
+      if (flagCount) flags = gpu.ledger.collect(encoder, flagCount);
+      gpu.device.queue.submit([encoder.finish()]);
     });
-    for (const { used, written, compiled } of steps) {
-      const verdict = firstFailure([...used.map((slot) => slot.verdict), compiled, submitted]);
-      this.judge(written, verdict);
+    this.trimmingOnFailure(submitted);
+    for (const { run, sources, written, flag } of bound) {
+      const verdicts = sources.map((slot) => slot.verdict);
+      verdicts.push(gpu.pipelines.defined[run.kernel].failure, submitted);
+      if (flags && run.faults.length) verdicts.push(this.faultIn(run, flags, flag, true));
+      this.judge(written, firstFailure(verdicts));
+      if (flags && run.faults.length) this.report(this.faultIn(run, flags, flag, false));
     }
     gpu.pacer.submitted();
     for (const buffer of spent) gpu.pool.discard(buffer);
     gpu.pool.shrinkToLimit();
+  }
+
+  /**
+   * @param {import("./programs.js").Launched} step
+   * @param {number} flag
+   * @param {GPUBuffer[]} spent
+   */
+  bind({ run, buffers }, flag, spent) {
+    const read = run.reads.map((slot) => this.slot(bufferAt(buffers, slot)));
+    /** Those whose failures pass to what is written. */
+    const sources = [...read];
+    const written = run.writes.map(([place, bytes, replaces]) => {
+      const number = bufferAt(buffers, place);
+      const earlier = this.slots.get(number);
+      if (earlier && !(replaces && earlier.tenure === "pooled")) sources.push(earlier);
+      else if (earlier?.failed) this.free(number, spent);
+      return this.slots.get(number) ?? this.open(number, bytes);
+    });
+    return { run, flag, sources, written, used: [...read, ...written] };
+  }
+
+  /**
+   * @param {import("./programs.js").Run} run
+   * @param {Promise<Uint32Array>} flags
+   * @param {number} flag
+   * @param {boolean} spoiling which of its faults to look for
+   * @returns {Verdict}
+   */
+  faultIn({ faults }, flags, flag, spoiling) {
+    if (!faults.some(([, , spoils]) => spoils === spoiling)) return SOUND;
+    return flags.then(
+      (words) => {
+        const found = faults.find(
+          ([, , spoils], bit) => spoils === spoiling && (words[flag] >> bit) & 1,
+        );
+        return found ? [found[0], found[1]] : null;
+      },
+      (error) => this.gpu.explain(error),
+    );
   }
 
   /**
@@ -210,20 +260,6 @@ export class Stream {
     if (this.exposed.get(slot.buffer) === number) this.exposed.delete(slot.buffer);
     if (slot.reusable) this.gpu.pool.give(slot.buffer);
     else if (slot.tenure !== "borrowed") spent.push(slot.buffer);
-  }
-
-  /** @param {Guard} guard */
-  guard({ flag, slot, failure }) {
-    const { gpu } = this;
-    const [guarded, checked] = [this.slot(slot), this.slot(flag)];
-    let verdict = SOUND;
-    const copying = gpu.watch(() => {
-      verdict = this.ledger.enter(checked.buffer).then(
-        (set) => (set ? failure : null),
-        (error) => gpu.explain(error),
-      );
-    });
-    this.judge([guarded], firstFailure([guarded.verdict, checked.verdict, copying, verdict]));
   }
 
   /**

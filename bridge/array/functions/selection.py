@@ -1,0 +1,155 @@
+"""The elements that index arrays pick: reading them, and writing to them."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import evaluation, expression
+from bridge.array.graph.expression import Counter, Node, cast, compare, operate
+from bridge.array.graph.primitives import Formula
+from bridge.array.operands import node_of
+from bridge.core.dtypes import BOOL, INT32, UINT32, Array, Shape
+from bridge.gpu.queue import Queue
+from bridge.gpu.shader import Fault
+from bridge.gpu.view import View, allocate
+from bridge.products.plan import dense_strides
+
+Index = GPUArray | Array
+
+
+class Indexed(NamedTuple):
+    """An axis with an index array. `number` is that of the axis in the user's own array."""
+
+    axis: int
+    number: int
+    array: Index
+
+
+def _out_of_bounds(what: str, axis: int, size: int) -> str:
+    return f"{what} is out of bounds for axis {axis} with size {size}"
+
+
+def _positions_from_heap(index: Array, axis: int, size: int) -> Array:
+    if index.size:
+        for extreme in (int(index.min()), int(index.max())):
+            if not -size <= extreme < size:
+                raise IndexError(_out_of_bounds(f"index {extreme}", axis, size))
+    positions = index.astype(INT32)
+    return np.where(positions < 0, positions + size, positions).astype(UINT32)
+
+
+def _positions_on_gpu(view: View, size: int) -> Node:
+    """As uint32, where every value that is out of bounds is `size` or more."""
+    low: Node
+    high: Node
+    if view.dtype.itemsize <= 4:
+        low = cast(view, INT32)
+        high = expression.apply(
+            Formula("", "{0} >> 31u" if view.dtype.kind == "i" else "0i"), INT32, low
+        )
+    else:
+        words = view.as_bits()._replace(dtype=INT32)
+        low, high = (words.arranged(view.shape, words.strides[:-1], half) for half in (0, 1))
+    negative = "({1} == -1) & ({0} < 0)" if view.dtype.kind == "i" else "false"
+    template = (
+        f"select(select(0xffffffffu, u32({{0}}), {{1}} == 0), u32({{0}} + {{2}}), {negative})"
+    )
+    length = node_of(view.storage.queue, size, INT32)
+    return expression.apply(Formula("index", template), UINT32, low, high, length)
+
+
+class Selection:
+    """The index arrays' common shape takes the place of their axes, after `first` of the others.
+
+    Elements are moved as bits, so those above a word have one more axis here.
+    """
+
+    def __init__(self, source: View, indexed: list[Indexed], first: int) -> None:
+        self._queue: Queue = source.storage.queue
+        try:
+            self._common = expression.common_shape([x.array.shape for x in indexed])
+        except ValueError as error:
+            raise IndexError(f"shape mismatch: indexing {error}") from None
+        bits, self.dtype = source.as_bits(), source.dtype
+        others = [x for x in range(len(bits.shape)) if all(x != y.axis for y in indexed)]
+        sizes, steps = ([whole[axis] for axis in others] for whole in (bits.shape, bits.strides))
+        # Where the elements would lie if every index were 0.
+        self._start = bits.arranged(
+            (*sizes[:first], *self._common, *sizes[first:]),
+            (*steps[:first], *[0] * len(self._common), *steps[first:]),
+        )
+        self.shape = self._start.shape[
+            : len(self._start.shape) + len(source.shape) - len(bits.shape)
+        ]
+        self._trailing = len(others) - first
+        self._sizes = [bits.shape[x.axis] for x in indexed]
+        self._strides = [bits.strides[x.axis] for x in indexed]
+        self._positions: list[Node] = []
+        # For each index array on the GPU, where it is out of bounds, and what to say of that.
+        self._wrong: list[tuple[Node, str]] = []
+        for (_, number, array), size in zip(indexed, self._sizes, strict=True):
+            self._add(array[(..., *[None] * self._trailing)] if array.ndim else array, number, size)
+
+    def _add(self, index: Index, number: int, size: int) -> None:
+        if not isinstance(index, GPUArray):
+            positions = _positions_from_heap(index, number, size)
+            self._positions.append(node_of(self._queue, positions, UINT32))
+            return
+        if not size and index.size:
+            raise IndexError(_out_of_bounds("every index", number, size))
+        self._positions.append(_positions_on_gpu(index._view(), size))
+        is_wrong = compare("greater_equal", self._positions[-1], self._word(size))
+        self._wrong.append((is_wrong, _out_of_bounds("an index", number, size)))
+
+    def _word(self, value: int) -> Node:
+        return expression.Number(UINT32, (), value % 2**32)
+
+    def _distance(self, strides: Shape | list[int]) -> Node:
+        pairs = zip(self._positions, strides, strict=True)
+        terms: list[Node] = [operate("multiply", x, self._word(stride)) for x, stride in pairs]
+        return functools.reduce(functools.partial(operate, "add"), terms)
+
+    def _any_wrong(self, spoils: bool) -> Node:
+        checks: list[Node] = [
+            expression.checked(x, Fault("index", detail, spoils)) for x, detail in self._wrong
+        ]
+        none = expression.Number(BOOL, (), 0)
+        return functools.reduce(functools.partial(operate, "logical_or"), checks or [none])
+
+    def gathered(self) -> View:
+        start = self._start
+        own = operate("add", Counter(UINT32, start.shape, start.strides), self._word(start.offset))
+        offsets = operate("add", own, self._distance(self._strides))
+        if self._wrong:
+            offsets = expression.same(offsets, self._any_wrong(spoils=True))
+        storage = evaluation.compute(self._queue, expression.lookup(start, offsets)).storage
+        return View.dense(storage, self.dtype, self.shape)
+
+    def _is_last(self, is_valid: Node) -> Node:
+        """Whether no later entry of the index arrays picks the same elements."""
+        shape = (*self._common, *[1] * self._trailing)
+        entry = Counter(UINT32, shape, dense_strides(shape, 1))
+        place = self._distance(dense_strides(tuple(self._sizes), 1))
+        # Only the places that are picked are ever touched.
+        table = allocate(self._queue, UINT32, (math.prod(self._sizes),))
+        start = table.arranged(shape, (0,) * len(shape))
+        evaluation.scatter(start, self._word(0), place, is_valid)
+        evaluation.scatter(start, entry, place, is_valid, keeps_greatest=True)
+        return compare("equal", expression.lookup(table, place), entry)
+
+    def write(self, value: Node) -> None:
+        """The last value for a place stays. If an index is out of bounds, nothing is written."""
+        if not self._start.size:
+            return
+        is_wrong, is_single = self._any_wrong(spoils=False), math.prod(self._common) == 1
+        if self._wrong and not is_single:
+            everywhere = tuple(range(len(is_wrong.shape)))
+            is_wrong = evaluation.reduce(self._queue, "maximum", is_wrong, everywhere, ())
+        is_wanted: Node = operate("logical_not", is_wrong)
+        if not is_single:
+            is_wanted = operate("logical_and", is_wanted, self._is_last(is_wanted))
+        bits = evaluation.materialise(self._queue, value).broadcast_to(self.shape).as_bits()
+        evaluation.scatter(self._start, bits, self._distance(self._strides), is_wanted)

@@ -1,0 +1,108 @@
+"""Arithmetic on strides, and how threads are spread over them."""
+
+import functools
+import math
+from collections.abc import Iterable, Sequence
+
+from bridge.core.dtypes import Shape
+from bridge.gpu.shader import THREADS, power_of_two_above
+from bridge.products.plan import dense_strides
+
+# The most terms that one thread adds in a row; NumPy's pairwise sum has the same bound.
+_MAX_RUN = 128
+# A run as long as this takes no longer than one more dispatch would.
+_CHEAP_RUN = 64
+# A reduction is spread over about this many threads, if it has the terms for them.
+_BUSY_THREADS = 2**17
+
+# An axis's size, and its stride in each of some arrays.
+Axis = tuple[int, Shape]
+
+
+def spread_over(shape: Shape, own_shape: Shape, own_strides: Shape) -> Shape:
+    """Strides for each axis of `shape`, with 0 wherever they make no difference."""
+    own = [step if size != 1 else 0 for size, step in zip(own_shape, own_strides, strict=True)]
+    return (*[0] * (len(shape) - len(own)), *own)
+
+
+def in_order(shape: Shape) -> Shape:
+    return spread_over(shape, shape, dense_strides(shape, 1))
+
+
+def merged_axes(shape: Shape, arrays: Sequence[Shape], chosen: Iterable[int]) -> list[Axis]:
+    """Innermost first, with neighbours joined where all arrays step through both evenly."""
+    merged: list[Axis] = []
+    for axis in reversed(list(chosen)):
+        if shape[axis] == 1:
+            continue
+        steps = tuple([strides[axis] for strides in arrays])
+        if merged and steps == tuple([merged[-1][0] * step for step in merged[-1][1]]):
+            merged[-1] = merged[-1][0] * shape[axis], merged[-1][1]
+        else:
+            merged.append((shape[axis], steps))
+    return merged or [(1, (0,) * len(arrays))]
+
+
+def memory_order(shape: Shape, strides: Shape, size: int) -> list[int] | None:
+    """The axes that move, outermost first, if together they visit `size` neighbours once each."""
+    axes = sorted((x for x in range(len(shape)) if strides[x]), key=lambda x: -strides[x])
+    sizes = tuple(shape[axis] for axis in axes)
+    is_dense = tuple(strides[axis] for axis in axes) == dense_strides(sizes, 1)
+    return axes if is_dense and math.prod(sizes) == size else None
+
+
+@functools.lru_cache(maxsize=4096)
+def seen_through(
+    shape: Shape, arrays: tuple[Shape, ...], view_shape: Shape, view_strides: Shape, offset: int
+) -> tuple[tuple[Shape, int], ...] | None:
+    """For a C-ordered result of `shape` that was made from `arrays`, and a view of that result:
+    the strides and offset at which the view's elements lie in each array, if strides can say."""
+    axes = merged_axes(shape, arrays, range(len(shape)))
+
+    def digits(distance: int) -> list[int]:
+        found, rest = [], abs(distance)
+        for size, _ in axes[:-1]:
+            rest, digit = divmod(rest, size)
+            found.append(digit)
+        return [digit if distance > 0 else -digit for digit in (*found, rest)]
+
+    start, moves = digits(offset), [digits(stride) for stride in view_strides]
+    for place, (size, _) in enumerate(axes):
+        reach = [move[place] * (n - 1) for move, n in zip(moves, view_shape, strict=True)]
+        first, last = (start[place] + sum(pick(x, 0) for x in reach) for pick in (min, max))
+        if first < 0 or last >= size:
+            return None
+
+    def distance_in(array: int, move: list[int]) -> int:
+        return sum(digit * steps[array] for digit, (_, steps) in zip(move, axes, strict=True))
+
+    return tuple(
+        (tuple(distance_in(array, move) for move in moves), distance_in(array, start))
+        for array in range(len(arrays))
+    )
+
+
+def rows_are_adjacent(outer: list[Axis], inner: list[Axis]) -> bool:
+    """Whether most of the arrays that vary both ways lie closer in memory along the inner axes."""
+    pairs = [(abs(x), abs(y)) for x, y in zip(inner[0][1], outer[0][1], strict=True) if x and y]
+    return 2 * sum(along <= across for along, across in pairs) >= len(pairs)
+
+
+def _run_and_lanes(rows: int, terms: int, adjacent: bool) -> tuple[int, int]:
+    run = min(max(rows * terms // _BUSY_THREADS, 4), _MAX_RUN)
+    wanted = -(-terms // run)
+    if adjacent:
+        return run, min(power_of_two_above(max(wanted, min(terms, 32))), THREADS)
+    # Eight neighbouring rows fill what a GPU fetches at once.
+    return run, min(power_of_two_above(wanted), THREADS // min(power_of_two_above(rows), 8))
+
+
+def parts_for(rows: int, terms: int, adjacent: bool) -> int:
+    """Over how many workgroups each row of a reduction is spread."""
+    run, lanes = _run_and_lanes(rows, terms, adjacent)
+    return 1 if terms <= lanes * max(run, _CHEAP_RUN) else -(-terms // (run * lanes))
+
+
+def lanes_for(rows: int, terms: int, adjacent: bool) -> int:
+    """How many threads of a workgroup share a row."""
+    return max(_run_and_lanes(rows, terms, adjacent)[1], power_of_two_above(-(-terms // _MAX_RUN)))

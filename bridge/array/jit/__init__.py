@@ -1,0 +1,1 @@
+"""Private, but for `jit`: users' functions, recorded and replayed."""

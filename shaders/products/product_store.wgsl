@@ -1,0 +1,10 @@
+// Stores a product's sums as they are. The host declares `Sum`, in which C is stored.
+
+alias Fused = vec4u;
+const HAS_EPILOGUE = false;
+
+@group(0) @binding(3) var<storage, read_write> c: array<Sum>;
+
+fn finish(at: u32, sum: f32) {
+  if (p.accumulate != 0u) { c[at] += Sum(sum); } else { c[at] = Sum(sum); }
+}
