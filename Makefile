@@ -13,13 +13,18 @@ SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.tom
 	tools/build_native.py tools/compiler.py
 RUN := $(BIN)/python -m tools.run
 
-.PHONY: build demo serve models test-quick test test-all fuzz lint format bench browser clean
+.PHONY: build demo chat serve models test-quick test test-all fuzz lint format bench browser clean
 
 build: $(DIST)
 
 demo: build browser
 	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
 	$(RUN) --packages planer examples/resnet/classify.py
+
+chat: GPU = hardware
+chat: export PROMPT ?= Why is the sky blue?
+chat: build browser models
+	@$(RUN) --gpu $(GPU) examples/transformers/chat.py $$($(BIN)/python -m examples.transformers.tokens "$$PROMPT")
 
 models: $(VENV)
 	$(BIN)/python -m examples.transformers.prepare build/assets/transformers

@@ -37,15 +37,16 @@ def test_minilm(race, target):
 
 
 @pytest.mark.parametrize("copies", [1, 8], ids=["64 MiB", "512 MiB"])
-def test_fused_gelu(race, target, copies, monkeypatch):
+def test_fused_gelu(race, target, gpu, copies, monkeypatch):
     # The unfused temporaries must not be slowed by allocation.
     monkeypatch.setattr(bridge.gpu_pool, "limit", 2**32)
     host = np.random.default_rng(0).standard_normal((4096, 4096), "f4")
     x = np.broadcast_to(bridge.to_gpu(host), (copies, 4096, 4096)).reshape(-1, 4096).copy()
 
     def stored(array):
-        """A view needs the values in memory, which ends the fusion."""
-        return array[...]
+        """An array that is alive when work is sent must be in memory."""
+        gpu.resident.settle()
+        return array
 
     def unfused(x):
         cubic = stored(stored(stored(0.044715 * x) * x) * x)

@@ -22,9 +22,13 @@ def imported(url):
 
 
 @functools.cache
-def code():
+def code(name="peers"):
     as_url = run_js("(text) => URL.createObjectURL(new Blob([text], {type: 'text/javascript'}))")
-    return imported(as_url(Path(__file__).with_suffix(".js").read_text()))
+    return imported(as_url(Path(__file__).with_name(f"{name}.js").read_text()))
+
+
+def jax_js():
+    return imported(f"{js.site}/npm/@jax-js/jax/dist/index.js")
 
 
 def operand(array):
@@ -42,8 +46,7 @@ def _open(name, place, a, b):
         model = operand(np.frombuffer(matmul(a.dtype.name), "u1")).data
         stacks = [operand(x.reshape(-1, *x.shape[-2:])) for x in (a, b)]
         return run_sync(code().onnx(ort, model, place, *stacks))
-    jax = imported(f"{js.site}/npm/@jax-js/jax/dist/index.js")
-    return run_sync(code().jax(jax, place, operand(a), operand(b)))
+    return run_sync(code().jax(jax_js(), place, operand(a), operand(b)))
 
 
 def _run(peer, count):

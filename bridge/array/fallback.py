@@ -74,13 +74,12 @@ def on_cpu(
     """Call `function` on ndarrays, and put its results and its writes back on the GPU."""
     started = perf_counter()
     detail = f"{name} ran on the CPU, since {cause}."
-    if (listener := recorder.current()) is not None:
-        listener.refuse(f"{name} needs the CPU: {cause}")
+    recorder.refuse(f"{name} needs the CPU: {cause}")
     visit = _Visit((args, kwargs), f"{name} needs the CPU, since {cause}. That")
     yield from visit.download()
     result = function(*mapped(args, visit.to_host), **mapped(kwargs, visit.to_host))
     # A function under `jit` gets one warning, for the whole of it.
-    if name not in warned and not isinstance(listener, recorder.FunctionRecorder):
+    if name not in warned and not recorder.is_under_jit.get():
         warn_caller(FallbackWarning(detail))
         warned.add(name)
     visit.write_back()

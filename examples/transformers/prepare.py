@@ -1,7 +1,8 @@
 """Runs on the host: puts the models' weights and some tokenised text in a folder.
 
-The models are sentence-transformers/all-MiniLM-L6-v2 and distilbert/distilgpt2, both Apache 2.0,
-and Xenova's ONNX export of the first. What native onnxruntime makes of that is stored beside it.
+The models are sentence-transformers/all-MiniLM-L6-v2, distilbert/distilgpt2 and
+HuggingFaceTB/SmolLM2-135M-Instruct, all Apache 2.0, and Xenova's ONNX export of the first.
+What native onnxruntime makes of that is stored beside it.
 """
 
 import json
@@ -13,6 +14,8 @@ import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
+
+from examples.transformers.tokens import SMOLLM2
 
 MODELS = {"minilm": "sentence-transformers/all-MiniLM-L6-v2", "gpt2": "distilbert/distilgpt2"}
 ONNX_MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -30,10 +33,22 @@ def fetch(model: str, file: str, target: Path) -> None:
         shutil.copyfile(source, target)
 
 
+def spellings(model: str) -> list[str]:
+    """Each token's bytes, in hex. A vocabulary moves the bytes that do not print to 256 and up."""
+    printing = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    byte_of = {x: x for x in printing} | dict(enumerate(sorted({*range(256)} - {*printing}), 256))
+    words = json.loads(Path(hf_hub_download(model, "tokenizer.json")).read_bytes())["model"][
+        "vocab"
+    ]
+    return [bytes(byte_of[ord(x)] for x in word).hex() for word in sorted(words, key=words.get)]
+
+
 def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, model in MODELS.items():
         fetch(model, "model.safetensors", folder / f"{name}.safetensors")
+    fetch(SMOLLM2, "model.safetensors", folder / "smollm2.safetensors")
+    (folder / "smollm2.json").write_text(json.dumps(spellings(SMOLLM2)))
     fetch(ONNX_MINILM, "onnx/model.onnx", folder / "minilm.onnx")
     minilm, gpt2 = (
         Tokenizer.from_file(hf_hub_download(model, "tokenizer.json")).compile()

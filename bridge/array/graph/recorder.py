@@ -128,6 +128,8 @@ class FunctionRecorder(Recorder):
         return True
 
 
+# Whether a function under `jit` is running, recorded or not.
+is_under_jit = ContextVar("bridge_under_jit", default=False)
 _entered: ContextVar[Recorder | None] = ContextVar("bridge_recorder", default=None)
 
 

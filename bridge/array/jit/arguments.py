@@ -9,6 +9,7 @@ import numpy as np
 
 from bridge.array import trees
 from bridge.array.gpu_array import GPUArray
+from bridge.array.graph.recorder import is_under_jit
 
 _INPUTS = (GPUArray, np.ndarray, np.number, np.bool_)
 _EXACT = frozenset((int, bool, str, bytes, type(None)))
@@ -91,9 +92,11 @@ class Arguments:
             self._given, lambda x: next(unused) if isinstance(x, _INPUTS) else x, copies
         )
         before = [_contents(copy) for _, copy in copies]
+        token = is_under_jit.set(True)
         try:
             return function(*args, **kwargs)
         finally:
+            is_under_jit.reset(token)
             pairs = [*zip(self.inputs, arrays, strict=True), *copies]
             originals = {id(copy): original for original, copy in pairs}
             for (original, copy), old in zip(copies, before, strict=True):

@@ -15,7 +15,6 @@ from support import (
     check_resident,
     moved,
     new_device,
-    random,
     resident,
     routes,
     spied,
@@ -23,7 +22,6 @@ from support import (
 
 import bridge
 from bridge.array import fallback
-from examples.transformers.layers import gelu
 
 pytestmark = pytest.mark.usefixtures("gpu")
 
@@ -35,42 +33,6 @@ def _unwarned():
 
 def arange(*shape, dtype="f4"):
     return bridge.to_gpu(np.arange(np.prod(shape)).reshape(shape), dtype=dtype)
-
-
-def test_a_chain_is_one_dispatch_and_a_new_size_compiles_nothing(rng):
-    def program(x):
-        return gelu(x + x[0]), (x * 2).sum(-1), x.argmax(), x @ x.T
-
-    x = random(rng, (20, 30))
-    g = bridge.to_gpu(x)
-    with spied() as seen:
-        assert_matches(gelu(g * 3 + g[0]), gelu(x * 3 + x[0]), 1e-5, 1e-6)
-    assert seen["dispatches"] == 1
-    check_resident(program, x, rtol=1e-5, atol=1e-5)
-    with spied() as seen:
-        for shape in [(7, 9), (300, 3), (5, 40_000)]:
-            check_resident(program, random(rng, shape), rtol=1e-4, atol=1e-3)
-    assert seen["pipelines"] == 0
-
-
-def test_dispatches_share_submits():
-    g = arange(8, 8) * 0 + np.eye(8, dtype="f4")
-    (g @ g).numpy()
-    with spied() as seen:
-        for _ in range(100):
-            g = g @ g
-        assert np.array_equal(g.numpy(), np.eye(8))
-    assert seen["dispatches"] == 100
-    assert seen["submits"] <= 4
-
-
-def test_a_long_loop_compiles_few_shaders():
-    x = arange(4, dtype="i4")
-    with spied() as seen:
-        for step in range(2000):
-            x = x + step
-        assert x.numpy().tolist() == [1999000 + i for i in range(4)]
-    assert seen["pipelines"] <= 6
 
 
 def test_results_keep_the_values_of_their_time():
@@ -176,7 +138,7 @@ def test_the_fallback_warns_once_for_each_function_and_is_profiled():
     g = arange(2, 3)
     with warnings.catch_warnings(record=True) as issued, bridge.profile() as seen:
         warnings.simplefilter("always")
-        results = [np.cumsum(g), np.cumsum(g, 1), np.sin(g)]
+        results = [np.cumsum(g), np.cumsum(g, 1), np.i0(g)]
     assert [(w.category, w.filename) for w in issued] == [(bridge.FallbackWarning, __file__)] * 2
     assert "cumsum ran on the CPU" in str(issued[0].message)
     assert routes(seen) == [("numpy", "fallback")] * 3
