@@ -17,6 +17,10 @@ from examples.transformers import assets, smollm2
 from tests import libraries
 
 pytestmark = pytest.mark.usefixtures("gpu")
+# Each contender is slow for its first few steps after another's turn.
+SAMPLE_SECONDS = 0.2
+# "Why is the sky blue?", as a user's turn
+QUESTION = [1, 4093, 198, 4898, 314, 260, 6376, 4461, 47, 2, 198, 1, 520, 9531, 198]
 
 
 def contenders(program):
@@ -48,7 +52,7 @@ def test_decoder(race, target):
     }
     steps = {name: lambda peer=peer: run_sync(peer.step()) for name, peer in others.items()}
     assert all(np.isfinite(bridge.from_js(step())).all() for step in steps.values())
-    times = race(contenders(programs.Decoder) | steps)
+    times = race(contenders(programs.Decoder) | steps, rounds=9, seconds=SAMPLE_SECONDS)
     for peer in others.values():
         peer.dispose()
     report(target, times)
@@ -58,7 +62,7 @@ def test_decoder(race, target):
 
 @pytest.mark.parametrize("program", [programs.Training, programs.Stencil])
 def test_in_place(race, target, program):
-    times = race(contenders(program))
+    times = race(contenders(program), rounds=9, seconds=SAMPLE_SECONDS)
     report(target, times)
     target("jit, speed over simd", times["simd"] / times["jit"], least=12)
 
@@ -68,7 +72,7 @@ def test_smollm2(race, target):
 
     def generating(place):
         model = smollm2.Model({name: place(x) for name, x in weights.items()})
-        replies = (model.reply([1, 4093, 198, 2427, 549]) for _ in itertools.count())
+        replies = (model.reply(QUESTION) for _ in itertools.count())
         return itertools.chain.from_iterable(replies).__next__
 
     times = race(
@@ -76,7 +80,9 @@ def test_smollm2(race, target):
             "jit": generating(bridge.to_gpu),
             "simd, float16": installed("simd", generating(np.asarray)),
             "simd, float32": installed("simd", generating(lambda x: x.astype("f4"))),
-        }
+        },
+        rounds=9,
+        seconds=SAMPLE_SECONDS,
     )
     for name, seconds in times.items():
         target(f"{name}, tokens a second", 1 / seconds)

@@ -49,12 +49,15 @@ class Gpu:
         self.max_bytes = min(
             self.limits["maxStorageBufferBindingSize"], self.limits["maxBufferSize"]
         )
+        # About how many threads keep it busy.
+        self.busy_threads = 2**9 if self.software else 2**17
         self.unfit = _why_unfit(self.limits)
         # Why measuring it failed, if it did.
         self.unmeasured = ""
         self.link = costs.Link()
         self.scheduler = Scheduler(UNMEASURED)
-        self._kernels: dict[str, int] = {}
+        self._kernels: dict[Kernel, int] = {}
+        self._sources: dict[str, int] = {}
         _known.add(self)
         # Every operation asks, and asking JavaScript would show in its time.
         self._losses = [str(js.lost)]
@@ -74,13 +77,15 @@ class Gpu:
 
     def number_of(self, kernel: Kernel) -> int:
         """The kernel's number in JavaScript. Asking for it starts the compiler."""
-        if kernel.source not in self._kernels:
+        if kernel not in self._kernels:
             if self.unfit and not kernel.is_users:
                 raise BackendUnavailable(self.unfit)
-            self._kernels[kernel.source] = self.js.pipelines.define(*kernel[:3])
+            if kernel.source not in self._sources:
+                self._sources[kernel.source] = self.js.pipelines.define(*kernel[:3])
+            self._kernels[kernel] = self._sources[kernel.source]
             for companion in kernel.companions:
                 self.number_of(companion)
-        return self._kernels[kernel.source]
+        return self._kernels[kernel]
 
 
 # Arrays stay usable on an earlier device after another has been adopted.

@@ -84,10 +84,11 @@ fn store_rows(base: u32, rows: vec4u, cols: array<vec4u, 2>, sums: Rows) {
 fn store_in_turn(base: u32, rows: array<vec4u, 2>, cols: array<vec4u, 2>) {
   for (var row = 0u; row < TILE_ROWS / 16u; row++) {
     let line = select(rows[0], rows[1], row >= 4u)[row % 4u];
-    var sums = upper.x;
-    for (var col = 0u; col < TILE_COLS / 16u; col++) {
-      store(base, line, select(cols[0], cols[1], col >= 4u)[col % 4u], sums.left.x);
-      sums = Row(vec4f(sums.left.yzw, sums.right.x), sums.right.yzwx);
+    for (var half = 0u; half <= u32(WIDE); half++) {
+      let quad = select(cols[0], cols[1], half == 1u);
+      let exists = vec4(line < p.rows) & (quad < vec4u(p.cols));
+      let at = select(vec4u(), base + line * p.c_row + quad * p.c_col, exists);
+      finish_four(at, select(upper.x.left, upper.x.right, half == 1u), exists);
     }
     upper = Rows(upper.y, upper.z, upper.w, lower.x);
     lower = Rows(lower.y, lower.z, lower.w, lower.x);

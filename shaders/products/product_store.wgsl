@@ -8,3 +8,6 @@ const HAS_EPILOGUE = false;
 fn finish(at: u32, sum: f32) {
   if (p.accumulate != 0u) { c[at] += Sum(sum); } else { c[at] = Sum(sum); }
 }
+
+// Only an epilogue is given four at once.
+fn finish_four(at: vec4u, sums: vec4f, exist: vec4<bool>) {}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from examples.transformers.tokens import tokens_of
 from tools.server import ROOT
 
 
@@ -21,3 +22,18 @@ def test_transformers_agree_on_ndarrays_and_gpu_arrays(chromium, summarise):
     assert similarities[1] > 0.5 > 0.1 > similarities[2]
     assert "Germany is Berlin" in output
     summarise(*(line for line in output.splitlines() if "cosine" in line))
+
+
+# What transformers 5.17 generates, greedily and in float32, for "Why is the sky blue?".
+SKY = """504 6376 314 4461 975 282 253 980 1217 13739 43464 24484 30 669 314 260 24484 282 1420 411
+5383 5469 281 260 5264 28 4170 9004 284 4983 6756 30"""
+
+
+def test_smollm2_says_what_transformers_does(chromium):
+    prompt = " ".join(map(str, tokens_of("Why is the sky blue?")))
+    assert "32 tokens agree" in chromium().launch("tests/programs/smollm2.py", prompt, SKY)
+
+
+def test_chat_streams_a_reply(chromium):
+    prompt = tokens_of("What is the capital of France? Answer in one sentence.")
+    assert "Paris" in chromium().launch("examples/transformers/chat.py", *map(str, prompt))

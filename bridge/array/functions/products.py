@@ -66,9 +66,8 @@ def _spread(view: View, operand: int, geometry: Geometry, *groups: Group) -> Vie
 
 def _multiply_stacks(a: View, b: View, out: View) -> Steps[None]:
     if out.dtype != FLOAT64:
-        sizes = math.prod(a.shape[:-2]), *a.shape[-2:], b.shape[-1]
-        seconds = out.storage.queue.gpu.scheduler.choose(sizes).seconds
-        product = Product(gemm.Stack.each_of(a, b, out), seconds)
+        stacks = gemm.Stack.each_of(a, b, out)
+        product = Product(stacks, gemm.seconds_for(out.storage.queue.gpu, stacks))
         evaluation.add(product, [a.storage, b.storage, out.storage])
         return
     recorder.refuse("a float64 product must wait for the GPU")

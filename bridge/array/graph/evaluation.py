@@ -243,7 +243,9 @@ def reduce(queue: Queue, ufunc_name: str, node: Node, axes: Shape, shape: Shape)
     outer, inner = (
         layouts.merged_axes(sizes, arrays, x) for x in (range(rank), range(rank, len(sizes)))
     )
-    parts = layouts.parts_for(count, terms, layouts.rows_are_adjacent(outer, inner))
+    parts = layouts.parts_for(
+        count, terms, layouts.rows_are_adjacent(outer, inner), queue.gpu.busy_threads
+    )
     result = allocate(queue, dtype, (count, parts) if parts > 1 else shape)
     combine = formula_for(ufunc_name, dtype.kind)
     operation = Reduce(

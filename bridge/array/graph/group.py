@@ -259,7 +259,8 @@ class Group:
         bindings = len((slots | self._whole_slots) - {self.slot}) + bool(faults)
         fits = (
             bindings + 2 * (self.product is not None) <= MAX_INPUTS
-            and len(faults) <= _MAX_FAULTS
+            # An epilogue also runs on the sums past a matrix's edge.
+            and len(faults) <= (_MAX_FAULTS if self.product is None else 0)
             and len(self._scalars.union(*(x.scalars for x in added.values()))) <= MAX_SCALARS
             and self._steps + sum(needs.steps for needs in added.values()) <= _MAX_STEPS
         )

@@ -12,8 +12,6 @@ from bridge.products.plan import dense_strides
 _MAX_RUN = 128
 # A run as long as this takes no longer than one more dispatch would.
 _CHEAP_RUN = 64
-# A reduction is spread over about this many threads, if it has the terms for them.
-_BUSY_THREADS = 2**17
 
 # An axis's size, and its stride in each of some arrays.
 Axis = tuple[int, Shape]
@@ -88,8 +86,9 @@ def rows_are_adjacent(outer: list[Axis], inner: list[Axis]) -> bool:
     return 2 * sum(along <= across for along, across in pairs) >= len(pairs)
 
 
-def _run_and_lanes(rows: int, terms: int, adjacent: bool) -> tuple[int, int]:
-    run = min(max(rows * terms // _BUSY_THREADS, 4), _MAX_RUN)
+def _run_and_lanes(rows: int, terms: int, adjacent: bool, threads: int) -> tuple[int, int]:
+    """To spread the work over about so many threads, if it has the terms for them."""
+    run = min(max(rows * terms // threads, 4), _MAX_RUN)
     wanted = -(-terms // run)
     if adjacent:
         return run, min(power_of_two_above(max(wanted, min(terms, 32))), THREADS)
@@ -97,12 +96,14 @@ def _run_and_lanes(rows: int, terms: int, adjacent: bool) -> tuple[int, int]:
     return run, min(power_of_two_above(wanted), THREADS // min(power_of_two_above(rows), 8))
 
 
-def parts_for(rows: int, terms: int, adjacent: bool) -> int:
+def parts_for(rows: int, terms: int, adjacent: bool, threads: int) -> int:
     """Over how many workgroups each row of a reduction is spread."""
-    run, lanes = _run_and_lanes(rows, terms, adjacent)
+    run, lanes = _run_and_lanes(rows, terms, adjacent, threads)
     return 1 if terms <= lanes * max(run, _CHEAP_RUN) else -(-terms // (run * lanes))
 
 
-def lanes_for(rows: int, terms: int, adjacent: bool) -> int:
+def lanes_for(rows: int, terms: int, adjacent: bool, threads: int) -> int:
     """How many threads of a workgroup share a row."""
-    return max(_run_and_lanes(rows, terms, adjacent)[1], power_of_two_above(-(-terms // _MAX_RUN)))
+    return max(
+        _run_and_lanes(rows, terms, adjacent, threads)[1], power_of_two_above(-(-terms // _MAX_RUN))
+    )

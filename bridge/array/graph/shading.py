@@ -66,7 +66,8 @@ class Shading:
     If the group has a product, it is that product's epilogue. The operands are then bound first.
     """
 
-    def __init__(self, group: Group) -> None:
+    def __init__(self, group: Group, busy_threads: int) -> None:
+        self._threads = busy_threads
         self._group, self._first_input = group, 1 if group.product is None else 3
         self.reads: list[int] = []
         self.reads_its_target = False
@@ -184,7 +185,7 @@ class Shading:
         if main == "rows":
             longest = max(self._axes[1:], key=lambda axes: axes.inner_count)
             is_adjacent, terms = longest.rows_are_adjacent, -(-longest.inner_count // group.parts)
-            lanes = layouts.lanes_for(count * group.parts, terms, is_adjacent)
+            lanes = layouts.lanes_for(count * group.parts, terms, is_adjacent, self._threads)
         per_thread = per_word if packs else 1
         declared = constants(BITS=32 // per_word, PER_THREAD=per_thread, STAGES=len(bodies) - 1)
         kernel = _kernel(

@@ -174,7 +174,6 @@ def _passes(
         whole = epilogue._replace(
             kernel=build.followed_by(epilogue.kernel),
             scalars=tuple((place + shift, word) for place, word in epilogue.scalars),
-            flag_place=epilogue.flag_place + shift,
         )
     total, pieces = schedule.workgroups, math.ceil(schedule.seconds / _MAX_DISPATCH_SECONDS)
     step = -(-total // max(pieces, 1))
@@ -198,6 +197,10 @@ def _plan(gpu: "Gpu", stacks: Stacks, span: int = 0) -> tuple[_Build, Schedule, 
     schedule = gpu.scheduler.choose(sizes, _has_adjacent_terms(b), aligned, span)
     build = _builds_for(gpu, gpu.scheduler.tiles, a, b, bool(span))[schedule.tile]
     return build, schedule, (a, b, c)
+
+
+def seconds_for(gpu: "Gpu", stacks: Stacks) -> float:
+    return _plan(gpu, stacks)[1].seconds
 
 
 def passes(

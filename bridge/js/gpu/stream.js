@@ -28,6 +28,7 @@ export class Stream {
     this.programs = new Programs();
     /** What went wrong since the last read. */
     this.unreported = SOUND;
+    this.lastReported = SOUND;
   }
 
   /** @param {number} number */
@@ -62,7 +63,8 @@ export class Stream {
    * @param {Verdict} verdict
    */
   report(verdict) {
-    this.unreported = firstFailure([this.unreported, verdict]);
+    if (verdict !== this.lastReported) this.unreported = firstFailure([this.unreported, verdict]);
+    this.lastReported = verdict;
   }
 
   /**
@@ -310,7 +312,7 @@ export class Stream {
     const finished = new Promise((resolve) => {
       this.waiting.push(() => {
         resolve(this.gpu.hurry(this.fetch(JSON.parse(parts), steady, this.unreported, sink)));
-        this.unreported = SOUND;
+        this.unreported = this.lastReported = SOUND;
       });
     });
     this.advance(false);

@@ -5,20 +5,20 @@
 /** @type {Verdict} */
 export const SOUND = Promise.resolve(null);
 
-/** @type {WeakMap<Verdict, {outcome?: Awaited<Verdict>, parts: Verdict[]}>} */
-const known = new WeakMap([[SOUND, { outcome: null, parts: [] }]]);
+/** @typedef {{outcome?: Awaited<Verdict>, parts: Verdict[]}} Facts `outcome` is set once it is known */
 
 /**
- * @param {Verdict} verdict
- * @param {Verdict[]} parts those that it waits for
+ * They are kept on the promise itself, which is several times as fast as a WeakMap.
+ * @param {Verdict & {facts?: Facts}} verdict
+ * @param {Verdict[]} [parts] those that it waits for
  */
-function factsOf(verdict, parts = []) {
-  const facts = known.get(verdict) ?? { parts };
-  if (!known.has(verdict)) {
-    known.set(verdict, facts);
+function factsOf(verdict, parts) {
+  if (!verdict.facts) {
+    const facts = { outcome: verdict === SOUND ? null : undefined, parts: parts ?? [] };
+    verdict.facts = facts;
     verdict.then((outcome) => Object.assign(facts, { outcome, parts: [] }));
   }
-  return facts;
+  return verdict.facts;
 }
 
 /** @param {Verdict} verdict */
@@ -41,7 +41,7 @@ async function inTurn(verdicts) {
  * @returns {Verdict}
  */
 export function firstFailure(verdicts) {
-  const open = verdicts.filter((x, i) => verdicts.indexOf(x) === i && factsOf(x).outcome !== null);
+  const open = verdicts.filter((x, i) => factsOf(x).outcome !== null && verdicts.indexOf(x) === i);
   if (open.length <= 1) return open[0] ?? SOUND;
   const covering = open.find((x) => open.every((y) => y === x || factsOf(x).parts.includes(y)));
   if (covering) return covering;

@@ -98,7 +98,8 @@ def test_small_matrices_share_workgroups_on_either_route(schedules, shape, dtype
     assert_accurate(bridge.matmul(a, b, backend="webgpu"), np.matmul, a, b, depth=k)
     of_ndarrays, chosen[:] = set(chosen), []
     assert_accurate(bridge.to_gpu(a) @ bridge.to_gpu(b), np.matmul, a, b, depth=k)
-    assert set(chosen) == of_ndarrays
+    # A resident float32 matrix-vector product is a reduction.
+    assert set(chosen) == (set() if (m, dtype) == (1, "f4") else of_ndarrays)
     assert all(schedule.tile is None and schedule.workgroups < len(a) / 3 for schedule in chosen)
 
 

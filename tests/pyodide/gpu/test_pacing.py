@@ -33,7 +33,8 @@ async def until_reclaimed(gpu):
 
 def test_allocations_are_spread_over_submits(large):
     with spied() as seen:
-        assert [large() for _ in range(6)][-1][-1] == 1
+        arrays = [large() for _ in range(6)]
+        assert arrays[-1][-1] == 1
     assert sum(seen["created"]) == 6 * 96
     assert max(seen["created"]) <= 2 * 96
 
@@ -41,7 +42,9 @@ def test_allocations_are_spread_over_submits(large):
 def test_a_loop_that_reuses_its_memory_shares_a_submit(gpu, large):
     with spied() as seen:
         for _ in range(4):
-            large()
+            array = large()
+            gpu.resident.settle()
+            del array
         gpu.resident.flush(now=True)
     assert (seen["dispatches"], seen["submits"]) == (4, 1)
 
@@ -61,7 +64,9 @@ def test_a_loop_that_outgrows_the_pool_keeps_its_buffers(gpu, large, monkeypatch
     monkeypatch.setattr(bridge.gpu_pool, "limit", 0)
     with spied() as seen:
         for _ in range(4):
-            large()
+            array = large()
+            gpu.resident.settle()
+            del array
             gpu.resident.flush(now=True)
     assert (sum(seen["created"]), sum(seen["destroyed"])) == (96, 0)
 

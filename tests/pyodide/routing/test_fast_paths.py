@@ -112,7 +112,7 @@ def test_a_profile_does_not_stop_a_resident_product_from_being_replayed(gpu):
         g @ g
     with bridge.profile() as seen, our_python() as watched:
         result = g @ g
-    assert "recall" in plain and "recall" in watched
+    assert "Recording.replay" in plain and "Recording.replay" in watched
     assert "_product" not in plain + watched
     assert routes(seen) == [("webgpu", "resident")]
     assert (result.numpy() == 9).all()
