@@ -18,12 +18,17 @@ fn own_terms(number: u32, share: Share) -> u32 {
   let stride = p.fused.lanes * p.fused.parts;
   var total = own.identity;
   var inner = share.part * p.fused.lanes + share.lane;
-  // Four loads are under way at once.
-  for (; own.inner_rank == 1u && inner + 3u * stride < own.inner_count; inner += 4u * stride) {
+  if (own.inner_rank == 1u) {
     let axis = own.first_axis + own.outer_rank;
-    let near = combined(number, term_at(number, stepped(start, inner, axis)), term_at(number, stepped(start, inner + stride, axis)));
-    let far = combined(number, term_at(number, stepped(start, inner + 2u * stride, axis)), term_at(number, stepped(start, inner + 3u * stride, axis)));
-    total = combined(number, total, combined(number, near, far));
+    let step = stepped(Offsets(), stride, axis);
+    var at = stepped(start, inner, axis);
+    // Four loads are under way at once.
+    for (; inner + 3u * stride < own.inner_count; inner += 4u * stride) {
+      let near = combined(number, term_at(number, at), term_at(number, moved(at, 1u, step)));
+      let far = combined(number, term_at(number, moved(at, 2u, step)), term_at(number, moved(at, 3u, step)));
+      total = combined(number, total, combined(number, near, far));
+      at = moved(at, 4u, step);
+    }
   }
   for (; inner < own.inner_count; inner += stride) {
     total = combined(number, total, term_at(number, inner_offsets(number, start, inner)));

@@ -32,9 +32,12 @@ struct Result { word: u32, at: u32, is_wanted: bool }
 // What each stage has come to. A product's sum takes the place of stage 0.
 var<private> totals: array<u32, 5>;
 
-fn stepped(at: Offsets, steps: u32, axis: u32) -> Offsets {
-  let strides = p.fused.axes[axis].strides;
+fn moved(at: Offsets, steps: u32, strides: Offsets) -> Offsets {
   return Offsets(at.near + steps * strides.near, at.far + steps * strides.far);
+}
+
+fn stepped(at: Offsets, steps: u32, axis: u32) -> Offsets {
+  return moved(at, steps, p.fused.axes[axis].strides);
 }
 
 // `start`, moved to element `index` of the `rank` axes from `first`.

@@ -32,3 +32,8 @@ def test_a_named_backend_is_unavailable(backend):
     a = np.ones((2, 2), "f4")
     with pytest.raises(bridge.BackendUnavailable, match="not Pyodide"):
         bridge.matmul(a, a, backend=backend)
+
+
+def test_jit_simply_calls_the_function():
+    x = np.ones(3)
+    assert bridge.jit(lambda y: y)(x) is x

@@ -29,9 +29,12 @@ SKY = """504 6376 314 4461 975 282 253 980 1217 13739 43464 24484 30 669 314 260
 5383 5469 281 260 5264 28 4170 9004 284 4983 6756 30"""
 
 
-def test_smollm2_says_what_transformers_does(chromium):
-    prompt = " ".join(map(str, tokens_of("Why is the sky blue?")))
-    assert "32 tokens agree" in chromium().launch("tests/programs/smollm2.py", prompt, SKY)
+@pytest.mark.parametrize("count", [4, pytest.param(32, marks=pytest.mark.elsewhere)])
+def test_smollm2_says_what_transformers_does(chromium, count):
+    """A software GPU takes ten seconds for each token."""
+    prompt, reply = map(str, tokens_of("Why is the sky blue?")), SKY.split()[:count]
+    output = chromium().launch("tests/programs/smollm2.py", " ".join(prompt), " ".join(reply))
+    assert f"{count} tokens agree" in output
 
 
 def test_chat_streams_a_reply(chromium):

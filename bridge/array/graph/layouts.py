@@ -91,7 +91,9 @@ def _run_and_lanes(rows: int, terms: int, adjacent: bool, threads: int) -> tuple
     run = min(max(rows * terms // threads, 4), _MAX_RUN)
     wanted = -(-terms // run)
     if adjacent:
-        return run, min(power_of_two_above(max(wanted, min(terms, 32))), THREADS)
+        # Real GPUs fetch for 32 neighbouring threads at once.
+        together = min(terms, 32, threads // THREADS)
+        return run, min(power_of_two_above(max(wanted, together)), THREADS)
     # Eight neighbouring rows fill what a GPU fetches at once.
     return run, min(power_of_two_above(wanted), THREADS // min(power_of_two_above(rows), 8))
 

@@ -294,3 +294,64 @@ def test_integers_to_negative_powers():
         g**-1
     with pytest.raises(ValueError, match="negative integer powers"):
         (g**g).numpy()
+
+
+@pytest.mark.parametrize("function", [np.sin, np.cos])
+def test_sine_and_cosine_over_the_whole_range(function, rng):
+    sizes = 10 ** rng.uniform(-30, 38, 3000)
+    near_zeros = np.arange(1, 2000) * np.pi / 2
+    x = np.concatenate([sizes, -sizes, near_zeros, rng.uniform(-9, 9, 3000), [0]]).astype("f4")
+    expected = function(x.astype("f8")).astype("f4")
+    np.testing.assert_array_max_ulp(function(bridge.to_gpu(x)).numpy(), expected, 3)
+    check_resident(function, np.array([np.inf, -np.inf, np.nan], "f4"))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "u1", "c16"])
+def test_repeat(dtype, rng):
+    def program(x):
+        along = [np.repeat(x, count, axis) for count in (0, 1, [3]) for axis in (None, 0, -1)]
+        return *along, x.T.repeat([2, 0, 1], 0), x[0, 0].repeat(2), x[:0].repeat(2, 0)
+
+    check_resident(program, random(rng, (2, 3), dtype))
+    for repeats in (-1, [1, 2], [-1, 1, 1]):
+        with pytest.raises(ValueError, match=r"negative|broadcast|< 0"):
+            np.repeat(bridge.to_gpu(np.ones(3, dtype)), repeats)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "?", "u1", "f2", "i8", "c16"])
+@pytest.mark.parametrize("place", [np.asarray, bridge.to_gpu])
+def test_writes_through_index_arrays(dtype, place, rng):
+    rows, cols = rng.integers(-4, 4, (2, 300))
+
+    def program(x, values):
+        i, j = (place(y) if isinstance(x, bridge.GPUArray) else y for y in (rows, cols))
+        results = []
+        for key, value in [
+            ((i, j), values),
+            ((i, slice(1, None), j), values[:, :4]),
+            ((..., i[0]), 1),
+            ((i[:3, None], 2, j[:2]), values[0, :2]),
+            ((None, slice(None, None, -1), j[:5]), x[:, ::-1]),
+            (i[:0], 0),
+        ]:
+            x[key] = value
+            results.append(x.copy())
+        return results
+
+    check_resident(program, random(rng, (4, 5, 6), dtype), random(rng, (300, 6), dtype))
+
+
+@pytest.mark.parametrize("index", [3, [0, -4], [[0], [9]]], ids=str)
+def test_a_write_that_is_out_of_bounds_changes_nothing(index):
+    g = bridge.to_gpu(np.arange(3, dtype="f4"))
+    g[bridge.to_gpu(index)] = 7
+    with pytest.raises(IndexError, match="axis 0 with size 3"):
+        g.numpy()
+    assert g.tolist() == [0, 1, 2]
+
+
+def test_a_bad_index_is_reported_even_if_its_element_is_not_used():
+    g, index = bridge.to_gpu(np.ones(3, "f4")), bridge.to_gpu([0, 5])
+    for use in (lambda: g[index][:1] + 1, lambda: (g[index], g)[1]):
+        with pytest.raises(IndexError):
+            use().numpy()
