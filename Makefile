@@ -29,6 +29,7 @@ chat: build browser models
 models: $(VENV)
 	$(BIN)/python -m examples.transformers.prepare build/assets/transformers
 	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
+	$(BIN)/python -m examples.digits.prepare build/assets/digits
 
 test-quick: build
 	@$(BIN)/python -m tools.browsers test

@@ -65,3 +65,21 @@ def test_fused_gelu(race, target, gpu, copies, monkeypatch):
 
     times = race({"fused": repeated(layers.gelu), "unfused": repeated(unfused)}, rounds=7)
     target("speed over unfused", times["unfused"] / times["fused"], least=3)
+
+
+@pytest.mark.parametrize("function", [np.cumsum, np.sort])
+def test_order(race, target, function):
+    host = np.random.default_rng(0).integers(-9, 10, 2**24).astype("f4")
+    host = host if function is np.cumsum else np.random.default_rng(0).standard_normal(2**24, "f4")
+    x = bridge.to_gpu(host)
+    with bridge.install("simd"):
+        np.testing.assert_array_equal(function(x).numpy(), function(host))
+
+    def on_gpu():
+        results = [function(x) for _ in range(4)]
+        results[-1][-1].item()
+
+    on_cpu = installed("simd", partial(function, host), rounds=3)
+    times = race({"GPUArray": Contender(on_gpu, repeats=4), "simd": on_cpu}, rounds=7)
+    target("ms", 1e3 * times["GPUArray"])
+    target("speed over simd", times["simd"] / times["GPUArray"], least=20)

@@ -13,6 +13,7 @@ from pyodide.ffi import run_sync, to_js
 from racing import Contender, installed, operands
 
 import bridge
+from examples.digits.network import Network
 from examples.transformers import assets, smollm2
 from tests import libraries
 
@@ -65,6 +66,23 @@ def test_in_place(race, target, program):
     times = race(contenders(program), rounds=9, seconds=SAMPLE_SECONDS)
     report(target, times)
     target("jit, speed over simd", times["simd"] / times["jit"], least=12)
+
+
+def test_convolutional_network(race, target):
+    rng, rate = np.random.default_rng(0), np.float32(1e-3)
+    batch = rng.random((256, 28, 28), "f4"), rng.integers(10, size=256)
+    on_cpu, resident = Network(28, (32, 64), rng, np.asarray), list(map(bridge.to_gpu, batch))
+    fast = bridge.jit(Network(28, (32, 64), bridge.random.default_rng(0), bridge.to_gpu).step)
+    run_sync(libraries.use("tfjs:webgpu"))
+    peer = peers.code("peer_programs").tfjsNetwork(js.tf, 256, 28, 32, 64)
+    calls = {"jit": lambda: fast(*resident, rate).item(), "TF.js": lambda: run_sync(peer.step())[0]}
+    simd = installed("simd", lambda: on_cpu.step(*batch, rate), rounds=3)
+    times = race(calls | {"simd": simd}, rounds=9, seconds=SAMPLE_SECONDS)
+    assert all(0 < call() < np.log(10) for call in calls.values())
+    peer.dispose()
+    report(target, times)
+    target("speed over simd", times["simd"] / times["jit"], least=15)
+    target("speed over TF.js", times["TF.js"] / times["jit"], least=1)
 
 
 def test_smollm2(race, target):

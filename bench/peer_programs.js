@@ -125,3 +125,42 @@ export async function jaxDecoder(jax, sizes) {
   });
   return { step: () => logits(jax.tree.ref(model)).data(), dispose };
 }
+
+/**
+ * The step of examples/digits/network.py, with TF.js's own convolutions, gradients and Adam.
+ * @type {(tf: any, count: number, side: number, first: number, second: number) => Peer}
+ */
+export function tfjsNetwork(tf, count, side, first, second) {
+  const shapes = [
+    [3, 3, 1, first],
+    [3, 3, first, second],
+    [(side / 4) ** 2 * second, 10],
+  ];
+  const weights = shapes.map((shape) => tf.variable(tf.randomNormal(shape, 0, 0.05)));
+  const biases = shapes.map((shape) => tf.variable(tf.zeros(shape.slice(-1))));
+  const images = tf.randomUniform([count, side, side, 1]);
+  const labels = tf.oneHot(tf.randomUniform([count], 0, 10, "int32"), 10);
+  // tf.dropout draws on the CPU, which would take most of the step. One fixed mask favours TF.js.
+  const kept = tf.dropout(tf.ones([count, shapes[2][0]]), 0.2);
+  const adam = tf.train.adam(1e-3);
+  const loss = () => {
+    let x = images;
+    for (const layer of [0, 1]) {
+      x = x.conv2d(weights[layer], 1, "same").add(biases[layer]).relu().maxPool(2, 2, "valid");
+    }
+    const scores = x.reshape([count, -1]).mul(kept).matMul(weights[2]).add(biases[2]);
+    return tf.losses.softmaxCrossEntropy(labels, scores);
+  };
+  return {
+    async step() {
+      const result = adam.minimize(loss, true, [...weights, ...biases]);
+      const values = await result.data();
+      result.dispose();
+      return values;
+    },
+    dispose() {
+      tf.dispose([weights, biases, images, labels, kept]);
+      adam.dispose();
+    },
+  };
+}

@@ -27,6 +27,7 @@ from bridge.patch.installation import install, is_installed, uninstall
 from bridge.routing.explicit import dot, einsum, matmul, tensordot
 
 if TYPE_CHECKING:
+    from bridge import array_api, random
     from bridge.array.exchange import from_gpu_buffer, to_gpu
     from bridge.array.gpu_array import GPUArray
     from bridge.array.jit.function import jit
@@ -65,6 +66,7 @@ __all__ = [
     "FallbackWarning",
     "GPUArray",
     "aio",
+    "array_api",
     "benchmark",
     "dot",
     "einsum",
@@ -80,6 +82,7 @@ __all__ = [
     "keep_float32",
     "matmul",
     "profile",
+    "random",
     "ready",
     "share",
     "stats",
@@ -101,6 +104,8 @@ def unload_ipython_extension(shell: Any) -> None:
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("array_api", "random"):
+        return importlib.import_module(f"bridge.{name}")
     if name not in _DEFERRED:
         raise AttributeError(f"module 'bridge' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"bridge.{_DEFERRED[name]}"), name)

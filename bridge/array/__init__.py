@@ -1,3 +1,4 @@
 """Private: GPUArray."""
 
+from bridge.array import einops_backend as einops_backend
 from bridge.array import functions as functions

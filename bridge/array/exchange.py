@@ -42,14 +42,15 @@ def to_gpu(array: Any, *, dtype: Any = None) -> GPUArray:
     """
     if isinstance(array, GPUArray):
         if array._queue is current_queue():
-            return array if dtype is None else array.astype(dtype, copy=False)
+            kind = operands.narrowed(array.dtype) if dtype is None else dtype
+            return array if kind is array.dtype else array.astype(kind, copy=False)
         array = array.numpy()
     if isinstance(array, np.ma.MaskedArray):
         raise TypeError("A GPUArray has no mask. Send array.filled() instead.")
     array = with_own_dtypes(array, dtype)
     host = np.asarray(array) if hasattr(array, "dtype") else np.asarray(array, dtype)
     operands.storable(host.dtype)
-    kind = operands.storable(host.dtype if dtype is None else dtype)
+    kind = operands.storable(operands.narrowed(host.dtype) if dtype is None else dtype)
     if device.needs_start() and can_block():
         # Other tasks run while the GPU starts.
         host = counted(host.copy("K"))

@@ -1,7 +1,9 @@
 """Gives the right answer through the CPU where the GPU has no way to."""
 
+import dis
 from collections.abc import Callable
 from time import perf_counter
+from types import FrameType
 from typing import Any
 
 import numpy as np
@@ -60,7 +62,7 @@ class _Visit:
         is_plain = type(value) is np.ndarray or isinstance(value, np.generic)
         if not is_plain or value.dtype.kind not in "biufc":
             return value
-        view = operands.send(self._queue, value, value.dtype.newbyteorder("="))
+        view = operands.send(self._queue, value, operands.narrowed(value.dtype.newbyteorder("=")))
         # NumPy's view would pass writes on. Our copy cannot, so it refuses them.
         is_view = any(np.may_share_memory(value, host) for host in self.hosts)
         return type(self.arrays[0])._of_view(
@@ -90,3 +92,29 @@ def on_cpu(
         seconds = perf_counter() - started
         profiling.record(name, profiling.Note("numpy", "fallback", detail), shapes, dtype, seconds)
     return returned
+
+
+def _asks_for_an_ndarray(frame: FrameType) -> bool:
+    """Whether the frame, outside NumPy, is calling `asarray` or its like by name."""
+    if frame.f_globals.get("__name__", "").startswith("numpy."):
+        return False
+    *earlier, call = (x for x in dis.get_instructions(frame.f_code) if x.offset <= frame.f_lasti)
+    if not (call.opname.startswith("CALL") and (whole := call.positions)):
+        return False
+    # The expression that gives the function starts where the call does.
+    names = [
+        x.argval
+        for x in earlier
+        if x.opname.startswith("LOAD")
+        and x.positions
+        and x.positions.col_offset == whole.col_offset
+    ]
+    return any(name in ("array", "asarray", "asanyarray") for name in names[-1:])
+
+
+def list_if_unasked(caller: FrameType | None, array: Array, seconds: float) -> None:
+    if caller is not None and not _asks_for_an_ndarray(caller):
+        place = f"{caller.f_code.co_filename}, line {caller.f_lineno}"
+        detail = f"NumPy downloaded a GPUArray for a call that it does not hand over ({place})."
+        note = profiling.Note("numpy", "fallback", detail)
+        profiling.record("download", note, (array.shape,), array.dtype, seconds)

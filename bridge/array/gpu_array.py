@@ -1,8 +1,12 @@
 """`GPUArray`: what users hold, and where NumPy hands calls over."""
 
+import importlib
 import math
 import operator
+import sys
 from collections.abc import Callable, Collection, Iterator
+from time import perf_counter
+from types import ModuleType
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -12,6 +16,7 @@ from bridge.array.dispatch import NeedsCpu, implementations, takes_like
 from bridge.array.graph import evaluation, recorder
 from bridge.array.operators import Operators
 from bridge.array.resident import Resident
+from bridge.core import profiling
 from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.errors import BackendUnavailable, BridgeError, CopyRequired
 from bridge.core.waiting import Steps, block_on, can_block, wait_for
@@ -19,13 +24,15 @@ from bridge.products.request import overrides_ufuncs
 
 # These methods are NumPy's functions of the same name, with the array as the first argument.
 _FUNCTION_METHODS = frozenset(
-    "all any argmax argmin clip conj conjugate diagonal dot max mean min prod ravel repeat squeeze "
-    "std sum swapaxes take trace var".split()
+    "all any argmax argmin argpartition argsort clip conj conjugate cumprod cumsum diagonal dot "
+    "max mean min nonzero prod ravel repeat round searchsorted squeeze std sum swapaxes take trace "
+    "var".split()
 )
 _SCALAR_METHODS = frozenset(("as_integer_ratio", "bit_count", "hex", "is_integer"))
 # These would show or change a temporary copy's memory.
 _WITHHELD = frozenset("base ctypes data flags flat resize setflags strides".split())
 
+_DLPACK_CPU, _DLPACK_WEBGPU = (1, 0), (15, 0)
 _OPERATOR_NAMES = {operator.getitem: "indexing", operator.setitem: "assignment"}
 
 
@@ -103,6 +110,10 @@ class GPUArray(Resident, Operators):
         return self.size * self._dtype.itemsize
 
     @property
+    def device(self) -> str:
+        return operands.DEVICE
+
+    @property
     def buffer(self) -> Any:
         """The GPUBuffer, with the elements in C order from its start and all work submitted.
 
@@ -136,7 +147,34 @@ class GPUArray(Resident, Operators):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is not None and not copy:
             raise ValueError("A GPUArray cannot become an ndarray without a copy.")
-        return np.asarray(self.numpy(), dtype)
+        started, array = perf_counter(), self.numpy()
+        if profiling.active:
+            fallback.list_if_unasked(sys._getframe().f_back, array, perf_counter() - started)
+        return np.asarray(array, dtype)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12"):
+            raise ValueError(
+                f"bridge.array_api follows the standard of 2024.12, not {api_version!r}."
+            )
+        return importlib.import_module("bridge.array_api")
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_WEBGPU
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: None = None,
+        dl_device: Any = None,
+        copy: bool | None = None,
+        **options: Any,
+    ) -> Any:
+        """DLPack cannot name a browser's buffer, so this is always a copy on the CPU."""
+        if dl_device not in (None, _DLPACK_CPU) or (copy is not None and not copy):
+            raise BufferError("A GPUArray can be exported only as a copy on the CPU.")
+        return self.numpy().__dlpack__(stream=stream, **options)
 
     def _for_scalar(self) -> Array:
         """Spares the download where NumPy is going to refuse anyway."""
@@ -295,7 +333,7 @@ class GPUArray(Resident, Operators):
         if name.startswith("_") or name in _WITHHELD or not callable(getattr(np.ndarray, name, 0)):
             raise AttributeError(f"'GPUArray' object has no attribute {name!r}")
         method = getattr(np.ndarray, name)
-        return lambda *args, **kwargs: _call(method, (self, *args), kwargs)
+        return lambda *args, **kwargs: recall.call(self, _call, method, (self, *args), kwargs)
 
 
 def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,6 +1,7 @@
 """Brings the operands of a call to one device and one dtype, by NumPy's rules of promotion."""
 
 import contextlib
+import enum
 from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
@@ -14,7 +15,7 @@ from bridge.array.graph.expression import Node
 from bridge.array.resident import Resident
 from bridge.buffers.viewing import as_array
 from bridge.core.arguments import as_dtype
-from bridge.core.dtypes import FLOAT64, Array, DType, Shape
+from bridge.core.dtypes import FLOAT32, FLOAT64, Array, DType, Shape
 from bridge.gpu.queue import Queue
 from bridge.gpu.view import View, allocate, check_fits
 from bridge.products.stacks import densified
@@ -22,21 +23,39 @@ from bridge.products.stacks import densified
 # Python's own scalars are weak: they take the dtype of the arrays beside them.
 Operand = Resident | Array | int | float | complex
 WEAK = (int, float, complex)
+DEVICE = "gpu"
 
-keeping_float32 = ContextVar("bridge_keep_float32", default=False)
+
+class Keeping(enum.IntEnum):
+    """What is kept from making a result float64."""
+
+    NOTHING = 0
+    SCALARS = 1
+    ARRAYS = 2
+
+
+keeping_float32 = ContextVar("bridge_keep_float32", default=Keeping.NOTHING)
 
 
 @contextlib.contextmanager
-def keep_float32() -> Iterator[None]:
+def keep_float32(*, arrays: bool = False) -> Iterator[None]:
     """Within this block, NumPy scalars do not promote a float32 or float16 GPUArray.
 
     NumPy 2 makes `x / np.sqrt(64)` float64, which a GPU cannot compute.
+
+    arrays: whatever would be float64 on the GPU is float32 instead, unless a `dtype` asks for it.
     """
-    token = keeping_float32.set(True)
+    wanted = Keeping.ARRAYS if arrays else Keeping.SCALARS
+    token = keeping_float32.set(max(wanted, keeping_float32.get()))
     try:
         yield
     finally:
         keeping_float32.reset(token)
+
+
+def narrowed(dtype: DType) -> DType:
+    """For a dtype that nobody has asked for by name."""
+    return FLOAT32 if dtype == FLOAT64 and keeping_float32.get() == Keeping.ARRAYS else dtype
 
 
 def dtype_of(operand: Any) -> Any:
@@ -56,7 +75,7 @@ def _is_narrow_float(value: Any) -> bool:
 
 def _is_wide_scalar(value: Any) -> bool:
     if isinstance(value, Resident):
-        return not value._shape and value._dtype == FLOAT64
+        return not value._shape and (value._dtype == FLOAT64 or value._dtype.kind in "iu")
     is_scalar = isinstance(value, np.generic) or (type(value) is np.ndarray and not value.ndim)
     return is_scalar and (value.dtype == FLOAT64 or value.dtype.kind in "iu")
 
@@ -65,7 +84,12 @@ def weakened(values: Sequence[Any]) -> Sequence[Any]:
     """Under `keep_float32`, with Python's scalars in the place of those that would promote."""
     if not keeping_float32.get() or not any(map(_is_narrow_float, values)):
         return values
-    return [value.item() if _is_wide_scalar(value) else value for value in values]
+    narrow = np.result_type(*(x._dtype for x in values if _is_narrow_float(x)))
+
+    def weak(value: Any) -> Any:
+        return value.astype(narrow) if isinstance(value, Resident) else value.item()  # type: ignore[attr-defined]
+
+    return [weak(value) if _is_wide_scalar(value) else value for value in values]
 
 
 def storable(dtype: Any) -> DType:
@@ -73,6 +97,11 @@ def storable(dtype: Any) -> DType:
     if kind.kind not in "biufc":
         raise TypeError(f"A GPUArray holds numbers and bools, not the dtype {kind}.")
     return kind.newbyteorder("=")
+
+
+def check_device(device: Any) -> None:
+    if device not in (None, DEVICE):
+        raise ValueError(f'A GPUArray is on the device "gpu", not {device!r}. See to_device().')
 
 
 def as_operand(value: Any) -> Operand:
@@ -97,7 +126,8 @@ def as_operands(values: Sequence[Any]) -> list[Operand]:
 
 
 def result_type(operands: Iterable[Operand]) -> DType:
-    return np.result_type(*(x if type(x) in WEAK else dtype_of(x) for x in operands))  # type: ignore[arg-type]
+    kinds: list[Any] = [x if type(x) in WEAK else dtype_of(x) for x in operands]
+    return narrowed(np.result_type(*kinds))
 
 
 def queue_of(values: Iterable[Any]) -> Queue:
@@ -112,22 +142,28 @@ def queue_of(values: Iterable[Any]) -> Queue:
     raise ValueError("These GPUArrays are on different devices. Move one with bridge.to_gpu(x).")
 
 
-def require_computed(dtype: DType, operands: Sequence[Operand]) -> None:
-    if dtype in COMPUTED:
+def require_computed(
+    dtype: DType, operands: Sequence[Operand], among: frozenset[DType] = COMPUTED
+) -> None:
+    if dtype in among:
         return
-    if any(dtype_of(x) == dtype for x in operands if isinstance(x, Resident)):
-        raise NeedsCpu(f"the GPU stores {dtype} but does not compute in it")
-    listed = " and ".join(dict.fromkeys(map(_describe, operands)))
     advice = "Cast with astype() to stay on the GPU"
-    if any(map(_is_narrow_float, operands)) and any(map(_is_wide_scalar, operands)):
-        advice = "Use a Python float, or `with bridge.keep_float32():`"
+    if dtype == FLOAT64:
+        advice = "Cast with astype(), or use `with bridge.keep_float32(arrays=True):`"
+        wide = [x for x in operands if type(x) not in WEAK and not _is_narrow_float(x)]
+        if any(map(_is_narrow_float, operands)) and all(map(_is_wide_scalar, wide)):
+            advice = "Use a Python float, or `with bridge.keep_float32():`"
+    if any(dtype_of(x) == dtype for x in operands if isinstance(x, Resident)):
+        raise NeedsCpu(f"the GPU stores {dtype} but does not compute this in it. {advice}")
+    listed = " and ".join(dict.fromkeys(map(_describe, operands)))
     raise NeedsCpu(f"NumPy promotes {listed} to {dtype}, which the GPU lacks. {advice}")
 
 
 def _describe(operand: Operand) -> str:
     if type(operand) in WEAK:
         return f"a Python {type(operand).__name__}"
-    return f"a {dtype_of(operand)} {'array' if shape_of(operand) else 'scalar'}"
+    article = "an" if dtype_of(operand).kind == "i" else "a"
+    return f"{article} {dtype_of(operand)} {'array' if shape_of(operand) else 'scalar'}"
 
 
 def send(queue: Queue, exporter: Any, dtype: DType) -> View:

@@ -1,25 +1,5 @@
 // The operations where WGSL's own differ from NumPy's, or are too rough.
 
-const SIGN = 0x80000000u;
-const INFINITY = 0x7f800000u;
-
-// A compiler may assume that there is no NaN or Inf, so these test the bits.
-fn magnitude_bits(x: f32) -> u32 { return bitcast<u32>(x) & ~SIGN; }
-fn is_nan(x: f32) -> bool { return magnitude_bits(x) > INFINITY; }
-fn is_inf(x: f32) -> bool { return magnitude_bits(x) == INFINITY; }
-fn is_finite(x: f32) -> bool { return magnitude_bits(x) < INFINITY; }
-fn sign_bit(x: f32) -> bool { return bitcast<u32>(x) >= SIGN; }
-fn unordered(x: f32, y: f32) -> bool { return is_nan(x) | is_nan(y); }
-// A constant NaN does not compile.
-fn nan_like(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) | 0x7fc00000u); }
-
-fn with_sign(x: f32, of_this: f32) -> f32 {
-  return bitcast<f32>(magnitude_bits(x) | (bitcast<u32>(of_this) & SIGN));
-}
-
-fn maximum(x: f32, y: f32) -> f32 { return select(max(x, y), nan_like(x), unordered(x, y)); }
-fn minimum(x: f32, y: f32) -> f32 { return select(min(x, y), nan_like(x), unordered(x, y)); }
-
 // The compiler cannot see through this, so the value is rounded here, the same way wherever it is
 // used. Counts are below 2³¹, so the mask changes nothing.
 fn settled(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ (p.fused.count & SIGN)); }
@@ -79,6 +59,13 @@ fn power(x: f32, y: f32) -> f32 {
   return select(size, with_sign(size, x), whole & (floor(y * 0.5) * 2.0 != y));
 }
 
+fn upper_word_of_product(x: u32, y: u32) -> u32 {
+  let low = (x & 0xffffu) * (y & 0xffffu);
+  let middle = (x & 0xffffu) * (y >> 16u) + (low >> 16u);
+  let other = (x >> 16u) * (y & 0xffffu) + (middle & 0xffffu);
+  return (x >> 16u) * (y >> 16u) + (middle >> 16u) + (other >> 16u);
+}
+
 // Integers wrap alike whether signed or not.
 fn whole_power(x: u32, y: u32) -> u32 {
   var result = 1u;
@@ -128,4 +115,9 @@ fn floor_divide_signed(x: i32, y: i32) -> i32 {
 
 fn remainder_signed(x: i32, y: i32) -> i32 {
   return select(x - floor_divide_signed(x, y) * y, 0, y == 0);
+}
+
+fn truncated_remainder_signed(x: i32, y: i32) -> i32 {
+  let rest = bitcast<i32>(bitcast<u32>(abs(x)) % bitcast<u32>(abs(y)));
+  return select(rest, -rest, x < 0);
 }

@@ -9,14 +9,6 @@ fn turn_bits(first: u32) -> u32 {
   return (TURNS_PER_RADIAN[first / 32u] << shift) | ((TURNS_PER_RADIAN[first / 32u + 1u] >> 1u) >> (31u - shift));
 }
 
-// For an x of 24 bits.
-fn upper_word_of_product(x: u32, y: u32) -> u32 {
-  let low = (x & 0xffffu) * (y & 0xffffu);
-  let middle = (x & 0xffffu) * (y >> 16u) + (low >> 16u);
-  let other = (x >> 16u) * (y & 0xffffu) + (middle & 0xffffu);
-  return (x >> 16u) * (y >> 16u) + (middle >> 16u) + (other >> 16u);
-}
-
 // The sine of |x| and this many quarter turns. Whole turns are dropped in integers, which is exact.
 fn turned_sine(x: f32, quarters: u32) -> f32 {
   var quadrant = quarters;
@@ -42,3 +34,4 @@ fn turned_sine(x: f32, quarters: u32) -> f32 {
 
 fn sine(x: f32) -> f32 { return turned_sine(x, 2u * u32(sign_bit(x))); }
 fn cosine(x: f32) -> f32 { return turned_sine(x, 1u); }
+fn tangent(x: f32) -> f32 { return divide(sine(x), cosine(x)); }

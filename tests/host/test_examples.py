@@ -40,3 +40,9 @@ def test_smollm2_says_what_transformers_does(chromium, count):
 def test_chat_streams_a_reply(chromium):
     prompt = tokens_of("What is the capital of France? Answer in one sentence.")
     assert "Paris" in chromium().launch("examples/transformers/chat.py", *map(str, prompt))
+
+
+def test_the_digits_network_learns_on_both_kinds_of_array(chromium, summarise):
+    results = [x for x in chromium().launch("examples/digits/train.py").splitlines() if "%" in x]
+    assert len(results) == 2
+    summarise(*results)

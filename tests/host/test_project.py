@@ -10,7 +10,9 @@ import pytest
 
 from tools.server import ROOT
 
-LAYERS = "core buffers products routing gpu array adapters patch aio benchmark".split()
+LAYERS = (
+    "core buffers products routing gpu array array_api random adapters patch aio benchmark".split()
+)
 
 
 def run(*arguments):

@@ -10,11 +10,21 @@ from bridge.array.dispatch import NeedsCpu, implements, takes_like
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation, expression
 from bridge.core.arguments import as_shape
+from bridge.core.dtypes import INT32
+from bridge.gpu.queue import Queue
+
+
+def counting(queue: Queue, count: int) -> GPUArray:
+    """`np.arange(count)`, which fuses into its readers."""
+    return GPUArray._of_node(queue, expression.Counter(INT32, (count,), (1,)))
 
 
 @implements(np.full_like)
-def full_like(a: GPUArray, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> GPUArray:
-    kind = a.dtype if dtype is None else np.dtype(dtype)
+def full_like(
+    a: GPUArray, fill_value: Any, dtype: Any = None, *, shape: Any = None, device: Any = None
+) -> GPUArray:
+    operands.check_device(device)
+    kind = operands.narrowed(a.dtype) if dtype is None else np.dtype(dtype)
     if kind.kind not in "biufc" or not kind.isnative:
         raise NeedsCpu(f"the GPU does not store {kind}")
     sizes = a.shape if shape is None else as_shape(shape)
@@ -25,13 +35,15 @@ def full_like(a: GPUArray, fill_value: Any, dtype: Any = None, *, shape: Any = N
 
 
 @implements(np.zeros_like, np.empty_like)
-def zeros_like(a: GPUArray, dtype: Any = None, *, shape: Any = None) -> GPUArray:
-    return full_like(a, False, dtype, shape=shape)
+def zeros_like(
+    a: GPUArray, dtype: Any = None, *, shape: Any = None, device: Any = None
+) -> GPUArray:
+    return full_like(a, False, dtype, shape=shape, device=device)
 
 
 @implements(np.ones_like)
-def ones_like(a: GPUArray, dtype: Any = None, *, shape: Any = None) -> GPUArray:
-    return full_like(a, True, dtype, shape=shape)
+def ones_like(a: GPUArray, dtype: Any = None, *, shape: Any = None, device: Any = None) -> GPUArray:
+    return full_like(a, True, dtype, shape=shape, device=device)
 
 
 @implements(np.full)
@@ -44,30 +56,31 @@ def full(
     device: Any = None,
     like: GPUArray,
 ) -> GPUArray:
-    if device is not None:
-        raise NeedsCpu("device= is given")
     (value,) = operands.as_arrays([fill_value])
-    kind = operands.dtype_of(value) if dtype is None else dtype
-    return full_like(like, fill_value, kind, shape=as_shape(shape))
+    kind = operands.narrowed(operands.dtype_of(value)) if dtype is None else dtype
+    return full_like(like, fill_value, kind, shape=as_shape(shape), device=device)
 
 
 @implements(np.zeros, np.empty)
 def zeros(shape: Any, dtype: Any = None, order: Any = "C", **place: Any) -> GPUArray:
-    return full(shape, False, np.dtype(dtype), **place)
+    return full(shape, 0.0, dtype, **place)
 
 
 @implements(np.ones)
 def ones(shape: Any, dtype: Any = None, order: Any = "C", **place: Any) -> GPUArray:
-    return full(shape, True, np.dtype(dtype), **place)
+    return full(shape, 1.0, dtype, **place)
 
 
 def _register_upload(function: Callable[..., Any]) -> None:
     @implements(function)
     def made_on_the_heap(*args: Any, like: GPUArray, **kwargs: Any) -> Any:
+        operands.check_device(kwargs.pop("device", None))
         if args and isinstance(args[0], GPUArray) and function in _CONVERSIONS:
             return _converted(function is np.array, *args, **kwargs)
         host = np.asarray(function(*args, **kwargs))
-        view = operands.send(like._queue, host, operands.storable(host.dtype))
+        dtype, given = operands.storable(host.dtype), [*args[1:], kwargs.get("dtype")]
+        is_named = any(isinstance(x, type | str | np.dtype) for x in given)
+        view = operands.send(like._queue, host, dtype if is_named else operands.narrowed(dtype))
         return GPUArray._of_view(evaluation.contiguous(view))
 
 

@@ -8,10 +8,12 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.functions.creation import counting
 from bridge.array.functions.selection import Index, Indexed, Selection
 from bridge.array.functions.shapes import following, outline
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation, expression
+from bridge.array.graph.elements import ELEMENTS
 from bridge.array.graph.expression import Node
 from bridge.array.operands import node_of
 from bridge.core.dtypes import BOOL, Shape
@@ -19,6 +21,10 @@ from bridge.core.dtypes import BOOL, Shape
 
 def _is_integer(part: Any) -> bool:
     return isinstance(part, int | np.integer) and not isinstance(part, bool)
+
+
+def is_basic_key(key: Any) -> bool:
+    return all(map(_is_basic, _parts(key)))
 
 
 def _is_basic(part: Any) -> bool:
@@ -43,14 +49,44 @@ def _as_index(part: Any) -> Index:
     index = part if isinstance(part, GPUArray) else np.asarray(part)
     if isinstance(part, list | tuple) and not index.size:
         return np.zeros(index.shape, np.intp)
-    if index.dtype.kind == "b":
-        raise NeedsCpu("a mask makes the shape depend on the values")
-    if index.dtype.kind not in "iu":
+    if index.dtype.kind == "b" and not index.ndim:
+        raise NeedsCpu("an index is a single bool")
+    if index.dtype.kind not in "biu":
         raise IndexError("arrays used as indices must be of integer (or boolean) type")
     return index
 
 
-def _selection(array: GPUArray, parts: tuple[Any, ...]) -> Selection:
+def _read_parts(key: Any) -> tuple[Any, ...]:
+    return tuple(part if _is_basic(part) else _as_index(part) for part in _parts(key))
+
+
+def _is_mask(part: Any) -> bool:
+    return not _is_basic(part) and bool(part.dtype == BOOL)
+
+
+def _masked_view(array: GPUArray, parts: tuple[Any, ...]) -> tuple[GPUArray, list[int]]:
+    """The view that takes all of each axis that has an array, and where each mask starts in it."""
+    spans = [part.ndim if _is_mask(part) else int(not _is_integer(part)) for part in parts]
+    opened = [[x] if _is_basic(x) else [slice(None)] * n for x, n in zip(parts, spans, strict=True)]
+    view, starts, axis = _sliced(array, tuple(x for some in opened for x in some)), [], 0
+    for part, span in zip(parts, spans, strict=True):
+        if _is_mask(part):
+            if part.shape != view.shape[axis : axis + span]:
+                raise IndexError(
+                    f"boolean index did not match indexed array: the mask has the shape "
+                    f"{part.shape}, and its axes {view.shape[axis : axis + span]}"
+                )
+            starts.append(axis)
+        axis += view.ndim - sum(spans) + 1 if part is Ellipsis else span
+    return view, starts
+
+
+def selection_of(array: GPUArray, key: Any) -> Selection:
+    """For a key with an array in it. A mask on the GPU makes this wait."""
+    parts = _read_parts(key)
+    if any(map(_is_mask, parts)):
+        _masked_view(array, parts)
+        parts = tuple(y for x in parts for y in (np.nonzero(x) if _is_mask(x) else [x]))
     # Beside an index array, an integer counts as one too.
     places = [i for i, part in enumerate(parts) if _is_integer(part) or not _is_basic(part)]
     arrays = {place: _as_index(parts[place]) for place in places}
@@ -69,8 +105,8 @@ def _selection(array: GPUArray, parts: tuple[Any, ...]) -> Selection:
 @implements(operator.getitem)
 def getitem(array: GPUArray, key: Any) -> GPUArray:
     parts = _parts(key)
-    if not all(map(_is_basic, parts)):
-        view = _selection(array, parts).gathered()
+    if not is_basic_key(parts):
+        view = selection_of(array, parts).gathered()
         return GPUArray._of_view(view, scalar=not _has_ellipsis(parts))
     result = _sliced(array, parts)
     if result.shape or _has_ellipsis(parts):
@@ -85,10 +121,41 @@ def take(a: Any, indices: Any, axis: Any = None) -> GPUArray:
         raise NeedsCpu("the array is not on the GPU")
     source = a.ravel() if axis is None else a
     before = normalize_axis_index(axis or 0, source.ndim)
-    return getitem(source, (*[slice(None)] * before, _as_index(indices)))
+    positions = np.astype(index, np.intp) if (index := _as_index(indices)).dtype == BOOL else index  # type: ignore[arg-type]
+    return getitem(source, (*[slice(None)] * before, positions))
 
 
-def _value_for(target: GPUArray, shape: Shape, value: Any) -> Node:
+def _key_along(array: Any, indices: Any, axis: int) -> tuple[Any, ...]:
+    if np.ndim(indices) != array.ndim:
+        raise ValueError("`indices` and `arr` must have the same number of dimensions")
+    if not np.issubdtype(indices.dtype, np.integer):
+        raise IndexError("`indices` must be an integer array")
+    axis = normalize_axis_index(axis, array.ndim)
+    return tuple(
+        indices
+        if i == axis
+        else counting(array._queue, size)[(..., *[None] * (array.ndim - 1 - i))]
+        for i, size in enumerate(array.shape)
+    )
+
+
+@implements(np.take_along_axis)
+def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> GPUArray:
+    if not isinstance(arr, GPUArray):
+        arr = np.asarray(arr, like=indices)
+    source = arr.ravel() if axis is None else arr
+    return getitem(source, _key_along(source, indices, axis or 0))
+
+
+@implements(np.put_along_axis)
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
+    if not isinstance(arr, GPUArray) or (axis is None and not arr._view().is_contiguous):
+        raise NeedsCpu("its array is not on the GPU, or cannot be flattened in place")
+    target = arr.ravel() if axis is None else arr
+    setitem(target, _key_along(target, indices, axis or 0), values)
+
+
+def value_for(target: GPUArray, shape: Shape, value: Any) -> Node:
     """For elements of `target` that have this shape."""
     queue = operands.queue_of([target, value])
     if not isinstance(value, GPUArray | np.ndarray):
@@ -105,27 +172,31 @@ def _value_for(target: GPUArray, shape: Shape, value: Any) -> Node:
     return node_of(queue, operands.as_operand(value), target.dtype)
 
 
-def _assign_where(array: GPUArray, mask: Index, value: Any) -> None:
-    if np.ndim(value) or mask.shape != array.shape[: mask.ndim] or not mask.ndim:
-        raise NeedsCpu("a mask makes the shape depend on the values")
-    operands.require_computed(array.dtype, [array])
-    queue = operands.queue_of([array, mask])
-    chosen = node_of(queue, mask[(..., *[None] * (array.ndim - mask.ndim))], BOOL)
-    mixed = expression.where(chosen, _value_for(array, (), value), array._view())
-    evaluation.assign(array._target(), mixed)
+def _assign_where(array: GPUArray, parts: tuple[Any, ...], value: Any) -> bool:
+    """Through one mask, if the value is the same wherever it is true. That needs no waiting."""
+    masks = [part for part in parts if not _is_basic(part)]
+    if len(masks) != 1 or not _is_mask(mask := masks[0]) or array.dtype not in ELEMENTS:
+        return False
+    view, (start,) = _masked_view(array, parts)
+    later = view.shape[start + mask.ndim :]
+    # An integer elsewhere in the key may move the mask's axis to the front.
+    if np.ndim(value) > (0 if any(map(_is_integer, parts)) else len(later)):
+        return False
+    chosen = node_of(operands.queue_of([array, mask]), mask[(..., *[None] * len(later))], BOOL)
+    mixed = expression.where(chosen, value_for(array, later, value), view._view())
+    evaluation.assign(view._target(), mixed)
+    return True
 
 
 @implements(operator.setitem)
 def setitem(array: GPUArray, key: Any, value: Any) -> None:
     if array._is_scalar:
         raise TypeError("A scalar GPUArray does not support item assignment.")
-    parts = _parts(key)
-    if all(map(_is_basic, parts)):
+    array._target()
+    parts = _read_parts(key)
+    if is_basic_key(parts):
         target = _sliced(array, parts)
-        evaluation.assign(target._target(), _value_for(target, target.shape, value))
-    elif isinstance(key, GPUArray | np.ndarray) and key.dtype == BOOL:
-        _assign_where(array, key, value)
-    else:
-        array._target()
-        selection = _selection(array, parts)
-        selection.write(_value_for(array, selection.shape, value))
+        evaluation.assign(target._target(), value_for(target, target.shape, value))
+    elif not _assign_where(array, parts, value):
+        selection = selection_of(array, parts)
+        selection.write(value_for(array, selection.shape, value))

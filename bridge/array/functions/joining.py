@@ -4,12 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.functions.creation import counting
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation
+from bridge.core.arguments import as_shape
 from bridge.core.dtypes import Array, Shape
 
 # These modes repeat elements of the array, and compute nothing.
@@ -42,6 +44,7 @@ def concatenate(
     shape, queue = _joined_shape([part.shape for part in parts], axis), operands.queue_of(parts)
     empties = [np.empty(0, part.dtype) for part in parts]
     kind = np.concatenate(empties, dtype=dtype, casting=casting).dtype
+    kind = operands.narrowed(kind) if dtype is None else kind
     if kind.kind not in "biufc" or not kind.isnative:
         raise NeedsCpu(f"the GPU does not store {kind}")
     result, start = evaluation.start_joining(queue, kind, shape), 0
@@ -85,6 +88,40 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     count = len(np.empty((min(size, 1), 0)).repeat(repeats, 0))
     spread = np.broadcast_to(np.expand_dims(source, axis + 1), (*before, size, count, *after))
     return spread.copy().reshape((*before, size * count, *after))
+
+
+@implements(np.tile)
+def tile(A: Any, reps: Any) -> Any:
+    if not isinstance(A, GPUArray):
+        raise NeedsCpu("its array is not on the GPU")
+    counts = as_shape(reps, "reps")
+    rank = max(A.ndim, len(counts))
+    counts, sizes = ((*[1] * (rank - len(x)), *x) for x in (counts, A.shape))
+    spaced: Any = A.reshape([n for size in sizes for n in (1, size)])
+    spread = np.broadcast_to(spaced, [n for pair in zip(counts, sizes, strict=True) for n in pair])
+    return spread.copy().reshape([count * size for count, size in zip(counts, sizes, strict=True)])
+
+
+@implements(np.append)
+def append(arr: Any, values: Any, axis: Any = None) -> GPUArray:
+    return concatenate([arr, values], axis)
+
+
+@implements(np.roll)
+def roll(a: Any, shift: Any, axis: Any = None) -> Any:
+    if not isinstance(a, GPUArray):
+        raise NeedsCpu("its array is not on the GPU")
+    if axis is None:
+        return roll(a.ravel(), shift, 0).reshape(a.shape)
+    # A shift may be on the GPU, as under `jit`, so each axis is gathered.
+    shifts = list(shift) if np.ndim(shift) else [shift]
+    axes = normalize_axis_tuple(axis, a.ndim, allow_duplicate=True)
+    result: Any = a
+    for first, second in np.broadcast(range(len(shifts)), axes):
+        size, by = max(a.shape[second], 1), shifts[first]
+        by = by.astype("i4") if isinstance(by, GPUArray) else int(by) % size
+        result = np.take(result, (counting(a._queue, a.shape[second]) - by) % size, second)
+    return a.copy() if result is a else result
 
 
 def _pairs(values: Any, ndim: int) -> Array:

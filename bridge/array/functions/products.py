@@ -15,7 +15,7 @@ from bridge.array.functions.shapes import following, outline
 from bridge.array.functions.ufuncs import as_out, deliver, loop_for
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation, expression, recorder
-from bridge.array.graph.elements import ELEMENTS
+from bridge.array.graph.elements import ELEMENTS, REDUCED
 from bridge.array.graph.expression import Node
 from bridge.array.graph.primitives import Product
 from bridge.array.graph.recorder import Listed
@@ -121,6 +121,9 @@ def _run(queue: Queue, step: Step, a: View, b: View | None) -> Steps[View]:
         return _sum_terms(queue, step, a, b)
     out = allocate(queue, step.geometry.dtype, step.shape)
     factor = b or operands.send(queue, np.ones(()), FLOAT64)
+    # Sliding windows become a matrix by a copy, which may be more than a buffer holds.
+    if out.dtype == FLOAT32 and 4 * max(step.geometry.elements) > queue.gpu.max_bytes:
+        return _sum_terms(queue, step, a, b)
     yield from _multiply_matrices(step.geometry, a, factor, out)
     return out
 
@@ -173,7 +176,7 @@ def _product(
         if out is not None and out.shape != shape:
             raise NeedsCpu("out= does not have the product's shape")
         if dtype != FLOAT64:
-            operands.require_computed(dtype, inputs)
+            operands.require_computed(dtype, inputs, REDUCED)
         queue = operands.queue_of([*inputs, out])
         node = yield from _contract(op, spec, inputs, dtype, queue)
         result = deliver(queue, node, out, scalar=op != "tensordot")
@@ -226,16 +229,6 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Steps[GPUArray]:
     return (yield from _plain_product("tensordot", pairs, a, b))
 
 
-@implements(np.outer)
-def outer(a: Any, b: Any) -> Any:
-    return np.multiply(np.ravel(a)[:, None], np.ravel(b))
-
-
-@implements(np.trace)
-def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = None) -> Any:
-    return np.diagonal(a, offset, axis1, axis2).sum(-1, dtype)
-
-
 @implements(np.linalg.multi_dot)
 def multi_dot(arrays: Any) -> Steps[GPUArray]:
     parts: list[Any] = operands.as_arrays(arrays)
@@ -264,7 +257,9 @@ def einsum(
             return following(only, np.einsum(spec, outline(only)))
     present = [x for x in (*inputs, target) if x is not None]
     kind = operands.result_type(present) if dtype is None else np.dtype(dtype)
-    castable = all(np.can_cast(operands.dtype_of(x), kind, casting) for x in inputs)
+    own = [operands.dtype_of(x) for x in inputs]
+    castable = dtype is None and casting == "safe"
+    castable = castable or all(np.can_cast(x, kind, casting) for x in own)
     if not castable or (target is not None and not np.can_cast(kind, target.dtype, casting)):
         raise TypeError(f"einsum cannot compute in {kind} under the casting rule {casting!r}.")
     result = yield from _product("einsum", spec, inputs, kind, target)

@@ -1,6 +1,5 @@
 """Sums, extremes and statistics. The expression that is reduced fuses into the reduction."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,9 +12,10 @@ from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.ufuncs import as_out, deliver
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation, expression
+from bridge.array.graph.elements import REDUCED, word_type_for
 from bridge.array.graph.expression import Node, cast, compare, operate
 from bridge.array.operands import node_of
-from bridge.core.dtypes import BOOL, INT32, DType, Shape, accumulator_of
+from bridge.core.dtypes import BOOL, INT32, DType, Shape
 from bridge.products.plan import dense_strides
 
 
@@ -27,6 +27,8 @@ class _Reduction(NamedTuple):
     shape: Shape
     dtype: DType
     out: GPUArray | None
+    # Which elements count, if not all.
+    mask: Node | None
 
     @property
     def terms(self) -> int:
@@ -36,39 +38,60 @@ class _Reduction(NamedTuple):
         return node_of(self.array._queue, self.array, dtype)
 
     def of(self, ufunc_name: str, node: Node, keepdims: bool = False) -> Node:
-        shape = self.kept if keepdims else self.shape
-        return evaluation.reduce(self.array._queue, ufunc_name, node, self.axes, shape)
+        queue, shape = self.array._queue, self.kept if keepdims else self.shape
+        if self.mask is not None:
+            identity = expression.scalar(evaluation.identity_of(ufunc_name, node.dtype))
+            node = expression.where(self.mask, node, identity)
+        return evaluation.reduce(queue, ufunc_name, node, self.axes, shape)
 
-    def mean_of(self, node: Node, divisor: float, keepdims: bool = False) -> Node:
-        total = self.of("add", node, keepdims)
-        return operate("divide", total, node_of(self.array._queue, divisor, total.dtype))
+    def mean_of(self, node: Node, ddof: float = 0, keepdims: bool = False) -> Node:
+        total, queue = self.of("add", node, keepdims), self.array._queue
+        if self.mask is None:
+            return operate("divide", total, node_of(queue, float(self.terms - ddof), total.dtype))
+        ones = expression.spread(node_of(queue, 1, INT32), self.array.shape)
+        count = cast(self.of("add", ones, keepdims), total.dtype)
+        freedom = operate("subtract", count, node_of(queue, float(ddof), total.dtype))
+        return operate("divide", total, operate("maximum", freedom, node_of(queue, 0, total.dtype)))
 
     def deliver(self, node: Node) -> GPUArray:
         return deliver(self.array._queue, cast(node, self.dtype), self.out)
 
 
-@functools.lru_cache(maxsize=1024)
-def _result_dtype(
-    function: Callable[..., Any], dtype: DType, corner: Shape, axis: Any, asked: DType | None
-) -> DType:
-    """NumPy is asked, so that it also raises for a bad axis or an empty maximum."""
-    options = {} if asked is None else {"dtype": asked}
-    result: DType = function(np.zeros(corner, dtype), axis=axis, **options).dtype
-    return result
+_ABSENT: Any = object()
+
+
+def _mask_for(a: GPUArray, where: Any) -> Node | None:
+    if where is True:
+        return None
+    (mask,) = operands.as_arrays([where])
+    if operands.dtype_of(mask) != BOOL:
+        raise NeedsCpu("where= is not a mask")
+    if expression.common_shape([operands.shape_of(mask), a.shape]) != a.shape:
+        raise ValueError(f"where= cannot be broadcast to the shape {a.shape}")
+    return node_of(operands.queue_of([a, mask]), mask, BOOL)
 
 
 def _plan(
-    function: Callable[..., Any], a: Any, axis: Any, dtype: Any, out: Any, keepdims: Any
+    function: Callable[..., Any],
+    a: Any,
+    axis: Any,
+    dtype: Any,
+    out: Any,
+    keepdims: Any,
+    where: Any = True,
+    **options: Any,
 ) -> _Reduction:
     if not isinstance(a, GPUArray):
         raise NeedsCpu("its operand is not on the GPU")
-    if isinstance(axis, list):
-        raise TypeError("'list' object cannot be interpreted as an integer")
-    corner = tuple(min(size, 1) for size in a.shape)
-    result = _result_dtype(
-        function, a.dtype, corner, axis, None if dtype is None else np.dtype(dtype)
-    )
-    operands.require_computed(result, [a])
+    if dtype is not None:
+        options["dtype"] = dtype
+    if where is not True:
+        options["where"] = np.ones((), bool)
+    # NumPy is asked, so that it also raises for a bad axis or an empty maximum.
+    corner = np.zeros([min(size, 1) for size in a.shape], a.dtype)
+    result = function(corner, axis=axis, **options).dtype
+    result = operands.narrowed(result) if dtype is None else result
+    operands.require_computed(result, [a], REDUCED)
     every = axis is None or not a.ndim
     axes = tuple(range(a.ndim)) if every else normalize_axis_tuple(axis, a.ndim)
     kept = tuple(1 if index in axes else size for index, size in enumerate(a.shape))
@@ -77,24 +100,39 @@ def _plan(
     if target is not None and (target.shape, target.dtype) != (shape, result):
         raise NeedsCpu("out= has another shape or dtype than the result")
     operands.queue_of((a, target))
-    return _Reduction(a, axes, kept, shape, result, target)
+    return _Reduction(a, axes, kept, shape, result, target, _mask_for(a, where))
 
 
 def _register_fold(ufunc: np.ufunc, combine: str, *functions: Callable[..., Any]) -> None:
     @implements((ufunc, "reduce"))
     def method(
-        a: Any, axis: Any = 0, dtype: Any = None, out: Any = None, keepdims: Any = False
+        a: Any,
+        axis: Any = 0,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: Any = False,
+        initial: Any = _ABSENT,
+        where: Any = True,
     ) -> GPUArray:
-        plan = _plan(ufunc.reduce, a, axis, dtype, out, keepdims)
-        return plan.deliver(plan.of(combine, plan.operand(plan.dtype)))
+        if initial is None or (initial is not _ABSENT and np.ndim(initial)):
+            raise NeedsCpu("initial= is not a number")
+        start = (
+            {}
+            if initial is _ABSENT
+            else {"initial": 0 if isinstance(initial, GPUArray) else initial}
+        )
+        plan = _plan(ufunc.reduce, a, axis, dtype, out, keepdims, where, **start)
+        total = plan.of(combine, plan.operand(plan.dtype))
+        if start:
+            first = node_of(a._queue, operands.as_operand(initial), plan.dtype)
+            total = operate(combine, total, cast(first, total.dtype))
+        return plan.deliver(total)
 
-    def with_dtype(
-        a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
-    ) -> GPUArray:
-        return method(a, axis, dtype, out, keepdims)
+    def with_dtype(a: Any, axis: Any = None, *args: Any, **options: Any) -> GPUArray:
+        return method(a, axis, *args, **options)
 
-    def without_dtype(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> GPUArray:
-        return method(a, axis, None, out, keepdims)
+    def without_dtype(a: Any, axis: Any = None, *args: Any, **options: Any) -> GPUArray:
+        return method(a, axis, None, *args, **options)
 
     implements(*functions)(with_dtype if combine in ("add", "multiply") else without_dtype)
 
@@ -107,10 +145,15 @@ _register_fold(np.logical_or, "maximum", np.any)
 _register_fold(np.logical_and, "minimum", np.all)
 
 
-def _plan_average(a: Any, axis: Any, dtype: Any, out: Any, keepdims: Any) -> _Reduction:
+@implements(np.count_nonzero)
+def count_nonzero(a: GPUArray, axis: Any = None, *, keepdims: Any = False) -> Any:
+    return np.sum(a.astype(BOOL, copy=False), axis, keepdims=keepdims)
+
+
+def _plan_average(a: Any, *options: Any) -> _Reduction:
     if 0 in operands.shape_of(a):
         raise NeedsCpu("the array is empty")
-    plan = _plan(np.mean, a, axis, dtype, out, keepdims)
+    plan = _plan(np.mean, a, *options)
     if plan.dtype.kind != "f":
         raise NeedsCpu(f"it averages in {plan.dtype}")
     return plan
@@ -118,10 +161,16 @@ def _plan_average(a: Any, axis: Any, dtype: Any, out: Any, keepdims: Any) -> _Re
 
 @implements(np.mean)
 def mean(
-    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
 ) -> GPUArray:
-    plan = _plan_average(a, axis, dtype, out, keepdims)
-    return plan.deliver(plan.mean_of(plan.operand(plan.dtype), float(plan.terms)))
+    plan = _plan_average(a, axis, dtype, out, keepdims, where)
+    return plan.deliver(plan.mean_of(plan.operand(plan.dtype)))
 
 
 def _register_spread(function: Callable[..., Any], root: bool) -> None:
@@ -133,14 +182,20 @@ def _register_spread(function: Callable[..., Any], root: bool) -> None:
         out: Any = None,
         ddof: Any = 0,
         keepdims: Any = False,
+        *,
+        where: Any = True,
+        correction: Any = None,
     ) -> GPUArray:
-        plan = _plan_average(a, axis, dtype, out, keepdims)
+        if ddof and correction is not None:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        plan, ddof = _plan_average(a, axis, dtype, out, keepdims, where), correction or ddof
         if plan.terms <= ddof:
             raise NeedsCpu("ddof leaves no degrees of freedom")
-        wide = accumulator_of(plan.dtype)
-        centre = plan.mean_of(plan.operand(wide), float(plan.terms), keepdims=True)
-        squares = operate("square", operate("subtract", plan.operand(wide), centre))
-        variance = plan.mean_of(squares, float(plan.terms - ddof))
+        wide = word_type_for(plan.dtype)
+        centre = plan.mean_of(plan.operand(wide), keepdims=True)
+        variance = plan.mean_of(
+            operate("square", operate("subtract", plan.operand(wide), centre)), ddof
+        )
         return plan.deliver(operate("sqrt", variance) if root else variance)
 
 
@@ -153,8 +208,8 @@ def _register_search(function: Callable[..., Any], extreme: str) -> None:
     def search(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> GPUArray:
         """The least index at which the array has its extreme, or a NaN."""
         plan = _plan(function, a, axis, None, out, keepdims)
-        operands.require_computed(a.dtype, [a])
-        values = plan.operand(INT32 if a.dtype == BOOL else accumulator_of(a.dtype))
+        operands.require_computed(operands.narrowed(a.dtype), [a], REDUCED)
+        values = plan.operand(word_type_for(a.dtype))
         found = compare("equal", values, plan.of(extreme, values, keepdims=True))
         if values.dtype.kind == "f":
             found = operate("logical_or", found, operate("isnan", values, dtype=BOOL))

@@ -8,10 +8,11 @@ import numpy as np
 
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation, expression
-from bridge.array.graph.expression import Counter, Node, cast, compare, operate
+from bridge.array.graph.expression import Counter, Node, Number, cast, compare, operate
 from bridge.array.graph.primitives import Formula
+from bridge.array.graph.terms import words_of
 from bridge.array.operands import node_of
-from bridge.core.dtypes import BOOL, INT32, UINT32, Array, Shape
+from bridge.core.dtypes import BOOL, INT32, INT64, UINT32, UINT64, Array, Shape
 from bridge.gpu.queue import Queue
 from bridge.gpu.shader import Fault
 from bridge.gpu.view import View, allocate
@@ -43,22 +44,11 @@ def _positions_from_heap(index: Array, axis: int, size: int) -> Array:
 
 def _positions_on_gpu(view: View, size: int) -> Node:
     """As uint32, where every value that is out of bounds is `size` or more."""
-    low: Node
-    high: Node
-    if view.dtype.itemsize <= 4:
-        low = cast(view, INT32)
-        high = expression.apply(
-            Formula("", "{0} >> 31u" if view.dtype.kind == "i" else "0i"), INT32, low
-        )
-    else:
-        words = view.as_bits()._replace(dtype=INT32)
-        low, high = (words.arranged(view.shape, words.strides[:-1], half) for half in (0, 1))
-    negative = "({1} == -1) & ({0} < 0)" if view.dtype.kind == "i" else "false"
-    template = (
-        f"select(select(0xffffffffu, u32({{0}}), {{1}} == 0), u32({{0}} + {{2}}), {negative})"
-    )
-    length = node_of(view.storage.queue, size, INT32)
-    return expression.apply(Formula("index", template), UINT32, low, high, length)
+    is_signed = view.dtype.kind == "i"
+    words = words_of(cast(view, INT64 if is_signed else UINT64))
+    wrapped = "select(0xffffffffu, {0} + {2}, ({1} == 0xffffffffu) & ({0} >= SIGN))"
+    template = f"select({wrapped if is_signed else '0xffffffffu'}, {{0}}, {{1}} == 0u)"
+    return expression.apply(Formula("index", template), UINT32, *words, Number(UINT32, (), size))
 
 
 class Selection:
@@ -84,6 +74,8 @@ class Selection:
         self.shape = self._start.shape[
             : len(self._start.shape) + len(source.shape) - len(bits.shape)
         ]
+        # The axes of `shape` that the index arrays give.
+        self.axes = range(first, first + len(self._common))
         self._trailing = len(others) - first
         self._sizes = [bits.shape[x.axis] for x in indexed]
         self._strides = [bits.strides[x.axis] for x in indexed]
@@ -105,7 +97,7 @@ class Selection:
         self._wrong.append((is_wrong, _out_of_bounds("an index", number, size)))
 
     def _word(self, value: int) -> Node:
-        return expression.Number(UINT32, (), value % 2**32)
+        return Number(UINT32, (), value % 2**32)
 
     def _distance(self, strides: Shape | list[int]) -> Node:
         pairs = zip(self._positions, strides, strict=True)
@@ -116,17 +108,23 @@ class Selection:
         checks: list[Node] = [
             expression.checked(x, Fault("index", detail, spoils)) for x, detail in self._wrong
         ]
-        none = expression.Number(BOOL, (), 0)
+        none = Number(BOOL, (), 0)
         return functools.reduce(functools.partial(operate, "logical_or"), checks or [none])
 
-    def gathered(self) -> View:
+    def gathered(self, spoils: bool = True) -> View:
         start = self._start
         own = operate("add", Counter(UINT32, start.shape, start.strides), self._word(start.offset))
         offsets = operate("add", own, self._distance(self._strides))
         if self._wrong:
-            offsets = expression.same(offsets, self._any_wrong(spoils=True))
+            offsets = expression.same(offsets, self._any_wrong(spoils))
         storage = evaluation.compute(self._queue, expression.lookup(start, offsets)).storage
         return View.dense(storage, self.dtype, self.shape)
+
+    def places(self) -> View:
+        """For each entry of the index arrays, a number that only equal entries share."""
+        shape = (*self._common, *[1] * self._trailing)
+        numbers = expression.spread(self._distance(dense_strides(tuple(self._sizes), 1)), shape)
+        return evaluation.reshape(evaluation.compute(self._queue, numbers), (math.prod(shape),))
 
     def _is_last(self, is_valid: Node) -> Node:
         """Whether no later entry of the index arrays picks the same elements."""

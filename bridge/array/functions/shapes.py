@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
@@ -61,6 +61,57 @@ for _name in (
     "matrix_transpose moveaxis rollaxis split squeeze swapaxes transpose vsplit"
 ).split():
     _register_view(getattr(np, _name))
+
+
+@implements(sliding_window_view)
+def windows(x: GPUArray, window_shape: Any, axis: Any = None, *, subok: Any = False) -> Any:
+    """They are never writable, since they overlap."""
+    return following(x, sliding_window_view(outline(x), window_shape, axis))
+
+
+@implements(np.broadcast_arrays)
+def broadcast_arrays(*arrays: Any, subok: Any = False) -> Any:
+    parts: list[Any] = operands.as_arrays(arrays)
+    shape = np.broadcast_shapes(*(part.shape for part in parts))
+    return tuple(x if x.shape == shape else np.broadcast_to(x, shape) for x in parts)
+
+
+def unstack(x: Any, /, *, axis: Any = 0) -> tuple[Any, ...]:
+    if not x.ndim:
+        raise ValueError("Input array must be at least 1-d.")
+    return tuple(np.moveaxis(x, axis, 0))
+
+
+if hasattr(np, "unstack"):  # from NumPy 2.1
+    implements(np.unstack)(unstack)
+
+
+@implements(np.ndarray.view)
+def view_as(a: GPUArray, dtype: Any = None) -> GPUArray:
+    if isinstance(dtype, type) and issubclass(dtype, np.ndarray):
+        raise NeedsCpu("a GPUArray has no subclasses")
+    view = evaluation.copy(a._view()) if a._is_scalar else a._view()
+    kind, old = view.dtype if dtype is None else np.dtype(dtype), view.dtype.itemsize
+    if kind.kind not in "biufc" or not kind.isnative:
+        raise NeedsCpu(f"the GPU does not store {kind}")
+    if (new := kind.itemsize) != old:
+        if not view.shape or (view.strides[-1] != 1 and view.shape[-1] != 1 and view.size):
+            raise ValueError(
+                "To change to a dtype of a different size, the last axis must be contiguous"
+            )
+        if view.shape[-1] * old % new:
+            raise ValueError(f"The last axis must hold a whole number of {kind} elements.")
+        steps = [
+            step * (size > 1) for size, step in zip(view.shape[:-1], view.strides, strict=False)
+        ]
+        if any(distance * old % new for distance in (view.offset, *steps)):
+            raise NeedsCpu(f"its elements are not aligned for {kind}")
+        shape, strides = (
+            (*a.shape[:-1], a.shape[-1] * old // new),
+            (*(x * old // new for x in steps), 1),
+        )
+        view = view._replace(shape=shape, strides=strides, offset=view.offset * old // new)
+    return GPUArray._of_view(view._replace(dtype=kind), a._writable, a._is_scalar)
 
 
 def _register_at_least(function: Callable[..., Any]) -> None:

@@ -10,7 +10,7 @@ from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import expression
-from bridge.array.graph.elements import ELEMENTS
+from bridge.array.graph.elements import ELEMENTS, kind_of
 from bridge.array.graph.expression import Computed, Node
 from bridge.array.graph.operations import OPERATIONS
 from bridge.array.operands import Operand, dtype_of, node_of
@@ -47,7 +47,8 @@ def loop_for(
 ) -> tuple[DType, ...]:
     """The dtypes that NumPy would compute in; it raises if `out` cannot take the result."""
     asked = None if dtype is None else np.dtype(dtype)
-    return _loop(ufunc, asked, casting, *map(dtype_of, inputs), None if out is None else out.dtype)
+    loop = _loop(ufunc, asked, casting, *map(dtype_of, inputs), None if out is None else out.dtype)
+    return loop if asked is not None else tuple(map(operands.narrowed, loop))
 
 
 def _compare_out_of_range(ufunc: np.ufunc, inputs: Sequence[Operand], queue: Queue) -> Node:
@@ -62,7 +63,7 @@ def _integer_power(queue: Queue, exponent: Operand, node: Computed) -> Computed:
         if (np.asarray(exponent) < 0).any() and 0 not in node.shape:
             raise ValueError(_NEGATIVE_POWER)
     elif exponent.dtype.kind == "i":
-        negative = expression.compare("less", node.args[1], node_of(queue, 0, INT32))
+        negative = expression.compare("less", node.args[1], node_of(queue, 0, node.dtype))
         return expression.same(node, expression.checked(negative, Fault("value", _NEGATIVE_POWER)))
     return node
 
@@ -80,16 +81,17 @@ def _elementwise(ufunc: np.ufunc) -> Callable[..., GPUArray]:
             given = [BOOL] * len(given)
         for each in given:
             operands.require_computed(each, inputs)
-        if (name, given[0].kind) not in OPERATIONS or given[0] != given[-1]:
-            raise NeedsCpu(f"it has no GPU implementation for {given[0]}")
+        is_uniform = given[-1] == (INT32 if name == "ldexp" else given[0])
+        if (name, kind_of(given[0])) not in OPERATIONS or not is_uniform:
+            raise NeedsCpu(f"it has no GPU implementation for {given[-1]}")
         try:
-            nodes = [node_of(queue, x, given[0]) for x in inputs]
+            nodes = [node_of(queue, x, each) for x, each in zip(inputs, given, strict=True)]
         except OverflowError:
             if name not in _COMPARISONS:
                 raise
             return deliver(queue, _compare_out_of_range(ufunc, inputs, queue), target)
         node = expression.operate(name, *nodes, dtype=result)
-        if name == "power" and result == INT32:
+        if name == "power" and result.kind == "i":
             node = _integer_power(queue, inputs[1], node)
         return deliver(queue, node, target)
 
@@ -107,12 +109,18 @@ def divmod_(x: Any, y: Any, /) -> tuple[Any, Any]:
 
 
 @implements(np.where)
-def where(condition: Any, /, *choices: Any) -> GPUArray:
+def where(condition: Any, /, *choices: Any) -> Any:
+    if not choices:
+        return np.nonzero(condition)
     if len(choices) != 2:
-        raise NeedsCpu("the shape of its result depends on the values")
+        raise ValueError("either both or neither of x and y should be given")
     mask, inputs = operands.as_operand(condition), operands.as_operands(choices)
     queue, dtype = operands.queue_of((mask, *inputs)), operands.result_type(inputs)
-    operands.require_computed(dtype, inputs)
+    # Choosing only moves bits, but a promotion to float64 is better warned of at once.
+    if dtype not in ELEMENTS or not any(
+        isinstance(x, GPUArray) and x.dtype == dtype for x in inputs
+    ):
+        operands.require_computed(dtype, inputs)
     try:
         nodes = [node_of(queue, mask, BOOL), *(node_of(queue, x, dtype) for x in inputs)]
     except OverflowError:
@@ -174,5 +182,8 @@ def astype(
 
 
 @implements(np.astype)
-def astype_function(x: GPUArray, dtype: Any, /, *, copy: Any = True) -> GPUArray:
+def astype_function(
+    x: GPUArray, dtype: Any, /, *, copy: Any = True, device: Any = None
+) -> GPUArray:
+    operands.check_device(device)
     return astype(x, dtype, copy=copy)

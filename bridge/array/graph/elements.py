@@ -1,10 +1,16 @@
 """How each dtype is read, converted and stored in WGSL, by shaders/arrays/elements.wgsl."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
 
-from bridge.core.dtypes import BOOL, FLOAT16, FLOAT32, INT32, UINT32, DType
+from bridge.array.graph.primitives import Formula
+from bridge.core.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, UINT32, UINT64, DType
+from bridge.gpu.shader import shader
+
+# By size, a float's numbers of fraction bits and of exponent bits.
+_FORMATS = {2: "10u, 5u", 4: "23u, 8u", 8: "52u, 11u"}
 
 
 class Element(NamedTuple):
@@ -49,14 +55,45 @@ ELEMENTS: dict[DType, Element] = {
         for size in (1, 2)
     },
 }
-# The narrow integers can be converted, but are not computed in.
-COMPUTED = frozenset((FLOAT32, INT32, UINT32, BOOL, FLOAT16))
+# These are never loaded or stored whole, but as two words.
+ELEMENTS |= dict.fromkeys((INT64, UINT64, FLOAT64), Element("vec2u", "", "", ""))
+# The dtypes of elementwise work, and those of them that can be reduced and multiplied as matrices.
+COMPUTED = frozenset(ELEMENTS) - {FLOAT64}
+REDUCED = COMPUTED - {INT64, UINT64}
 
 
-def conversion(source: DType, target: DType) -> str:
-    """WGSL for one value; `Element.narrow` is still to be applied."""
+def kind_of(dtype: DType) -> str:
+    """NumPy's, but in capitals for 64 bits."""
+    return dtype.kind.upper() if dtype.itemsize == 8 else dtype.kind
+
+
+def word_type_for(dtype: DType) -> DType:
+    """The dtype in which a reduction keeps its totals."""
+    return FLOAT32 if dtype.kind == "f" else UINT32 if dtype.kind in "ub" else INT32
+
+
+def _with_two_words(source: DType, target: DType) -> str:
+    if target.kind == "b":
+        return f"({{0}}.x | ({{0}}.y << {int(source.kind == 'f')}u)) != 0u"
+    words = {"i": "long_of({0})", "f": "vec2u(bitcast<u32>({0}), 0u)"}
+    value = "{0}" if source.itemsize == 8 else words.get(source.kind, "vec2u(u32({0}), 0u)")
+    if source.kind == "f":
+        exact = f"exact_float({value}, {_FORMATS[max(source.itemsize, 4)]})"
+        value = f"as_integer({exact})"
+    else:
+        exact = f"exact_{'signed' if source.kind == 'i' else 'unsigned'}({value})"
+    if target.kind == "f":
+        value = f"as_float({exact}, {_FORMATS[target.itemsize]})"
+    return value if target.itemsize == 8 else ELEMENTS[target].from_word.format(f"{value}.x")
+
+
+@functools.cache
+def conversion(source: DType, target: DType) -> Formula:
+    """`Element.narrow` is still to be applied."""
+    if 8 in (source.itemsize, target.itemsize):
+        return Formula("astype", _with_two_words(source, target), shader("arrays/two_words"))
     if source.kind == "f" and target.kind == "b":
-        return "magnitude_bits({0}) != 0u"
+        return Formula("astype", "magnitude_bits({0}) != 0u")
     if source.kind == "f" and target.kind == "u" and target.itemsize < 4:
-        return "u32(i32({0}))"
-    return ELEMENTS[target].type + "({0})"
+        return Formula("astype", "u32(i32({0}))")
+    return Formula("astype", ELEMENTS[target].type + "({0})")

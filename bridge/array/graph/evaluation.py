@@ -6,35 +6,28 @@ from collections.abc import Sequence
 import numpy as np
 
 from bridge.array.graph import expression, layouts, recorder
-from bridge.array.graph.expression import Computed, Counter, Node, Number
+from bridge.array.graph.elements import word_type_for
+from bridge.array.graph.expression import Computed, Node
 from bridge.array.graph.operations import formula_for
 from bridge.array.graph.primitives import (
     MAX_INPUTS,
-    Apply,
-    Check,
-    Formula,
     Join,
     Launch,
-    Load,
-    Lookup,
     Map,
     Operation,
-    Position,
     Reduce,
-    Scalar,
     Scatter,
     Target,
-    Term,
     Use,
     fragment_of,
     needs_of,
 )
+from bridge.array.graph.terms import Terms
 from bridge.array.graph.trace import graph_of
-from bridge.core.dtypes import BOOL, UINT32, Array, DType, Shape, accumulator_of
+from bridge.core.dtypes import BOOL, UINT32, Array, DType, Shape
 from bridge.core.errors import BackendUnavailable
 from bridge.gpu import view as views
 from bridge.gpu.queue import Queue, Storage
-from bridge.gpu.shader import Fault
 from bridge.gpu.view import View, allocate
 
 
@@ -44,45 +37,6 @@ def add(operation: Operation, storages: list[Storage], words: Sequence[int] = ()
         raise BackendUnavailable(queue.gpu.unfit)
     fragment = fragment_of((Use(operation, tuple(range(count))),), count, len(words))
     graph_of(queue).add(fragment, storages, list(words))
-
-
-class _Terms:
-    """Some nodes as terms over `shape`, with its axes taken in `order`."""
-
-    def __init__(self, nodes: Sequence[Node], shape: Shape, order: Sequence[int] | None) -> None:
-        self._shape, self._order = shape, order
-        self.storages: list[Storage] = []
-        self.words: list[int] = []
-        self._known: dict[int, Term] = {}
-        self.terms = [self._term(node) for node in nodes]
-
-    def _source(self, storage: Storage) -> int:
-        if storage not in self.storages:
-            self.storages.append(storage)
-        return self.storages.index(storage)
-
-    def _term(self, node: Node) -> Term:
-        if id(node) not in self._known:
-            self._known[id(node)] = self._new_term(node)
-        return self._known[id(node)]
-
-    def _new_term(self, node: Node) -> Term:
-        if isinstance(node, Number):
-            self.words.append(node.word)
-            return Scalar(len(self.words) - 1, node.dtype)
-        if isinstance(node, Computed):
-            args = tuple([self._term(arg) for arg in node.args])
-            if isinstance(node.how, Formula):
-                return Apply(node.how, node.dtype, args)
-            if isinstance(node.how, Fault):
-                return Check(node.how, args)
-            return Lookup(self._source(node.how), node.dtype, args)
-        strides = layouts.spread_over(self._shape, node.shape, node.strides)
-        if self._order is not None:
-            strides = tuple(strides[axis] for axis in self._order)
-        if isinstance(node, Counter):
-            return Position(node.dtype, strides, 0)
-        return Load(self._source(node.storage), node.dtype, strides, node.offset)
 
 
 def _weight(node: Node) -> int:
@@ -99,9 +53,9 @@ def _with_heaviest_stored(queue: Queue, nodes: Sequence[Node]) -> list[Node]:
 
 def _fitted(
     queue: Queue, nodes: Sequence[Node], shape: Shape, order: Sequence[int] | None = None
-) -> _Terms:
+) -> Terms:
     """Parts are stored first until the rest fits one kernel."""
-    while not needs_of(*(found := _Terms(nodes, shape, order)).terms).fit:
+    while not needs_of(*(found := Terms(nodes, shape, order)).terms).fit:
         if len(nodes) == 1 and isinstance(root := nodes[0], Computed):
             nodes = [root._replace(args=tuple(_with_heaviest_stored(queue, root.args)))]
         else:
@@ -121,6 +75,8 @@ def _write(target: View, node: Node) -> None:
         # A plain copy moves the bits, so it serves every dtype and keeps every NaN.
         node, target = node.broadcast_to(target.shape).as_bits(), target.as_bits()
     found = _fitted(target.storage.queue, [node], target.shape)
+    if target.dtype.itemsize == 8:
+        target = target.as_bits()
     operation = Map(target.shape, found.terms[0], _target(target))
     add(operation, [*found.storages, target.storage], found.words)
 
@@ -213,9 +169,11 @@ def scatter(
         add(operation, [*found.storages, target.storage], found.words)
 
 
-def _identity(ufunc_name: str, dtype: DType) -> Array:
+def identity_of(ufunc_name: str, dtype: DType) -> Array:
     if ufunc_name in ("add", "multiply"):
         return np.array(ufunc_name == "multiply", dtype)
+    if dtype == BOOL:
+        return np.array(ufunc_name == "minimum")
     low, high = (
         (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     )
@@ -223,14 +181,14 @@ def _identity(ufunc_name: str, dtype: DType) -> Array:
 
 
 def reduce(queue: Queue, ufunc_name: str, node: Node, axes: Shape, shape: Shape) -> Node:
-    """Reduce over `axes`, into a new array of `shape`. A float16 result is left in float32."""
+    """Reduce over `axes`, into a new array of `shape`. A narrow number is left in 32 bits."""
     if node.dtype == BOOL:
         name = "maximum" if ufunc_name in ("add", "maximum") else "minimum"
         return expression.cast(
             reduce(queue, name, expression.cast(node, UINT32), axes, shape), BOOL
         )
-    dtype = accumulator_of(node.dtype)
-    identity = expression.scalar(_identity(ufunc_name, dtype))
+    dtype = word_type_for(node.dtype)
+    identity = expression.scalar(identity_of(ufunc_name, dtype))
     if not math.prod(node.shape):
         return expression.spread(identity, shape)
     order = sorted(range(len(node.shape)), key=lambda axis: axis in axes)
@@ -247,7 +205,7 @@ def reduce(queue: Queue, ufunc_name: str, node: Node, axes: Shape, shape: Shape)
         count, terms, layouts.rows_are_adjacent(outer, inner), queue.gpu.busy_threads
     )
     result = allocate(queue, dtype, (count, parts) if parts > 1 else shape)
-    combine = formula_for(ufunc_name, dtype.kind)
+    combine = formula_for(ufunc_name, dtype)
     operation = Reduce(
         sizes[:rank], sizes[rank:], found.terms[0], dtype, combine, identity.word, parts
     )

@@ -82,7 +82,7 @@ def same(node: Node, *also: Node) -> Computed:
 def operate(ufunc_name: str, *args: Node, dtype: DType | None = None) -> Computed:
     """For arguments of one dtype, which is the result's unless `dtype` is given."""
     given = args[0].dtype
-    return apply(formula_for(ufunc_name, given.kind), given if dtype is None else dtype, *args)
+    return apply(formula_for(ufunc_name, given), given if dtype is None else dtype, *args)
 
 
 def compare(ufunc_name: str, left: Node, right: Node) -> Computed:
@@ -96,7 +96,7 @@ def where(condition: Node, chosen: Node, otherwise: Node) -> Computed:
 def cast(node: Node, dtype: DType) -> Node:
     if node.dtype == dtype:
         return node
-    return apply(Formula("astype", conversion(node.dtype, dtype)), dtype, node)
+    return apply(conversion(node.dtype, dtype), dtype, node)
 
 
 def spread(node: Node, shape: Shape) -> Node:

@@ -26,6 +26,7 @@ from bridge.gpu.shader import THREADS, Dispatch, Fault, Kernel, constants, shade
 from bridge.gpu.uniforms import struct
 
 _T = TypeVar("_T")
+_ALWAYS = "strided", "elements", "specials", "operations"
 _OFFSETS = [f"at.{half}.{part}" for half in ("near", "far") for part in "xyzw"]
 _SCALARS = [f"p.fused.scalars[{number // 4}][{number % 4}]" for number in range(MAX_SCALARS)]
 
@@ -55,7 +56,7 @@ def _axes(shape: Shape, arrays: tuple[Shape, ...], outer: Shape, inner: Shape) -
 @functools.lru_cache(maxsize=512)
 def _kernel(generated: str, shaders: tuple[str, ...], inputs: range, writes: int) -> Kernel:
     bindings = [f"@group(0) @binding({x}) var<storage, read> input{x}: array<u32>;" for x in inputs]
-    fixed = [shader(f"arrays/{name}") for name in ("strided", "elements", "operations", *shaders)]
+    fixed = [shader(f"arrays/{name}") for name in (*_ALWAYS, *shaders)]
     source = "\n".join([generated, constants(OUTPUT=inputs.stop), *bindings, *fixed])
     return Kernel(source, inputs.stop - 1, writes)
 

@@ -67,7 +67,9 @@ def _queue_for(inputs: list[Any]) -> Queue | None:
 def _uploaded(queue: Queue, value: Any) -> GPUArray:
     if isinstance(value, np.ma.MaskedArray):
         return to_gpu(value)
-    view = operands.send(queue, np.asarray(value), operands.storable(value.dtype))
+    view = operands.send(
+        queue, np.asarray(value), operands.narrowed(operands.storable(value.dtype))
+    )
     return GPUArray._of_view(view, writable=False, scalar=isinstance(value, np.generic))
 
 

@@ -12,7 +12,7 @@ from bridge.array.dispatch import NeedsCpu
 from bridge.array.exchange import current_queue
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import expression
-from bridge.array.graph.elements import COMPUTED, ELEMENTS
+from bridge.array.graph.elements import ELEMENTS, REDUCED
 from bridge.array.graph.primitives import MAX_INPUTS, Formula
 from bridge.array.operands import Operand
 from bridge.array.wgsl import user_code
@@ -21,11 +21,17 @@ from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import FLOAT32, DType
 
 
+def _is_wide_scalar(value: Operand) -> bool:
+    return isinstance(value, GPUArray) and value._is_scalar and value.itemsize == 8
+
+
 def _common_dtype(inputs: Sequence[Operand]) -> DType:
     """NumPy's, except that scalars and integers never make it float64."""
+    # Under `jit` a NumPy scalar arrives as a GPUArray, and may be of 64 bits.
+    inputs = [x.dtype.type(0) if _is_wide_scalar(x) else x for x in inputs]  # type: ignore[union-attr]
     arrays = [x for x in inputs if isinstance(x, GPUArray) or operands.shape_of(x)]
     for array in arrays:
-        if operands.dtype_of(array) not in ELEMENTS:
+        if operands.narrowed(operands.dtype_of(array)) not in REDUCED:
             raise TypeError(f"WGSL has no {operands.dtype_of(array)}. Convert it with astype().")
     scalars = [np.asarray(x).item() for x in inputs if not any(x is y for y in arrays)]
     dtype = operands.result_type([*arrays, *scalars])
@@ -37,7 +43,7 @@ def _common_dtype(inputs: Sequence[Operand]) -> DType:
 
 
 def _require_computed(dtype: DType) -> DType:
-    if dtype not in COMPUTED:
+    if dtype not in REDUCED:
         raise TypeError(f"WGSL cannot compute in {dtype}.")
     return dtype
 

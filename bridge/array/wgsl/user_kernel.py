@@ -49,6 +49,15 @@ def _three(sizes: Any, what: str, least: int) -> Shape:
     return (*given, 1, 1)[:3]
 
 
+def _as_value(value: Any, dtype: DType | None) -> Any:
+    """A scalar on the GPU is converted as one of NumPy's would be."""
+    if not (isinstance(value, GPUArray) and value._is_scalar):
+        return value
+    if value.dtype.kind == "f":
+        return value.astype(FLOAT32, copy=False)
+    return value if dtype is None else value.astype(dtype, copy=False)
+
+
 def _input(queue: Queue, name: str, value: Any, dtype: DType | None) -> View | np.ndarray:
     """A contiguous array at the start of its buffer, or a 0-d ndarray for a scalar."""
     if isinstance(value, int | float | np.generic):
@@ -185,7 +194,7 @@ class WgslKernel:
         queue = operands.queue_of(args) if on_gpu else current_queue()
         declared = [*self._inputs.items(), *self._outputs.items()]
         values = [
-            _input(queue, name, x, dtype)
+            _input(queue, name, x if name in self._arrays_by_use else _as_value(x, dtype), dtype)
             for x, (name, dtype) in zip(args[:count], declared, strict=False)
         ]
         outputs = list(args[count:]) or self._new_outputs(queue, values, shape)

@@ -119,7 +119,7 @@ async def test_only_reading_waits():
         bool,
         float,
         bridge.GPUArray.item,
-        np.cumsum,
+        np.unique,
     ):
         with pytest.raises(bridge.BackendUnavailable, match=r"await x\.read\(\)"):
             called_from_javascript(lambda waiting=waiting: waiting(total))
@@ -138,11 +138,11 @@ def test_the_fallback_warns_once_for_each_function_and_is_profiled():
     g = arange(2, 3)
     with warnings.catch_warnings(record=True) as issued, bridge.profile() as seen:
         warnings.simplefilter("always")
-        results = [np.cumsum(g), np.cumsum(g, 1), np.i0(g)]
+        results = [np.median(g), np.median(g, 1), np.i0(g)]
     assert [(w.category, w.filename) for w in issued] == [(bridge.FallbackWarning, __file__)] * 2
-    assert "cumsum ran on the CPU" in str(issued[0].message)
+    assert "median ran on the CPU" in str(issued[0].message)
     assert routes(seen) == [("numpy", "fallback")] * 3
-    assert_matches(results[1], np.cumsum(g.numpy(), 1))
+    assert_matches(results[1], np.median(g.numpy(), 1))
 
 
 @pytest.mark.filterwarnings("ignore::bridge.FallbackWarning")

@@ -16,14 +16,15 @@ from support import (
 )
 
 import bridge
+from bridge.array.graph.elements import kind_of
 from bridge.array.graph.operations import OPERATIONS
 
 pytestmark = pytest.mark.usefixtures("gpu")
 COMPUTED = ["f4", "f2", "i4", "u4", "?"]
 STORED = [*COMPUTED, "i1", "u1", "i2", "u2", "i8", "u8", "f8", "c8", "c16", "g", "G"]
-# A few units in the last place. These two multiply the error of their argument.
+# A few units in the last place. These multiply the error of their argument.
 RTOL = {"f4": 6e-7, "f2": 1e-3}
-MAGNIFYING = {"exp": 8, "exp2": 8, "power": 8}
+MAGNIFYING = {"exp": 8, "exp2": 8, "power": 8, "expm1": 8, "sinh": 8, "cosh": 8}
 
 
 @pytest.mark.parametrize("dtype", STORED)
@@ -62,27 +63,33 @@ def _samples(dtype, rng):
     return np.concatenate([edges, random(rng, 9, dtype)])
 
 
-@pytest.mark.parametrize("dtype", COMPUTED)
+@pytest.mark.parametrize("dtype", [*COMPUTED, "i1", "u2", "i8", "u8"])
 def test_every_ufunc(dtype, rng):
-    kind, x = np.dtype(dtype).kind, _samples(dtype, rng)
-    names = sorted(name for name, served in OPERATIONS if served == kind or "logical" in name)
-    for name in names:
+    kind, x = kind_of(np.dtype(dtype)), _samples(dtype, rng)
+    names = {name for name, served in OPERATIONS if served == kind or "logical" in name}
+    for name in sorted(names - {"float_power"}):
         ufunc = getattr(np, name)
         inputs = [x[:, None], x][-ufunc.nin :]
         if name == "power" and kind == "i":
             inputs[1] = x[x >= 0]
+        if name == "ldexp":
+            inputs[1] = np.array([-9, 0, 3, 100, -100, 2**31 - 1, -(2**31)], "i4")
         with np.errstate(all="ignore"):
             expected = ufunc(*inputs)
         with resident():
             result = ufunc(*map(bridge.to_gpu, inputs))
         assert result.dtype == expected.dtype, name
+        if kind != "f":
+            np.testing.assert_array_equal(result.numpy(), expected, name)
+            continue
         # What becomes of Inf, NaN and subnormals is the device's affair.
         ordinary = np.isfinite(expected)
         np.testing.assert_allclose(
             result.numpy()[ordinary].astype(float),
             expected[ordinary].astype(float),
             rtol=RTOL.get(dtype, 0) * (MAGNIFYING.get(name, 1) if dtype == "f4" else 1),
-            atol=6e-8 if dtype == "f2" else 1e-37,
+            # These two add a positive number to one that may be negative.
+            atol=6e-8 if dtype == "f2" else 3e-7 if "logaddexp" in name else 1e-37,
             err_msg=name,
         )
 

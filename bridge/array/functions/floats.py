@@ -1,0 +1,86 @@
+"""Elementwise functions of floats that are made of others, or have two results."""
+
+from typing import Any
+
+import numpy as np
+
+from bridge.array import operands
+from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.functions.ufuncs import loop_for
+from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import expression
+from bridge.array.graph.primitives import Formula
+from bridge.core.dtypes import INT32
+from bridge.gpu.shader import shader
+
+
+def _as_float(x: GPUArray) -> GPUArray:
+    dtype = loop_for(np.fabs, [x], None, None, "same_kind")[0]
+    operands.require_computed(dtype, [x])
+    return x if dtype == x.dtype else x.astype(dtype)
+
+
+@implements((np.modf, "__call__"))
+def modf(x: GPUArray, /) -> tuple[Any, Any]:
+    whole = np.trunc(x := _as_float(x))
+    return np.copysign(np.where(np.isinf(x), 0, x - whole), x), whole
+
+
+@implements((np.frexp, "__call__"))
+def frexp(x: GPUArray, /) -> tuple[GPUArray, ...]:
+    x, helper = _as_float(x), shader("arrays/float_bits")
+    parts = [
+        expression.apply(Formula("frexp", f"{name}({{0}})", helper), dtype, x._view())
+        for name, dtype in [("fraction_of", x.dtype), ("exponent_of", INT32)]
+    ]
+    return tuple(GPUArray._of_node(x._queue, part) for part in parts)
+
+
+@implements(np.round, np.around)
+def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
+    if not (isinstance(a, GPUArray) and isinstance(decimals, int | np.integer)):
+        raise NeedsCpu("its arguments are unusual")
+    if a.dtype.kind in "iu" and decimals >= 0:
+        return np.positive(a, out=out)
+    if a.dtype.kind != "f" or abs(decimals) > np.log10(np.finfo(a.dtype).max):
+        raise NeedsCpu(f"it would round {a.dtype} in float64")
+    operands.require_computed(operands.narrowed(a.dtype), [a])
+    scale = 10.0 ** abs(int(decimals))
+    if decimals < 0:
+        return np.multiply(np.rint(a / scale), scale, out=out)
+    return np.divide(np.rint(a * scale), scale, out=out)
+
+
+@implements(np.isclose)
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
+    a, b = operands.as_operands([a, b])
+    dtype = operands.result_type([b, 1.0])
+    if type(b) not in operands.WEAK:
+        operands.require_computed(operands.result_type([a, b, 1.0]), [a, b])
+        b = b.astype(dtype, copy=False) if dtype.itemsize <= 4 else b
+    finite = np.isfinite(b)
+    result = np.less_equal(abs(a - b), atol + rtol * abs(b)) & finite | (a == b)
+    return result | np.isnan(a) & np.isnan(b) if equal_nan else result
+
+
+@implements(np.nan_to_num)
+def nan_to_num(
+    x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    if not isinstance(x, GPUArray):
+        raise NeedsCpu("its array is not on the GPU")
+    result = x.copy() if copy or x._is_scalar else x
+    if x.dtype.kind in "fc":
+        operands.require_computed(x.dtype, [x])
+        limits, result = np.finfo(x.dtype), result[...]
+        # All three are found first, since a replacement may itself be infinite.
+        masks = np.isnan(x), x == np.inf, x == -np.inf
+        values = (
+            nan,
+            limits.max if posinf is None else posinf,
+            limits.min if neginf is None else neginf,
+        )
+        for mask, value in zip(masks, values, strict=True):
+            result[...] = np.where(mask, np.full_like(x, value), result)
+        result = result if copy or x._is_scalar else x
+    return result if result.ndim else result[()]

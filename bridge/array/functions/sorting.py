@@ -1,0 +1,129 @@
+"""Sorting and searching. Every number is compared as an unsigned key that has the same order."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from bridge.array import operands
+from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import evaluation, expression, ordering
+from bridge.array.graph.elements import ELEMENTS, kind_of, word_type_for
+from bridge.array.graph.expression import Node
+from bridge.array.graph.primitives import Formula
+from bridge.array.graph.terms import words_of
+from bridge.core.dtypes import INT32, UINT32, UINT64
+from bridge.gpu.shader import shader
+
+_KEYS = {
+    "u": "{0}",
+    "U": "{0}",
+    "i": "bitcast<u32>({0}) ^ SIGN",
+    "I": "{0} ^ vec2u(0u, SIGN)",
+    "f": "float_key(vec2u(0u, bitcast<u32>({0})), INFINITY).y",
+    "F": "float_key({0}, 0x7ff00000u)",
+}
+
+
+def _keys_of(node: Node) -> Node:
+    if node.dtype not in ELEMENTS:
+        raise NeedsCpu(f"the GPU does not compare {node.dtype}")
+    is_long = node.dtype.itemsize == 8
+    node = node if is_long else expression.cast(node, word_type_for(node.dtype))
+    formula = Formula("key", _KEYS[kind_of(node.dtype)], shader("arrays/float_key"))
+    return expression.apply(formula, UINT64 if is_long else UINT32, node)
+
+
+def _along(a: Any, axis: Any, kind: Any, order: Any, stable: Any) -> tuple[Any, int]:
+    """Every sort here is stable."""
+    if not isinstance(a, GPUArray) or order is not None:
+        raise NeedsCpu("its arguments are unusual")
+    np.empty(0).sort(kind=kind, stable=stable)
+    source = a.ravel() if axis is None else a
+    return source, normalize_axis_index(-1 if axis is None else axis, source.ndim)
+
+
+@implements(np.argsort)
+def argsort(
+    a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
+) -> Any:
+    source, axis = _along(np.atleast_1d(a), axis, kind, order, stable)
+    queue, keys = source._queue, _keys_of(np.moveaxis(source, axis, -1)._view())
+
+    def order_of(words: Node) -> Any:
+        return GPUArray._of_view(ordering.sorting_order(evaluation.compute(queue, words)))
+
+    if keys.dtype == UINT32:
+        positions = order_of(keys)
+    else:
+        low, high = words_of(keys)
+        first = order_of(low)
+        rest: Any = np.take_along_axis(GPUArray._of_node(queue, high), first, -1)
+        positions = np.take_along_axis(first, order_of(rest._view()), -1)
+    return positions if axis == source.ndim - 1 else np.moveaxis(positions, -1, axis).copy()
+
+
+@implements(np.sort)
+def sort(a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> Any:
+    source, axis = _along(a, axis, kind, order, stable)
+    return np.take_along_axis(source, argsort(source, axis), axis)
+
+
+def _check_ranks(a: Any, kth: Any, axis: Any, kind: Any, order: Any) -> None:
+    """A sorted array is partitioned at every rank."""
+    source, axis = _along(a, axis, None, order, None)
+    if kind != "introselect" or np.result_type(operands.stand_in(kth)).kind not in "iu":
+        raise NeedsCpu("its arguments are unusual")
+    size, ranks = source.shape[axis], operands.stand_in(kth)
+    if ranks.ndim > 1 or (source.size and ((ranks < -size) | (ranks >= size)).any()):
+        raise ValueError(f"kth(={kth}) out of bounds ({size})")
+
+
+@implements(np.partition)
+def partition(
+    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
+) -> Any:
+    _check_ranks(a, kth, axis, kind, order)
+    return sort(a, axis)
+
+
+@implements(np.argpartition)
+def argpartition(
+    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
+) -> Any:
+    _check_ranks(a, kth, axis, kind, order)
+    return argsort(a, axis)
+
+
+@implements(np.ndarray.sort)
+def sort_in_place(
+    a: GPUArray, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
+) -> None:
+    a[...] = sort(a, normalize_axis_index(axis, a.ndim), kind, order, stable=stable)
+
+
+@implements(np.ndarray.partition)
+def partition_in_place(
+    a: GPUArray, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
+) -> None:
+    a[...] = partition(a, kth, normalize_axis_index(axis, a.ndim), kind, order)
+
+
+@implements(np.searchsorted)
+def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
+    table, values = pair = operands.as_arrays([a, v])
+    queue, dtype = operands.queue_of([*pair, sorter]), operands.result_type(pair)
+    if side not in ("left", "right") or len(operands.shape_of(table)) != 1:
+        raise NeedsCpu("its arguments are unusual")
+    keys: Any
+    wanted: Any
+    keys, wanted = (
+        GPUArray._of_node(queue, _keys_of(operands.node_of(queue, x, dtype))) for x in pair
+    )
+    keys = keys if sorter is None else keys[sorter]
+    found, precedes = np.zeros_like(wanted, INT32), np.less if side == "left" else np.less_equal
+    for power in reversed(range(len(keys).bit_length())):
+        further = np.minimum(found + 2**power, len(keys))
+        found = np.where(precedes(keys[further - 1], wanted), further, found)
+    return found if operands.shape_of(values) else found[()]

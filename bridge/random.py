@@ -1,0 +1,164 @@
+"""Random numbers that are drawn on the GPU."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from bridge.array import operands
+from bridge.array.exchange import to_gpu
+from bridge.array.gpu_array import GPUArray
+from bridge.array.graph import expression, layouts
+from bridge.array.graph.expression import Node
+from bridge.array.graph.primitives import Formula
+from bridge.core.arguments import as_dtype, as_shape
+from bridge.core.dtypes import FLOAT32, INT64, UINT32, UINT64, DType, Shape
+from bridge.gpu.shader import Fault, shader
+from bridge.gpu.view import check_fits
+
+__all__ = ["Generator", "default_rng"]
+
+
+def _apply(template: str, dtype: DType, *args: Node) -> Node:
+    return expression.apply(Formula("random", template, shader("arrays/philox")), dtype, *args)
+
+
+def _shape_for(size: Any, *parameters: Any) -> Shape:
+    own = np.broadcast_shapes(*map(np.shape, parameters))
+    shape = own if size is None else as_shape(size, "size")
+    if np.broadcast_shapes(own, shape) != shape:
+        raise ValueError(f"Parameters of the shape {own} do not fit the size {shape}.")
+    return shape
+
+
+def _float_dtype(dtype: Any) -> DType:
+    if (kind := as_dtype(dtype)) not in (np.float32, np.float64):
+        raise TypeError(f"Random floats are float32 or float64, not {kind}.")
+    return kind
+
+
+class Generator:
+    """As NumPy's, but its draws are GPUArrays of float32 and int32. `default_rng` makes one.
+
+    It counts its draws on the GPU, so they are fresh at each call of a function under `jit`.
+    """
+
+    def __init__(self, seed: Any = None) -> None:
+        entropy = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
+        self._key = expression.scalar(entropy.generate_state(1, np.uint64)[0, ...])
+        self._draws = to_gpu(np.zeros((), UINT64))
+
+    def _bits(self, shape: Shape) -> Node:
+        check_fits(self._draws._queue, FLOAT32, shape)
+        np.add(self._draws, 1, out=self._draws)  # type: ignore[call-overload]
+        elements = expression.Counter(UINT32, shape, layouts.in_order(shape))
+        return _apply("philox({0}, {1}, {2})", UINT64, elements, self._draws._view(), self._key)
+
+    def _array(self, node: Node, size: Any) -> GPUArray:
+        return GPUArray._of_node(self._draws._queue, node, scalar=size is None)
+
+    def _node(self, value: Any, dtype: DType) -> Node:
+        queue = operands.queue_of([self._draws, value])
+        return operands.node_of(
+            queue, value if isinstance(value, GPUArray) else np.asarray(value), dtype
+        )
+
+    def _requiring(self, holds: Any, node: Node, message: str) -> Node:
+        """Parameters that are on the GPU are checked there."""
+        if not isinstance(holds, GPUArray):
+            if not np.all(holds):
+                raise ValueError(message)
+            return node
+        fails = expression.operate("logical_not", holds._view())
+        return expression.same(node, expression.checked(fails, Fault("value", message)))
+
+    def _scaled(self, template: str, start: Any, scale: Any, size: Any) -> Node:
+        drawn = _apply(template, FLOAT32, self._bits(_shape_for(size, start, scale)))
+        scaled = expression.operate("multiply", drawn, self._node(scale, FLOAT32))
+        return expression.operate("add", scaled, self._node(start, FLOAT32))
+
+    def random(self, size: Any = None, dtype: Any = np.float32) -> GPUArray:
+        """Multiples of 2⁻²⁴, from 0 to below 1."""
+        kind, drawn = _float_dtype(dtype), self._bits(_shape_for(size))
+        return self._array(expression.cast(_apply("below_one({0}.x)", FLOAT32, drawn), kind), size)
+
+    def standard_normal(self, size: Any = None, dtype: Any = np.float32) -> GPUArray:
+        kind, drawn = _float_dtype(dtype), self._bits(_shape_for(size))
+        return self._array(expression.cast(_apply("normal_of({0})", FLOAT32, drawn), kind), size)
+
+    def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> GPUArray:
+        holds = ~np.less(_as_float32(scale), 0)
+        node = self._requiring(holds, self._scaled("normal_of({0})", loc, scale, size), "scale < 0")
+        return self._array(node, size)
+
+    def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> GPUArray:
+        span = np.subtract(_as_float32(high), _as_float32(low))
+        node = self._scaled("below_one({0}.x)", low, span, size)
+        return self._array(
+            self._requiring(
+                np.isfinite(span) & (span >= 0), node, "high - low must be finite, and 0 or more"
+            ),
+            size,
+        )
+
+    def integers(
+        self,
+        low: Any,
+        high: Any = None,
+        size: Any = None,
+        dtype: Any = np.int32,
+        endpoint: bool = False,
+    ) -> GPUArray:
+        """From a range of 2³² numbers at most."""
+        if (kind := as_dtype(dtype)).kind not in "iu":
+            raise TypeError(f"Random integers cannot be {kind}.")
+        bounds = (0, low) if high is None else (low, high)
+        if any(np.result_type(operands.stand_in(x)).kind not in "biu" for x in bounds):
+            raise TypeError(f"The bounds must be integers of 64 bits at most, not {bounds}.")
+        first, end = (
+            x.astype(INT64) if isinstance(x, GPUArray) else np.asarray(x, INT64) for x in bounds
+        )
+        span, limits = end - first + bool(endpoint), np.iinfo(kind)
+        drawn = _apply(
+            "integer_below({0}, {1})",
+            UINT32,
+            self._bits(_shape_for(size, span)),
+            self._node(span, UINT32),
+        )
+        wide = INT64 if kind.itemsize == 8 else UINT32
+        node = expression.cast(
+            expression.operate("add", expression.cast(drawn, wide), self._node(first, wide)), kind
+        )
+        node = self._requiring(span > 0, node, "low >= high")
+        fits = (span <= 2**32) & (first >= limits.min) & (first + (span - 1) <= limits.max)
+        return self._array(
+            self._requiring(fits, node, f"The range is beyond {kind}, or has over 2³² numbers."),
+            size,
+        )
+
+    def permutation(self, x: Any, axis: int = 0) -> GPUArray:
+        """Of `np.arange(x)` for an integer, and otherwise of an array along `axis`."""
+        result: Any
+        if np.ndim(x):
+            result = to_gpu(x).take(self.permutation(np.shape(x)[axis]), axis)
+        else:
+            result = self._array(self._bits((max(operator.index(x), 0),)), x).argsort()
+        return result  # type: ignore[no-any-return]
+
+    def shuffle(self, x: GPUArray, axis: int = 0) -> None:
+        if not isinstance(x, GPUArray) or not x.ndim:
+            raise TypeError(f"shuffle takes a GPUArray with axes, not {type(x).__name__}.")
+        x[...] = self.permutation(x, axis)
+
+
+def _as_float32(value: Any) -> Any:
+    return (
+        value.astype(FLOAT32, copy=False)
+        if isinstance(value, GPUArray)
+        else np.asarray(value, FLOAT32)
+    )
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """`seed` is as for NumPy. It repeats its stream, which is not NumPy's."""
+    return seed if isinstance(seed, Generator) else Generator(seed)

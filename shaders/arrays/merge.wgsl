@@ -1,0 +1,42 @@
+// One pass of a stable merge sort of each row. An entry is a key and the position that it came from.
+//
+// Sorted runs are merged in pairs. A thread finds by bisection where its `share` of the output
+// starts in both runs, and merges from there.
+
+struct Parameters { threads: u32, length: u32, run: u32, share: u32 }
+
+@group(0) @binding(0) var<uniform> p: Parameters;
+@group(0) @binding(1) var<storage, read> keys: array<u32>;
+@group(0) @binding(2) var<storage, read> origins: array<u32>;
+@group(0) @binding(3) var<storage, read_write> merged_keys: array<u32>;
+@group(0) @binding(4) var<storage, read_write> merged_origins: array<u32>;
+
+@compute @workgroup_size(256)
+fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
+  let thread = id.x + id.y * groups.x * 256u;
+  if (thread >= p.threads) { return; }
+  let shares = (p.length + p.share - 1u) / p.share;
+  let row = thread / shares * p.length;
+  let first = thread % shares * p.share;
+  let done = first & (2u * p.run - 1u);
+  let left = row + first - done;
+  let right = min(left + p.run, row + p.length);
+  let end = min(right + p.run, row + p.length);
+
+  // How many of the entries before this share come from the left run.
+  var low = done - min(done, end - right);
+  var high = min(done, right - left);
+  while (low < high) {
+    let middle = (low + high) / 2u;
+    if (keys[left + middle] <= keys[right + done - middle - 1u]) { low = middle + 1u; } else { high = middle; }
+  }
+
+  var next = vec2u(left + low, right + done - low);
+  for (var at = row + first; at < min(row + first + p.share, end); at++) {
+    let takes_left = next.x < right && (next.y >= end || keys[next.x] <= keys[next.y]);
+    let taken = select(next.y, next.x, takes_left);
+    merged_keys[at] = keys[taken];
+    merged_origins[at] = origins[taken];
+    next += vec2u(u32(takes_left), u32(!takes_left));
+  }
+}
