@@ -26,7 +26,7 @@ def _apply(template: str, dtype: DType, *args: Node) -> Node:
 def _shape_for(size: Any, *parameters: Any) -> Shape:
     own = np.broadcast_shapes(*map(np.shape, parameters))
     shape = own if size is None else as_shape(size, "size")
-    if np.broadcast_shapes(own, shape) != shape:
+    if expression.common_shape([own, shape]) != shape:
         raise ValueError(f"Parameters of the shape {own} do not fit the size {shape}.")
     return shape
 

@@ -105,9 +105,7 @@ def _asks_for_an_ndarray(frame: FrameType) -> bool:
     names = [
         x.argval
         for x in earlier
-        if x.opname.startswith("LOAD")
-        and x.positions
-        and x.positions.col_offset == whole.col_offset
+        if isinstance(x.argval, str) and x.positions and x.positions.col_offset == whole.col_offset
     ]
     return any(name in ("array", "asarray", "asanyarray") for name in names[-1:])
 

@@ -151,7 +151,7 @@ def require_computed(
     if dtype == FLOAT64:
         advice = "Cast with astype(), or use `with bridge.keep_float32(arrays=True):`"
         wide = [x for x in operands if type(x) not in WEAK and not _is_narrow_float(x)]
-        if any(map(_is_narrow_float, operands)) and all(map(_is_wide_scalar, wide)):
+        if any(map(_is_narrow_float, operands)) and wide and all(map(_is_wide_scalar, wide)):
             advice = "Use a Python float, or `with bridge.keep_float32():`"
     if any(dtype_of(x) == dtype for x in operands if isinstance(x, Resident)):
         raise NeedsCpu(f"the GPU stores {dtype} but does not compute this in it. {advice}")

@@ -1,4 +1,4 @@
-"""Runs on the host: stores scikit-learn's copy of the UCI handwritten digits (Alpaydin and Kaynak)."""
+"""Runs on the host: stores scikit-learn's digits, which are UCI's, by Alpaydin and Kaynak."""
 
 import sys
 from pathlib import Path

@@ -21,6 +21,32 @@ fn long_right(x: vec2u, by: u32) -> vec2u {
   return vec2u((x.x >> by) | ((x.y << 1u) << (31u - by)), x.y >> by);
 }
 
+struct Division { quotient: vec2u, rest: vec2u }
+
+// As in NumPy, both are 0 for a divisor of 0.
+fn unsigned_division(x: vec2u, y: vec2u) -> Division {
+  if (all(y == vec2u())) { return Division(); }
+  if ((x.y | y.y) == 0u) { return Division(vec2u(x.x / y.x, 0u), vec2u(x.x % y.x, 0u)); }
+  var result = Division(vec2u(), x);
+  for (var bit = 63u; bit < 64u; bit--) {
+    if (unsigned_less(long_right(result.rest, bit), y)) { continue; }
+    result.rest = long_sum(result.rest, long_negative(long_left(y, bit)));
+    result.quotient |= long_left(vec2u(1u, 0u), bit);
+  }
+  return result;
+}
+
+// It rounds down.
+fn signed_division(x: vec2u, y: vec2u) -> Division {
+  var result = unsigned_division(long_absolute(x), long_absolute(y));
+  if ((x.y ^ y.y) >= SIGN) {
+    let is_exact = all(result.rest == vec2u());
+    result.quotient = select(~result.quotient, long_negative(result.quotient), is_exact);
+    result.rest = select(long_sum(long_absolute(y), long_negative(result.rest)), vec2u(), is_exact);
+  }
+  return Division(result.quotient, select(result.rest, long_negative(result.rest), y.y >= SIGN));
+}
+
 // digits · 2ᵉˣᵖᵒⁿᵉⁿᵗ. Every conversion passes through this, and so rounds once.
 struct Exact { is_negative: bool, digits: vec2u, exponent: i32, is_nan: bool }
 

@@ -47,10 +47,14 @@ _TABLE: dict[str, dict[str, str]] = {
         "f": "floor_divide_float({0}, {1})",
         "i": "floor_divide_signed({0}, {1})",
         "u": "select({0} / {1}, 0u, {1} == 0u)",
+        "I": "signed_division({0}, {1}).quotient",
+        "U": "unsigned_division({0}, {1}).quotient",
     },
     "remainder": {
         "f": "remainder_float({0}, {1})",
         "i": "remainder_signed({0}, {1})",
+        "I": "signed_division({0}, {1}).rest",
+        "U": "unsigned_division({0}, {1}).rest",
         "u": "{0} % {1}",
     },
     "fmod": {

@@ -1,4 +1,4 @@
-"""Indexing, order and the composed functions, on seeded random arrays and without leaving the GPU."""
+"""Indexing, order and the composed functions, on seeded random arrays, all on the GPU."""
 
 import numpy as np
 import pytest
@@ -28,7 +28,7 @@ def through_a_view(source, rng):
         names = NAMES | {"x": x[key], "y": y, "i": i, "m": m}
         *statements, last = source.split("; ")
         exec("\n".join(statements), names)
-        return eval(last, names)
+        return eval(f"({last})", names)
 
     return program
 
@@ -219,7 +219,7 @@ def test_empty_arrays():
 @pytest.mark.filterwarnings("ignore::bridge.FallbackWarning")
 @pytest.mark.parametrize(
     "source",
-    "x[m[:2]]; x[:, m]; x.sort(5); np.sort(x, kind='slow'); np.partition(x, 4); x.cumsum(2); "
+    "x[m[:2]]; x[:, m]; x.sort(5); np.sort(x, kind='bad'); np.partition(x, 4); x.cumsum(2); "
     "np.take_along_axis(x, m, 0); np.take_along_axis(x, m[0] * 1, 0); np.roll(x, 1, 2); "
     "np.searchsorted(x, 1); np.searchsorted(x[0], 1, 'up'); np.diag(x[None]); np.diff(x, -1); "
     "x.T.view('f8'); x[:, :3].view('f8'); x.max(where=m); x.sum(where=m[:2]); x.sum(where=x); "

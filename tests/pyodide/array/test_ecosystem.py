@@ -22,7 +22,8 @@ G = bridge.to_gpu
 def test_the_namespace_has_every_name_and_keyword_of_the_standard():
     import array_api_strict as strict
 
-    own = "Device", "ArrayAPIStrictFlags", "broadcast_shapes", "isin", "__version__"
+    # Its own names, those of later standards, and an optional extension.
+    own = "Device", "ArrayAPIStrictFlags", "broadcast_shapes", "isin", "fft", "__version__"
     names = [x for x in strict.__all__ if x not in own and "array_api_strict" not in x]
     assert [name for name in names if not hasattr(xp, name)] == []
     for name in names:
@@ -44,12 +45,14 @@ def test_the_namespace_has_every_name_and_keyword_of_the_standard():
 @pytest.mark.parametrize(
     "source",
     "xp.argsort(xp.round(x), axis=0, descending=True); xp.sort(x, descending=True); "
-    "xp.clip(x, max=0.5); xp.cumulative_sum(x, axis=1, include_initial=True); xp.expand_dims(x, 0); "
+    "xp.clip(x, max=0.5); xp.cumulative_sum(x, axis=1, include_initial=True); "
+    "xp.expand_dims(x, 0); "
     "xp.reshape(x, (-1,), copy=True); xp.stack(xp.unstack(x, axis=1)); xp.var(x, correction=1); "
     "xp.take_along_axis(x, xp.argsort(x)); xp.concat(xp.broadcast_arrays(x, x[0, :]), axis=None); "
     "xp.stack(xp.meshgrid(x[0, :], x[:, 0], x[0, :2])); xp.astype(x, xp.int64); xp.vecdot(x, x); "
     "xp.eye(2, 3, k=1, dtype=x.dtype, device=x.device); xp.ones_like(x, device=x.device); "
-    "xp.arange(1, 7, 2); xp.linspace(0, 1, 4, dtype=xp.float32); xp.full((2,), 7); xp.asarray([[1]]); "
+    "xp.arange(1, 7, 2, dtype=xp.int8); xp.linspace(0, 1, 4, dtype=xp.float32); "
+    "xp.full((2,), True); xp.asarray([[1]], dtype=xp.int64); "
     "xp.asarray(x, dtype=xp.int8); xp.zeros(2, dtype=xp.bool); xp.linalg.vector_norm(x, ord=1); "
     "xp.pow(xp.abs(x), 2) * xp.finfo(x).eps; xp.from_dlpack(x); xp.permute_dims(x, (1, 0))".split(
         "; "
@@ -73,7 +76,7 @@ def test_defaults_devices_and_copies():
     assert facts.devices() == [facts.default_device()] == [g.device]
     assert list(facts.dtypes(kind="real floating")) == ["float32", "float64"]
     assert xp.asarray(g, copy=False) is g.to_device(g.device) is g is not xp.asarray(g, copy=True)
-    assert np.zeros(1, device=g.device, like=g).shape == (1,)
+    assert np.zeros_like(g, device=g.device).shape == (2,)
     with pytest.raises(ValueError, match="without a copy"):
         xp.asarray([1], copy=False)
     with pytest.raises(ValueError, match="not 'cuda'"):
@@ -116,12 +119,15 @@ def test_array_api_compat_and_extra(rng):
     assert compat.device(G(host)) == "gpu"
     assert type(compat.to_device(G(host), "cpu")) is np.ndarray
 
+    # It computes in float64, so through the CPU.
+    with pytest.warns(bridge.FallbackWarning):
+        assert_matches(extra.cov(G(host)), extra.cov(host), 1e-6)
+
     def program(x):
         own = compat.array_namespace(x)
         return (
             extra.at(x)[1:].add(2, copy=True),
             extra.atleast_nd(x, ndim=4),
-            extra.cov(x),
             extra.create_diagonal(x[0], offset=1),
             extra.isclose(x, x[0]),
             extra.kron(x, x[:2]),
@@ -133,7 +139,7 @@ def test_array_api_compat_and_extra(rng):
 
     with bridge.profile() as seen:
         results = program(G(host))
-    assert {call.backend for call in seen.calls} <= {"webgpu"}
+    assert [call.detail for call in seen.calls if call.backend != "webgpu"] == []
     for ours, theirs in zip(results, program(host), strict=True):
         assert_matches(ours, theirs.astype("f4") if theirs.dtype == "f8" else theirs, 1e-5, 1e-6)
 
