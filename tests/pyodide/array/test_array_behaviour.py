@@ -191,7 +191,7 @@ def test_the_fallback_with_other_kinds_of_array():
     assert np.add(g, np.ma.masked_less(host, 2)).mask.tolist() == [True, False, False]
     assert np.allclose(g, host - 1) is True
     with pytest.raises(ValueError, match="read-only"):
-        g.view("u4")[0] = 1
+        g.getfield("u4")[0] = 1
 
 
 def test_float64_scalars_promote_unless_told_not_to():
