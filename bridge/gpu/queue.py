@@ -69,8 +69,8 @@ class Held:
 
 
 class Postponed(Protocol):
-    def send(self, dropped: set[int]) -> None:
-        """Launch it all. Nobody will use the buffers with these numbers afterwards."""
+    def send(self, dropped: list[int]) -> list[int]:
+        """Launch it all. Nobody will use `dropped` afterwards; returns those still to be freed."""
 
 
 class Queue:
@@ -117,11 +117,13 @@ class Queue:
     def settle(self) -> None:
         """Turn all that has happened so far into commands."""
         dropped = self._dropped[:]
-        if self.postponed is not None:
-            self.postponed.send(set(dropped))
-        if dropped:
-            self._commands.append(str(dropped)[1:-1])
-            del self._dropped[: len(dropped)]
+        left = dropped if self.postponed is None else self.postponed.send(dropped)
+        self.free(left)
+        del self._dropped[: len(dropped)]
+
+    def free(self, numbers: list[int]) -> None:
+        if numbers:
+            self._commands.append(str(numbers)[1:-1])
 
     def take(self) -> str:
         """The commands so far, which the caller must pass on to `js.push`."""

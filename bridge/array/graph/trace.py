@@ -52,20 +52,23 @@ class Graph:
         elif not queue.flush_is_due:
             queue.flush_when_idle()
 
-    def send(self, dropped: set[int]) -> None:
+    def send(self, dropped: list[int]) -> list[int]:
+        """Frees first what these operations do not name, and returns the rest of `dropped`."""
         if not self._calls:
-            return
+            return dropped
         fragments, numbers_of_each, words_of_each = zip(*self._calls, strict=True)
         numbers = list(itertools.chain.from_iterable(numbers_of_each))
         distinct = list(dict.fromkeys(numbers))
         slot_of = dict(zip(distinct, itertools.count()))
-        slots, are_dropped = map(slot_of.__getitem__, numbers), map(dropped.__contains__, distinct)
+        slots, are_dropped = map(slot_of.get, numbers), map(set(dropped).__contains__, distinct)
         self.latest, passed = self._program(
             self.queue.gpu.scheduler, fragments, tuple(slots), tuple(are_dropped)
         )
         words = list(itertools.chain.from_iterable(words_of_each))
         self._calls, self._length, self._seconds = [], 0, 0.0
+        self.queue.free(list(itertools.filterfalse(slot_of.__contains__, dropped)))
         self.latest.launch(list(map(distinct.__getitem__, passed)), words)
+        return list(filter(slot_of.__contains__, dropped))
 
     def _lower(
         self,

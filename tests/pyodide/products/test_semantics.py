@@ -194,7 +194,7 @@ def test_overrides_come_first_and_may_call_back(backend, rng):
 
 def test_unusual_matmuls_still_get_the_inner_loop(rng):
     a, b = whole(rng, 30, 4, 40), whole(rng, 40, 4, 50)
-    masked = np.ma.masked_greater(whole(rng, 40, 40), 3)
+    masked = np.ma.masked_greater(whole(rng, 50, 50), 3)
     calls = [
         lambda: np.matmul(a, b, axes=[(0, 2), (0, 2), (0, 2)]),
         lambda: np.matmul(a[:, 0], b[:, 0], out=np.empty((3, 30, 50), "f4")),
