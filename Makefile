@@ -56,6 +56,7 @@ bench: build browser models build/assets/limits.wasm
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python bench/native_numpy.py build/assets/native.json
 	$(RUN) --gpu $(GPU) --packages pytest-benchmark,planer --output build/bench pytest bench -q \
 		--benchmark-json=/output/results.json $(ARGS)
+	$(RUN) --isolated --packages pytest-benchmark pytest -q bench/bench_threads.py::test_peers
 
 lint: $(VENV) $(NPM)
 	$(BIN)/ruff check .

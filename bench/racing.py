@@ -23,8 +23,8 @@ class Contender(NamedTuple):
     rounds: int = 99
 
 
-def installed(backend, call, **options):
-    return Contender(call, partial(bridge.install, backend), **options)
+def installed(backend, call, threads=None, **options):
+    return Contender(call, partial(bridge.install, backend, threads=threads), **options)
 
 
 def operands(*shapes, dtype="f4"):

@@ -47,6 +47,12 @@ async def cpu_products() -> None:
         expect([x.backend for x in seen.calls] == ["simd"], f"{name} is not routed in {dtype}")
 
 
+async def threads() -> None:
+    a, b = np.random.default_rng(0).standard_normal((2, 300, 300))
+    result = await bridge.aio.matmul(a, b, backend="threads")
+    expect((result == bridge.matmul(a, b, backend="simd")).all(), "the workers' product differs")
+
+
 async def sharing() -> None:
     array = np.arange(6.0)
     with bridge.share(array) as lent:
@@ -74,7 +80,7 @@ async def run_all() -> dict[str, str]:
     """For each check: "ok", or a sentence that starts with "unavailable" or "FAILED"."""
     print(f"Python {sys.version.split()[0]}, NumPy {np.__version__}, bridge {bridge.__version__}")
     outcomes = {}
-    for check in (hooks, cpu_products, sharing, gpu_products, gpu_arrays):
+    for check in (hooks, cpu_products, sharing, threads, gpu_products, gpu_arrays):
         try:
             await check()
             outcome = "ok"

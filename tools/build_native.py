@@ -1,10 +1,10 @@
-"""Builds bridge/native, with the parts of NumPy's source that it uses, into WASM side modules."""
+"""Builds bridge/native, with the parts of NumPy's source that it uses, into WASM modules."""
 
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from tools import compiler, numpy_source
@@ -35,15 +35,16 @@ def _files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.suffix in (".c", ".cpp"))
 
 
-def _kernel_units(build: str, numpy: Path) -> Iterator[Unit]:
-    flags = [*_OURS, *BUILDS[build]]
-    for source in _files(SOURCES):
-        if source.name == "multiply.c":
-            yield from ((source, [*flags, f"-DACCUMULATE_{x}"]) for x in ("F32", "F64", "I32"))
-        elif source.name == "vqsort.cpp":
-            yield source, [*_OURS, f"-isystem{numpy / _HIGHWAY}"]
-        elif source.parent.name != "linalg":
-            yield source, flags
+def _blas_units(flags: list[str]) -> Iterator[Unit]:
+    yield SOURCES / "blas" / "product.c", flags
+    for accumulator in ("F32", "F64", "I32"):
+        yield SOURCES / "blas" / "multiply.c", [*flags, f"-DACCUMULATE_{accumulator}"]
+
+
+def _side_module_units(flags: list[str], numpy: Path) -> Iterator[Unit]:
+    for source in [SOURCES / "module.c", *_files(SOURCES / "hooks"), *_files(SOURCES / "loops")]:
+        is_highway = source.name == "vqsort.cpp"
+        yield source, [*_OURS, f"-isystem{numpy / _HIGHWAY}"] if is_highway else flags
 
 
 def _linalg_units(numpy: Path, headers: Path) -> Iterator[Unit]:
@@ -70,14 +71,23 @@ def build(folder: Path) -> None:
     for name, path in _LICENSES.items():
         shutil.copy(numpy / path, folder / "licenses" / f"{name}.txt")
     with tempfile.TemporaryDirectory() as headers, ThreadPoolExecutor() as pool:
-        units = {"linalg": _linalg_units(numpy, Path(headers))}
-        units |= {name: _kernel_units(name, numpy) for name in BUILDS}
-        jobs = {name: [pool.submit(compiler.compiled, *x) for x in units[name]] for name in units}
-        for name, objects in jobs.items():
-            flags = ["--allow-multiple-definition"] * (name == "linalg")
-            compiler.link((job.result() for job in objects), folder / f"{name}.wasm", *flags)
+
+        def compiling(units: Iterable[Unit]) -> list[Future[Path]]:
+            return [pool.submit(compiler.compiled, *unit) for unit in units]
+
+        linalg = compiling(_linalg_units(numpy, Path(headers)))
+        modules = {"linalg": (linalg, [*compiler.SIDE_MODULE, "--allow-multiple-definition"])}
+        for name, features in BUILDS.items():
+            flags = [*_OURS, *features]
+            blas, rest = compiling(_blas_units(flags)), compiling(_side_module_units(flags, numpy))
+            entry = compiling([(SOURCES / "worker.c", flags)])
+            modules[name] = blas + rest, compiler.SIDE_MODULE
+            modules[f"{name}_worker"] = blas + entry, compiler.STANDALONE
+        for name, (jobs, linking) in modules.items():
+            compiler.link((job.result() for job in jobs), folder / f"{name}.wasm", *linking)
 
 
 if __name__ == "__main__":
     source, module = map(Path, sys.argv[1:])
-    compiler.link([compiler.compiled(source, [*_OURS, *BUILDS["relaxed"]])], module)
+    objects = [compiler.compiled(source, [*_OURS, *BUILDS["relaxed"]])]
+    compiler.link(objects, module, *compiler.SIDE_MODULE)

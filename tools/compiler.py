@@ -1,4 +1,4 @@
-"""Compiles and links WASM side modules, with the clang in PyPI's ziglang. Objects are cached."""
+"""Compiles and links WASM modules, with the clang in PyPI's ziglang. Objects are cached."""
 
 import functools
 import hashlib
@@ -46,15 +46,14 @@ _CPP = [
     "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
     "-D_LIBCPP_ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE",
 ]
-_LINK = [
+SIDE_MODULE = [
     "--experimental-pic",
     "-shared",
     "--import-memory",
     "--allow-undefined",
     "--export-dynamic",
-    "--gc-sections",
-    "--fatal-warnings",
 ]
+STANDALONE = ["--no-entry", "--export=__heap_base", "--strip-all"]
 
 
 @functools.cache
@@ -94,5 +93,5 @@ def compiled(source: Path, flags: Sequence[str]) -> Path:
 
 
 def link(objects: Iterable[Path], module: Path, *flags: str) -> Path:
-    _zig("wasm-ld", *_LINK, *flags, *objects, "-o", module)
+    _zig("wasm-ld", "--gc-sections", "--fatal-warnings", *flags, *objects, "-o", module)
     return module

@@ -37,6 +37,7 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
     add("--node-webgpu", action="store_true", help="use Node, with npm's webgpu as navigator.gpu")
     add("--firefox", action="store_true", help="use Firefox (--browser, $FIREFOX, or on PATH)")
     add("--csp", action="store_true", help="allow the page no eval but wasm-unsafe-eval")
+    add("--isolated", action="store_true", help="send COOP and COEP, which peers' threads need")
     add("--gpu", choices=list(browsers.GPU_FLAGS), default="software")
     add("--worker", action="store_true", help="run Pyodide in a module worker")
     add("--no-jspi", action="store_true", help="remove JSPI before Pyodide loads")
@@ -150,6 +151,7 @@ def main(argv: list[str] | None = None) -> int:
         server.serve(hear, extra_files, options.assets) as site,
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
     ):
+        site.is_isolated = options.isolated
         url, log = f"{site.url}/page/{page}.html#{quote(json.dumps(settings))}", Path(folder, "log")
         with _browser(options, url, log) as process:
             return _await_exit(process, statuses, options.timeout, log)

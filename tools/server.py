@@ -40,6 +40,7 @@ class Server(ThreadingHTTPServer):
         self.listener, self.extra_files = listener, extra_files
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files: dict[str, Path] = {}
+        self.is_isolated = False
         # By URL prefix; the first match wins.
         self.folders = {
             "/page/": ROOT / "tools" / "page",
@@ -72,6 +73,9 @@ class _Handler(SimpleHTTPRequestHandler):
         # The build can then stand in for a published distribution, which is another origin's.
         if getattr(self, "directory", "") == str(DIST):
             self.send_header("Access-Control-Allow-Origin", "*")
+        if self.server.is_isolated:
+            self.send_header("Cross-Origin-Opener-Policy", "same-origin")
+            self.send_header("Cross-Origin-Embedder-Policy", "require-corp")
         super().end_headers()
 
     def _reply(self, status: int, body: bytes = b"") -> None:

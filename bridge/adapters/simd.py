@@ -31,7 +31,7 @@ def _best_seconds(m: int, k: int, n: int) -> float:
 
 
 @functools.cache
-def _rates() -> tuple[float, float]:
+def rates() -> tuple[float, float]:
     """float32 FLOP/s, and bytes read a second, on this device."""
     return 2 * 192**3 / _best_seconds(192, 192, 192), 4 * 1024**2 / _best_seconds(1, 1024, 1024)
 
@@ -53,7 +53,7 @@ class Simd(Backend[Geometry, Product]):
         return None
 
     def predict(self, form: Geometry) -> float:
-        flops_rate, byte_rate = _rates()
+        flops_rate, byte_rate = rates()
         moved = sum(n * dtype.itemsize for n, dtype in zip(form.elements, form.dtypes, strict=True))
         return form.flops * costs.SIMD_WORK[form.dtype.str[1:]] / flops_rate + moved / byte_rate
 
@@ -68,4 +68,5 @@ class Simd(Backend[Geometry, Product]):
         return f"unavailable: {why}" if why else f"ready, with {native.load().build} SIMD"
 
 
-register(Simd())
+backend = Simd()
+register(backend)

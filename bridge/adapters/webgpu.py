@@ -25,10 +25,10 @@ class WebGpu(Backend[Geometry, Product]):
     def waits(self) -> bool:
         return True
 
-    def start_for(self, flops: float, named: bool) -> Awaitable[Any] | None:
+    def start_for(self, form: Geometry, named: bool) -> Awaitable[Any] | None:
         if not device.needs_start():
             return None
-        self._flops_seen += flops
+        self._flops_seen += form.flops
         if not named and self._flops_seen < costs.FLOPS_WORTH_A_GPU_START:
             return None
         self._flops_seen = 0.0

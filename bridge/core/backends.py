@@ -8,7 +8,7 @@ from bridge.core.dtypes import Array, DType
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps
 
-NAMES = ("auto", "numpy", "simd", "webgpu", "tfjs", "onnx")
+NAMES = ("auto", "numpy", "simd", "threads", "webgpu", "tfjs", "onnx")
 
 # Bits of `Backend.run`'s result: what happened while rounding to float16.
 OVERFLOWED, UNDERFLOWED = 1, 2
@@ -47,7 +47,7 @@ class Backend(ABC, Generic[Form, Work]):
         """Whether a product suspends its caller."""
         return False
 
-    def start_for(self, flops: float, named: bool) -> Awaitable[Any] | None:
+    def start_for(self, form: Form, named: bool) -> Awaitable[Any] | None:
         """Something to wait for before this product is priced, if it is worth the wait."""
         return None
 

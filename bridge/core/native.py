@@ -21,8 +21,12 @@ class Watching(enum.IntEnum):
     PROBING = 2
 
 
+def _path(name: str) -> str:
+    return os.path.join(PACKAGE_FOLDER, "native", f"{name}.wasm")
+
+
 def _open(name: str) -> ctypes.PyDLL:
-    return ctypes.PyDLL(os.path.join(PACKAGE_FOLDER, "native", f"{name}.wasm"))
+    return ctypes.PyDLL(_path(name))
 
 
 class Native:
@@ -35,6 +39,7 @@ class Native:
     float32_range: Callable[[int, int], tuple[int, int]]
     follow: Callable[[Callable[[], object], object], None]
     functions_of: Callable[[object, object], int]
+    is_packed: Callable[[bytes], int]
     new_hook: Callable[[object], tuple[int, int]]
     run: Callable[[bytes, object, object, object], int]
     set_saved: Callable[[int, int], None]
@@ -84,6 +89,12 @@ def load_linalg() -> int:
     entry = _open("linalg").bridge_linalg
     entry.restype = ctypes.c_size_t
     return int(entry())
+
+
+def read_for_workers() -> bytes:
+    """The product kernels of the build in use, as a module that needs no Python."""
+    with open(_path(f"{load().build}_worker"), "rb") as module:
+        return module.read()
 
 
 hooked = False

@@ -19,23 +19,15 @@ static PyObject *address(PyObject *self, PyObject *const *args, size_t count) {
   return PyErr_Occurred() ? NULL : PyLong_FromUnsignedLong((uintptr_t)data);
 }
 
-// A descriptor is int32: three types, then for each of batch, rows, cols and depth a rank and that
-// many axes.
 static bool read_descriptor(PyObject *descriptor, Product *product) {
-  const int32_t *word = (const int32_t *)PyBytes_AsString(descriptor);
-  if (!word) return false;
-  for (Operand x = A; x <= C; x++) product->type[x] = *word++;
-  Group *groups[] = {&product->batch, &product->rows, &product->cols, &product->depth};
-  for (int i = 0; i < 4; i++) {
-    *groups[i] = make_group((const Axis *)(word + 1), *word);
-    word += 1 + *word * sizeof(Axis) / sizeof *word;
-  }
-  return true;
+  const int32_t *words = (const int32_t *)PyBytes_AsString(descriptor);
+  if (words) *product = described(words);
+  return words;
 }
 
 // run(descriptor, a, b, c) -> rounding flags
 static PyObject *run(PyObject *self, PyObject *const *args, size_t count) {
-  Product product = {0};
+  Product product;
   if (!read_descriptor(args[0], &product)) return NULL;
   for (Operand x = A; x <= C; x++) {
     product.data[x] = address_of(args[1 + x], PyBUF_STRIDES | (x == C ? PyBUF_WRITABLE : 0));
@@ -51,10 +43,16 @@ ThinCosts read_thin_costs(PyObject *costs) {
 
 // beats_numpy(descriptor, costs)
 static PyObject *is_faster(PyObject *self, PyObject *const *args, size_t count) {
-  Product product = {0};
+  Product product;
   ThinCosts costs = read_thin_costs(args[1]);
   if (PyErr_Occurred() || !read_descriptor(args[0], &product)) return NULL;
   return PyLong_FromUnsignedLong(beats_numpy(&product, &costs));
+}
+
+// is_packed(descriptor)
+static PyObject *packs(PyObject *self, PyObject *const *args, size_t count) {
+  Product product;
+  return read_descriptor(args[0], &product) ? PyLong_FromUnsignedLong(is_packed(&product)) : NULL;
 }
 
 // set_workspace(address) -> the bytes that it must have
@@ -104,6 +102,7 @@ static PyMethodDef kernel_functions[] = {
     {"set_workspace", set_workspace, METH_VARARGS},
     {"run", run, METH_FASTCALL},
     {"beats_numpy", is_faster, METH_FASTCALL},
+    {"is_packed", packs, METH_FASTCALL},
     {"float32_range", float32_range, METH_VARARGS},
     {NULL},
 };

@@ -4,8 +4,9 @@ import numbers
 from collections.abc import Iterable
 from typing import Self
 
-import bridge.adapters  # noqa: F401  (registers the backends)
+from bridge.adapters import threads as threads_backend
 from bridge.core import backends, native
+from bridge.core.arguments import as_integer
 from bridge.core.errors import warn_caller
 from bridge.core.host import ON_WASM
 from bridge.patch import families, hooks, scopes
@@ -16,6 +17,14 @@ from bridge.routing.policy import Family, Policy
 def _callers_table() -> rules.Table:
     chosen = scopes.policy()
     return rules.Table() if chosen is None else rules.table(chosen, families.products.has_loops())
+
+
+def _callers_threads() -> int | None:
+    chosen = scopes.policy()
+    return None if chosen is None else chosen.threads
+
+
+threads_backend.backend.callers_limit = _callers_threads
 
 
 def _follow_scopes() -> None:
@@ -74,6 +83,7 @@ def install(
     verify: bool = False,
     suspend: bool = True,
     only: Iterable[str] | None = None,
+    threads: int | None = None,
 ) -> Installation:
     """Make NumPy fast. Outside Pyodide this changes nothing.
 
@@ -81,8 +91,9 @@ def install(
     min_flops: NumPy keeps smaller products. 0 routes everything that a backend can take.
     strict: raise `BackendUnavailable` when the backend declines, instead of using the next best.
     verify: check each routed result against stock NumPy, and raise `BridgeError` if it is off.
-    suspend: let a product wait for the GPU, during which other asyncio tasks run.
+    suspend: let a product wait for the GPU or for workers, during which other asyncio tasks run.
     only: some of "products", "linalg", "elementwise", "reductions", "sort" and "convolve".
+    threads: the most workers to use. None follows the hardware, and 1 starts none.
     """
     backends.check_name(backend)
     thresholds = costs.MIN_LOOP_FLOPS, costs.MIN_PLANNED_FLOPS
@@ -92,8 +103,10 @@ def install(
         if not min_flops >= 0:
             raise ValueError(f"min_flops must be 0 or more, not {min_flops!r}.")
         thresholds = float(min_flops), float(min_flops)
+    if threads is not None and (threads := as_integer(threads, "threads")) < 1:
+        raise ValueError(f"threads must be 1 or more, or None, not {threads}.")
     switches = bool(strict), bool(verify), bool(suspend)
-    policy = Policy(backend, *thresholds, *switches, _families_named(only))
+    policy = Policy(backend, *thresholds, *switches, _families_named(only), threads)
     installation = Installation()
     if (why := native.why_missing()) is None:
         scopes.own().set(policy)

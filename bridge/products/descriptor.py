@@ -17,7 +17,7 @@ RESULT_TYPES = tuple(map(np.dtype, ["f2", "f4", "f8", "i4", "c8", "c16"]))
 
 
 def describe(geometry: Geometry) -> bytes:
-    """For `read_descriptor` in bridge/native/module.c."""
+    """For `described` in bridge/native/blas/product.c."""
     words = [ELEMENT_TYPES.index(dtype) for dtype in geometry.dtypes]
     for group in (geometry.batch, geometry.rows, geometry.cols, geometry.depth):
         words.append(len(group))

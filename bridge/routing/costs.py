@@ -15,6 +15,13 @@ MIN_TRANSFER_FLOPS = 2.0**24
 FLOPS_WORTH_A_GPU_START = 1.6e10
 # What Python spends on a trip to the GPU, which the measured latency leaves out.
 GPU_PLANNING_SECONDS = 2e-4
+# Under this size, workers cannot win back their round trip.
+MIN_THREADED_FLOPS = 2.0**26
+# `auto` starts workers in the background once they would have saved as long as starting takes.
+WORKERS_START_SECONDS = 0.1
+WORKERS_TRIP_SECONDS, WORKERS_TILE_SECONDS = 6e-4, 5e-5
+# A byte that goes to or from a worker costs as much as reading this many.
+WORKERS_BYTE_COST = 3
 # NumPy keeps what is smaller than these. A convolution's work is its number of multiplications.
 MIN_VECTOR_FLOPS = 16384.0
 MIN_LINALG_SIDE, MIN_CHOLESKY_SIDE = 48, 80

@@ -28,6 +28,7 @@ class Policy(NamedTuple):
     verify: bool = False
     suspend: bool = True
     families: Family = ~Family(0)
+    threads: int | None = None
 
     def refuse_if_strict(self, reason: Reason) -> None:
         if self.strict:

@@ -56,7 +56,7 @@ def _start_backends(
                 continue
             if rules.why_not_wait(policy, awaited):
                 continue
-            if (pending := backend.start_for(step.geometry.flops, named)) is not None:
+            if (pending := backend.start_for(step.geometry, named)) is not None:
                 unchanged = unchanged or tuple(map(snapshot, operands))
                 yield pending
     return unchanged or operands

@@ -243,6 +243,8 @@ def choose(geometry: Geometry, policy: Policy, awaited: bool) -> Choice:
             able.append(backend)
         elif backend is named or (named is None and reason is None):
             reason = refusal
+        elif named is None and reason is not None and refusal.detail not in reason.detail:
+            reason = Reason(reason.code, f"{reason.detail} {refusal.detail}")
     if named in able:
         return Choice(
             [named, *(x for x in able if x is not named and not x.waits)], REQUESTED, False

@@ -53,7 +53,7 @@ def test_synchronous_and_asynchronous_entry(chromium, worker):
     assert browser.run("bridge.info().backends['webgpu']").startswith("not started: ")
     assert browser.run("run('webgpu')") == ["simd", "cannot-wait"]
     assert browser.run_async("run('auto')") == ["simd", "gpu-not-started"]
-    assert browser.run_async("run('auto', 2048)") == ["simd", "software-gpu"]
+    assert browser.run_async("run('auto', 2048)")[1] == "software-gpu"
     assert browser.run_async("run('webgpu')") == ["webgpu", "requested"]
     assert browser.run("bridge.info().jspi") is True
 
@@ -94,3 +94,38 @@ def test_on_a_host_with_only_a_stand_in_for_pyodide(chromium):
     backend, *missing = chromium().run(ON_A_STAND_IN)
     assert backend == "simd"
     assert all(x.startswith("unavailable") and "not Pyodide" in x for x in missing)
+
+
+ON_THREADS = """
+a = np.ones((300, 300), "f4")
+with bridge.profile() as seen:
+    assert (await bridge.aio.matmul(a, a, backend="threads") == 300).all()
+[seen.calls[0].backend, bridge.info().backends["threads"]]
+"""
+
+
+@pytest.mark.parametrize("worker", [False, True])
+def test_threads_need_neither_jspi_nor_isolation(chromium, worker):
+    browser = chromium(worker=worker, jspi=False)
+    browser.run(SETUP)
+    assert browser.run("import js; js.crossOriginIsolated") is False
+    assert browser.run_async("run('threads')") == ["simd", "cannot-wait"]
+    backend, status = browser.run_async(ON_THREADS)
+    assert (backend, " 0 of " in status, "workers started" in status) == ("threads", False, True)
+
+
+def test_a_page_that_forbids_workers(chromium):
+    browser = chromium()
+    browser.run_js("""
+        const policy = {httpEquiv: "Content-Security-Policy", content: "worker-src 'none'"};
+        document.head.append(Object.assign(document.createElement("meta"), policy));
+    """)
+    browser.run(SETUP)
+    assert browser.run_async("run('threads')") == ["simd", "no-threads"]
+    assert "Content-Security-Policy" in browser.run("bridge.info().backends['threads']")
+    backend, detail = browser.run_async("""
+        with bridge.install(), bridge.profile() as seen:
+            np.ones((999, 999)) @ np.ones((999, 999))
+        [seen.calls[0].backend, seen.calls[0].detail]
+    """)
+    assert (backend, "Content-Security-Policy" in detail) == ("simd", True)

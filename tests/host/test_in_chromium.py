@@ -5,7 +5,7 @@ import pytest
 from tests.suites import SUITES
 
 QUICK = """array_behaviour differential einsum families fast_paths install js_kernel linalg
-semantics transcendental user_wgsl""".split()
+semantics threads transcendental user_wgsl""".split()
 
 
 def elsewhere(*values):
@@ -32,7 +32,7 @@ def test_on_a_device_with_default_limits(chromium, suite, summarise):
     summarise(output.splitlines()[-1])
 
 
-@pytest.mark.parametrize("suite", ["sharing", "install", "js_kernel"])
+@pytest.mark.parametrize("suite", ["sharing", "install", "js_kernel", *elsewhere("threads")])
 def test_worker(chromium, suite, summarise):
     output = chromium(worker=True).launch("pytest", "-q", SUITES[suite])
     summarise(output.splitlines()[-1])

@@ -11,20 +11,20 @@ from tests.suites import SUITES
 from tools import run
 
 elsewhere = pytest.mark.elsewhere
-CHECKS = ["hooks", "cpu_products", "sharing", "gpu_products", "gpu_arrays"]
+CHECKS = ["hooks", "cpu_products", "sharing", "threads", "gpu_products", "gpu_arrays"]
 
 
 @pytest.mark.parametrize(
     ("flags", "working", "route", "cause"),
     [
         (["--csp"], 2, ["simd", "no-gpu"], "lacks 'unsafe-eval'"),
-        (["--node"], 3, ["simd", "no-gpu"], "no navigator.gpu"),
-        pytest.param(["--worker", "--no-jspi"], 5, ["simd", "cannot-wait"], None, marks=elsewhere),
-        (["--node-webgpu"], 5, None, None),
-        pytest.param(["--firefox"], 5, ["webgpu", "requested"], None, marks=elsewhere),
-        pytest.param(["--firefox", "--worker"], 5, ["webgpu", "requested"], None, marks=elsewhere),
+        (["--node"], 4, ["simd", "no-gpu"], "no navigator.gpu"),
+        pytest.param(["--worker", "--no-jspi"], 6, ["simd", "cannot-wait"], None, marks=elsewhere),
+        (["--node-webgpu"], 6, None, None),
+        pytest.param(["--firefox"], 6, ["webgpu", "requested"], None, marks=elsewhere),
+        pytest.param(["--firefox", "--worker"], 6, ["webgpu", "requested"], None, marks=elsewhere),
         pytest.param(
-            ["--firefox", "--gpu", "none"], 3, ["simd", "no-gpu"], "no nav", marks=elsewhere
+            ["--firefox", "--gpu", "none"], 4, ["simd", "no-gpu"], "no nav", marks=elsewhere
         ),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else None,

@@ -24,8 +24,7 @@ def test_one_pure_wheel_holds_everything():
     (wheel,) = ROOT.glob("dist/*.whl")
     assert wheel.name.endswith("-py3-none-any.whl")
     expected = {
-        "native/plain.wasm",
-        "native/relaxed.wasm",
+        *(f"native/{x}{y}.wasm" for x in ("plain", "relaxed") for y in ("", "_worker")),
         "native/linalg.wasm",
         *(f"native/licenses/{name}.txt" for name in ("numpy", "lapack", "highway")),
         "shaders/products/gemm.wgsl",

@@ -14,7 +14,8 @@ import bridge
 from bridge.gpu import device
 
 # The result dtypes that each backend takes, for every operation.
-TABLE = {"simd": ["f2", "f4", "f8", "c8", "c16", "i4"], "webgpu": ["f4", "f8"]}
+ON_CPU = ["f2", "f4", "f8", "c8", "c16", "i4"]
+TABLE = {"simd": ON_CPU, "threads": ON_CPU, "webgpu": ["f4", "f8"]}
 CELLS = [(backend, dtype) for backend, dtypes in TABLE.items() for dtype in dtypes]
 
 

@@ -79,7 +79,7 @@ class LibraryBackend(Backend[Geometry, Product]):
         if self._findings() is None:
             await wait_for(self._try_out())
 
-    def start_for(self, flops: float, named: bool) -> Awaitable[Any] | None:
+    def start_for(self, form: Geometry, named: bool) -> Awaitable[Any] | None:
         lacks_device = self.place == "webgpu" and device.needs_start()
         return self.prepare() if lacks_device or self._findings() is None else None
 

@@ -74,10 +74,12 @@ typedef struct {
 } Method;
 
 static Method method_for(const Product *given, Transposed *room) {
-  const Product *wide = given->rows.size <= given->cols.size ? given : transposed(given, room);
-  Kernel skinny = skinny_kernel(wide);
-  if (skinny) return (Method){skinny, wide};
-  if (suits_plain_loops(given)) return (Method){NULL, given};
+  if (!given->must_pack) {
+    const Product *wide = given->rows.size <= given->cols.size ? given : transposed(given, room);
+    Kernel skinny = skinny_kernel(wide);
+    if (skinny) return (Method){skinny, wide};
+    if (suits_plain_loops(given)) return (Method){NULL, given};
+  }
   return (Method){multiply_packed, packs_better_transposed(given) ? transposed(given, room) : given};
 }
 
@@ -127,4 +129,9 @@ static bool is_faster(const Product *product, const ThinCosts *costs) {
   return method.kernel && cost_of(method, costs) < costs->margin * theirs;
 }
 
-const Accumulator ACCUMULATOR = {carry_out, is_faster};
+static bool packs(const Product *product) {
+  Transposed room;
+  return method_for(product, &room).kernel == multiply_packed;
+}
+
+const Accumulator ACCUMULATOR = {carry_out, is_faster, packs};

@@ -7,6 +7,17 @@ Group make_group(const Axis *axes, int32_t rank) {
   return group;
 }
 
+Product described(const int32_t *word) {
+  Product product = {0};
+  for (Operand x = A; x <= C; x++) product.type[x] = *word++;
+  Group *groups[] = {&product.batch, &product.rows, &product.cols, &product.depth};
+  for (int i = 0; i < 4; i++) {
+    *groups[i] = make_group((const Axis *)(word + 1), *word);
+    word += 1 + *word * sizeof(Axis) / sizeof *word;
+  }
+  return product;
+}
+
 INLINE const Accumulator *accumulator_of(const Product *product) {
   Type type = component_type(product->type[C]);
   return type == F64 ? &in_f64 : type == I32 ? &in_i32 : &in_f32;
@@ -19,3 +30,5 @@ Rounding multiply(const Product *product, void *workspace) {
 bool beats_numpy(const Product *product, const ThinCosts *costs) {
   return accumulator_of(product)->beats_numpy(product, costs);
 }
+
+bool is_packed(const Product *product) { return accumulator_of(product)->is_packed(product); }

@@ -40,6 +40,7 @@ typedef struct {
   Type type[3];
   Group batch, rows, cols, depth;
   const Scaling *scaling;  // NULL for C = A·B
+  bool must_pack;          // since it is a tile of a product that would be, and must sum alike
 } Product;
 
 // Rounding to float16 is the only step for which NumPy reports floating-point errors on WASM.
@@ -74,6 +75,10 @@ INLINE int32_t offset_of(const Group *group, Operand operand, int32_t index) {
 
 Group make_group(const Axis *axes, int32_t rank);
 
+// A descriptor is int32: three types, then for each of batch, rows, cols and depth a rank and that
+// many axes. The product points into it, and has no data yet.
+Product described(const int32_t *descriptor);
+
 // C must not overlap A or B, and no group may be empty.
 Rounding multiply(const Product *product, void *workspace);
 
@@ -92,9 +97,13 @@ typedef struct {
 // On some thin products NumPy's plain loops are as fast as ours, or faster.
 bool beats_numpy(const Product *product, const ThinCosts *costs);
 
+// Whether the packed kernel takes it, whose order of summing depends on nothing but the depth.
+bool is_packed(const Product *product);
+
 // multiply.c defines one of these for each accumulator type.
 typedef struct {
   Rounding (*multiply)(const Product *, void *workspace);
   bool (*beats_numpy)(const Product *, const ThinCosts *);
+  bool (*is_packed)(const Product *);
 } Accumulator;
 extern const Accumulator in_f32, in_f64, in_i32;

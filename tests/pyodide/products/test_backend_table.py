@@ -78,6 +78,7 @@ EDGES = {
         around(4, 8, 16, 32, 1024, 2048, 4096),
         around(4, 8, 16, 32, 64, 128, 256, 2048, 4096),
     ),
+    "threads": (around(8, 16, 256), around(16, 1024), around(8, 16, 256)),
     "webgpu": (around(4, 64, 128), around(4, 16, 32), around(4, 64, 128)),
 }
 
@@ -164,7 +165,7 @@ def test_nan_and_inf_spread_as_in_numpy(dtypes, shape, rng):
         b = np.asarray(b, order=order)
         with bridge.install(backend, min_flops=0), bridge.profile() as seen:
             result = a @ b
-        assert seen.calls[0].backend == "simd"
+        assert seen.calls[0].backend == ("simd" if backend == "webgpu" else backend)
         for part in (np.real, np.imag):
             ours, expected = part(result), part(a @ b)
             assert np.array_equal(np.isfinite(ours), np.isfinite(expected))
