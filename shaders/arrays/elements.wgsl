@@ -8,11 +8,12 @@ fn signed_lane(word: u32, at: u32, bits: u32) -> i32 {
   return extractBits(bitcast<i32>(word), at * bits % 32u, bits);
 }
 
-// WGSL's own float16 conversions may round either way and flush subnormals, so these use the bits.
+// WGSL's own float16 conversions may round either way and flush subnormals, so these use the bits,
+// except to widen a normal number.
 fn from_half(half: u32) -> f32 {
+  if (((half + 0x400u) & 0x7800u) != 0u) { return unpack2x16float(half).x; }
   let magnitude = half & 0x7fffu;
-  var bits = (magnitude << 13u) + 0x38000000u;
-  if (magnitude >= 0x7c00u) { bits |= 0x7f800000u; }
+  var bits = (magnitude << 13u) | 0x7f800000u;
   if (magnitude < 0x400u) { bits = bitcast<u32>(f32(magnitude) * 0x1p-24f); }
   return bitcast<f32>(bits | ((half & 0x8000u) << 16u));
 }
