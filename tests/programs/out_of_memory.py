@@ -41,10 +41,12 @@ assert await (small + 1).read() == 2
 
 free = await exhaust(small._queue.gpu.js.device)
 assert await transparent_product(matrix, vector) == ("simd", "gpu-out-of-memory")
+large = np.broadcast_to(small, 5 * 2**25) + 1
 try:
-    await (np.broadcast_to(small, 5 * 2**25) + 1)[-1].read()
+    await large[-1].read()
 except MemoryError as error:
     print(str(error).splitlines()[0])
+del large
 free()
 
 assert await small.read() == 1
