@@ -1,48 +1,78 @@
-"""What the playground's buttons do. Each gets the editor's code, prints, and returns HTML."""
+"""What the playground's buttons do."""
 
-import contextlib
+import dataclasses
 import io
-import traceback
+import json
+import sys
 from time import perf_counter
 
-from pyodide.code import eval_code_async
-
 import bridge
-from playground.self_test import run_all
+from bridge.benchmark.report import size_label, time_label
+from playground import comparing, page
+from playground.outcome import Outcome
+from playground.program import Program, print_error
+from playground.self_test import run_all, verdict_on
+
+_MAX_TRANSFER = 32 * 2**20
 
 
-async def _timed(code: str) -> float:
-    started = perf_counter()
-    await eval_code_async(code, {"__name__": "__main__"}, filename="<playground>")
-    return perf_counter() - started
+async def run(code: str) -> Outcome:
+    program = Program(code)
+    with bridge.install(), bridge.profile() as seen:
+        started = perf_counter()
+        await program.run()
+        seconds = perf_counter() - started
+    outcome = Outcome(f"Done in {time_label(seconds)}.")
+    outcome.add_profile(seen, seconds)
+    return outcome
 
 
-async def compare(code: str) -> str:
-    await bridge.ready()
+async def compare(code: str) -> Outcome:
+    return await comparing.compare(Program(code))
+
+
+async def benchmark(code: str) -> Outcome:
+    report = await bridge.benchmark(max_bytes=_MAX_TRANSFER, progress=page.progress)
+    outcome = Outcome(benchmark=report.to_json(), notes=report.notes)
+    largest = {transfer.path: transfer for transfer in report.transfers}
+    outcome.add_table(
+        "The largest transfer on each path",
+        ["Path", "Size", "Copies", "Time"],
+        [
+            [path, size_label(x.nbytes), f"{x.copies:g}", time_label(x.seconds)]
+            for path, x in largest.items()
+        ],
+    )
+    _, pays, device = report._tables()
+    outcome.add_table("From which size a backend pays", *pays)
+    outcome.add_table("This device", ["Part", "Is"], device.rows[: len(report.hardware)])
+    return outcome
+
+
+async def self_test(code: str) -> Outcome:
+    has_passed, verdict = verdict_on(await run_all())
+    outcome = Outcome("Done." if has_passed else "The self-test failed.", not has_passed)
+    outcome.verdict = verdict
+    with bridge.install():
+        outcome.add_table("This device", ["Part", "State"], [*map(list, bridge.info()._rows())])
+    return outcome
+
+
+def _unbuffered(descriptor: int) -> io.TextIOWrapper:
+    """Stop ends Python at once, with whatever it had yet to write."""
+    file = io.FileIO(descriptor, "w", closefd=False)
+    return io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)
+
+
+async def perform(action: str, code: str) -> str:
+    """The outcome, as JSON."""
+    sys.stdout, sys.stderr = _unbuffered(1), _unbuffered(2)
     try:
-        # The first run pays for imports and compiling, on behalf of both.
-        with bridge.install(), contextlib.redirect_stdout(io.StringIO()):
-            await _timed(code)
-        print("Stock NumPy:")
-        stock = await _timed(code)
-        print("With bridge:")
-        with bridge.install(), bridge.profile() as seen:
-            ours = await _timed(code)
-    except (Exception, SystemExit):
-        traceback.print_exc()
-        return ""
+        outcome = await {x.__name__: x for x in (run, compare, benchmark, self_test)}[action](code)
+    except BaseException as error:
+        line = print_error(error)
+        where = f" at line {line}" if line else ""
+        outcome = Outcome(f"Failed{where}: {type(error).__name__}.", True, line)
     finally:
         bridge.uninstall()
-    ratio = f", {stock / ours:.1f}× the speed" if ours else ""
-    summary = f"Stock NumPy: {stock * 1e3:.0f} ms. With bridge: {ours * 1e3:.0f} ms{ratio}."
-    return f"<p><b>{summary}</b></p>{seen._repr_html_()}"
-
-
-async def transfers(code: str) -> str:
-    return (await bridge.benchmark(max_bytes=32 * 2**20))._repr_html_()
-
-
-async def self_test(code: str) -> str:
-    await run_all()
-    with bridge.install():
-        return bridge.info()._repr_html_()
+    return json.dumps(dataclasses.asdict(outcome))

@@ -91,3 +91,16 @@ async def run_all() -> dict[str, str]:
         outcomes[check.__name__] = outcome
         print(f"{check.__name__}: {outcome}")
     return outcomes
+
+
+def verdict_on(outcomes: dict[str, str]) -> tuple[bool, str]:
+    """Whether nothing failed, and a sentence."""
+    failed, missing = (
+        [name for name, outcome in outcomes.items() if outcome.startswith(word)]
+        for word in ("FAILED", "unavailable")
+    )
+    if failed:
+        return False, f"Failed: {', '.join(failed)}."
+    if missing:
+        return True, f"Passed, but this browser lacks: {', '.join(missing)}."
+    return True, f"Passed: all {len(outcomes)} checks."

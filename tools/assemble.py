@@ -36,18 +36,20 @@ def _lock_entry(wheel: Path) -> dict[str, Any]:
     }
 
 
-def _without_extensions(wheel: Path, folder: Path) -> Path:
-    """A host's wheel of a package whose compiled part is optional, as a pure one."""
+def _without_extensions(wheel: Path, folder: Path) -> None:
+    """Write a host's wheel of a package whose compiled part is optional as a pure one."""
     pure = folder / f"{'-'.join(wheel.name.split('-')[:2])}-py3-none-any.whl"
     with zipfile.ZipFile(wheel) as source, zipfile.ZipFile(pure, "w") as target:
         for name in source.namelist():
             if not name.endswith((".so", ".pyd")):
                 target.writestr(name, source.read(name))
-    return pure
 
 
 def wheels() -> list[Path]:
-    return [*ROOT.glob("build/wheels/*.whl"), *ROOT.glob("dist/*.whl")]
+    downloaded = ROOT / "build" / "wheels"
+    for wheel in downloaded.glob("host/*.whl"):
+        _without_extensions(wheel, downloaded)
+    return [*downloaded.glob("*.whl"), *ROOT.glob("dist/*.whl")]
 
 
 def assemble(runtime: Path, wheels: list[Path], folder: Path) -> None:
@@ -55,7 +57,6 @@ def assemble(runtime: Path, wheels: list[Path], folder: Path) -> None:
     folder.mkdir(parents=True)
     for file in [*(x for pattern in RUNTIME_FILES for x in runtime.glob(pattern)), *wheels]:
         shutil.copy(file, folder)
-    wheels = wheels + [_without_extensions(x, folder) for x in ROOT.glob("build/wheels/host/*.whl")]
     packages = {entry["name"]: entry for entry in map(_lock_entry, wheels)}
     for entry in packages.values():
         entry["depends"] = [name for name in entry["depends"] if name in packages]

@@ -6,6 +6,7 @@ import threading
 import webbrowser
 
 from tools import server
+from tools.site import SITE, write
 
 
 def main() -> None:
@@ -13,14 +14,16 @@ def main() -> None:
     parser.add_argument("--port", type=int, default=8000, help="0 takes any free one")
     parser.add_argument("--no-open", action="store_true", help="do not open a browser")
     options = parser.parse_args()
+    write(SITE)
     with contextlib.ExitStack() as running, contextlib.suppress(KeyboardInterrupt):
         try:
             site = running.enter_context(server.serve(port=options.port))
         except OSError as error:
             raise SystemExit(f"Port {options.port}: {error.strerror}. Try --port 0.") from None
-        print(f"The playground is at {site.url}/playground/", flush=True)
+        site.folders = {"/playground/": SITE, "/": SITE}
+        print(f"The playground is at {site.url}/", flush=True)
         if not options.no_open:
-            webbrowser.open(f"{site.url}/playground/")
+            webbrowser.open(site.url)
         threading.Event().wait()
 
 

@@ -44,7 +44,6 @@ class Server(ThreadingHTTPServer):
         # By URL prefix; the first match wins.
         self.folders = {
             "/page/": ROOT / "tools" / "page",
-            "/playground/": ROOT / "playground",
             "/assets/": assets,
             "/npm/": ROOT / "node_modules",
             "/": DIST,

@@ -1,0 +1,70 @@
+// Line charts, which fit their width.
+import {
+  Chart,
+  Legend,
+  LinearScale,
+  LineController,
+  LineElement,
+  LogarithmicScale,
+  PointElement,
+  Tooltip,
+} from "chart.js";
+import { make } from "./dom.js";
+
+Chart.register(LineController, LineElement, PointElement, LinearScale, LogarithmicScale);
+Chart.register(Legend, Tooltip);
+Chart.defaults.color = "#1c2430";
+
+// Okabe and Ito's palette, which colour-blind readers can tell apart. Dashes extend it.
+const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9", "#cc79a7", "#000000"];
+
+export class Lines {
+  #chart;
+
+  /**
+   * @param {string} description
+   * @param {NonNullable<import("chart.js").ChartOptions<"line">["scales"]>} scales
+   */
+  constructor(description, scales, className = "chart") {
+    const canvas = Object.assign(make("canvas", {}), { role: "img", ariaLabel: description });
+    this.element = make("div", { className }, canvas);
+    /** @type {import("chart.js").ChartData<"line", {x: number, y: number}[]>} */
+    const data = { datasets: [] };
+    this.#chart = new Chart(canvas, {
+      type: "line",
+      data,
+      options: {
+        animation: false,
+        maintainAspectRatio: false,
+        interaction: { mode: "nearest", intersect: false },
+        elements: { point: { radius: 0 }, line: { borderWidth: 2 } },
+        plugins: { legend: { position: "bottom", labels: { boxHeight: 0, boxWidth: 22 } } },
+        scales,
+      },
+    });
+  }
+
+  /**
+   * @param {string} label
+   * @param {number} x
+   * @param {number} y
+   */
+  add(label, x, y) {
+    const { datasets } = this.#chart.data;
+    if (!datasets.some((line) => line.label === label)) {
+      const borderColor = COLOURS[datasets.length % COLOURS.length];
+      const borderDash = datasets.length < COLOURS.length ? [] : [6, 3];
+      datasets.push({ label, data: [], borderColor, borderDash });
+    }
+    datasets.find((line) => line.label === label)?.data.push({ x, y });
+  }
+
+  draw() {
+    this.#chart.update();
+  }
+
+  destroy() {
+    this.#chart.destroy();
+    this.element.remove();
+  }
+}

@@ -1,0 +1,5 @@
+/** The bundler reads the examples as text. */
+declare module "*.py" {
+  const source: string;
+  export default source;
+}

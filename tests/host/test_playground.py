@@ -1,0 +1,261 @@
+"""The playground as a visitor meets it: a static site under a sub-path, with no special headers."""
+
+import json
+import re
+import subprocess
+import sys
+import urllib.request
+from urllib.parse import urlencode
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
+
+from tools import server
+from tools import site as playground
+from tools.server import ROOT
+
+PATH = "/some/where/"
+BUSY = "Loading|Running|Timing|Starting|Still waiting|\\[\\d"
+
+
+class Visitor:
+    def __init__(self, driver, host):
+        self.driver, self.host, self.url = driver, host, host.url + PATH
+
+    def __getitem__(self, name):
+        return self.driver.find_element("id", name)
+
+    def until(self, holds):
+        WebDriverWait(self.driver, 300, 0.05).until(lambda _: holds())
+
+    def settled(self):
+        self.until(lambda: not re.match(BUSY, self["status"].text))
+        return self["status"].text
+
+    def open(self, fragment=""):
+        self.driver.get("about:blank")
+        self.driver.get(self.url + fragment)
+
+    @property
+    def code(self):
+        return self.driver.find_element("class name", "cm-content")
+
+    def write(self, code):
+        self.code.send_keys(Keys.CONTROL, "a")
+        paste = """const clipboardData = new DataTransfer();
+            clipboardData.setData("text/plain", arguments[1]);
+            arguments[0].dispatchEvent(new ClipboardEvent("paste", {clipboardData}));"""
+        self.driver.execute_script(paste, self.code, code)
+
+    def press(self, button, code=None):
+        if code is not None:
+            self.write(code)
+        self[button].click()
+        return self.settled()
+
+    def open_device_panel(self):
+        self.driver.execute_script("document.querySelector('details').open = true")
+
+    def photograph(self, name):
+        self.driver.save_screenshot(str(ROOT / f"build/playground-{name}.png"))
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    playground.write(folder)
+    with server.serve() as running:
+        running.folders = {PATH: folder, "/": tmp_path_factory.mktemp("empty")}
+        yield running
+
+
+@pytest.fixture
+def visitor(chromium, host):
+    visiting = Visitor(chromium(bare=True).driver, host)
+    visiting.driver.set_window_size(1400, 1000)
+    visiting.open()
+    yield visiting
+    host.files.clear()
+
+
+def test_make_serve_opens_the_playground_at_the_root():
+    command = [sys.executable, "-m", "tools.serve", "--port", "0", "--no-open"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as serving:
+        try:
+            url = serving.stdout.readline().split()[-1]
+            assert re.fullmatch(r"http://127.0.0.1:\d+/", url)
+            assert b"<title>bridge playground" in urllib.request.urlopen(url).read()
+        finally:
+            serving.terminate()
+
+
+def test_every_example_runs(visitor):
+    for name, printed, listed, drawn in [
+        ("Matrix products", "(4, 200, 300)", "einsum", None),
+        ("Linear algebra", "sin( 2) =  0.91, fitted  0.9", "linalg.cholesky", None),
+        ("A simulation on a canvas", "Copied to share it: False", "multiply", "#picture"),
+        ("Training under jit", "on the GPU\nThe loss fell to 0.0", "", "#plot canvas"),
+        ("A JavaScript kernel", "Bytes copied: 0", "", "#picture"),
+    ]:
+        Select(visitor["examples"]).select_by_visible_text(name)
+        assert visitor.press("run").startswith("Done in"), visitor["output"].text
+        visitor.photograph(name.split()[-1])
+        assert printed in visitor["output"].text
+        assert "Warning" not in visitor["output"].text
+        assert "Where the time went" in visitor["report"].text
+        assert listed in visitor["report"].text
+        canvases = visitor.driver.find_elements("css selector", "#results canvas:not([hidden])")
+        assert canvases == (visitor.driver.find_elements("css selector", drawn) if drawn else [])
+        colours = """const [canvas] = arguments, {width, height} = canvas;
+            return new Set(canvas.getContext("2d").getImageData(0, 0, width, height).data).size"""
+        assert all(visitor.driver.execute_script(colours, x) > 20 for x in canvases)
+
+
+def test_running_and_failing(visitor):
+    assert visitor.press("run", "import os, micropip; os.mkdir('new'); print('<b>')")[:4] == "Done"
+    assert visitor["output"].text == "<b>"
+
+    code = "import bridge\ndef f():\n    bridge.install('none')\nprint('so far', end='')\nf()"
+    assert visitor.press("run", code) == "Failed at line 3: ValueError."
+    assert visitor["status"].get_attribute("class") == "failed"
+    output = visitor["output"].text
+    assert output.startswith("so far")
+    assert re.findall(r'File "(.*)", line (\d+)', output) == [("<your code>", x) for x in "53"]
+    marked = visitor.driver.find_elements("class name", "cm-lintRange")
+    assert "".join(part.text for part in marked).strip() == "bridge.install('none')"
+    assert visitor.press("compare", "x = 1\ny = (") == "Failed at line 2: SyntaxError."
+
+    late = "import asyncio\nasync def f():\n    while 1: print('late'); await asyncio.sleep(0.01)\n"
+    visitor.press("run", f"{late}task = asyncio.ensure_future(f())")
+    visitor.press("run", "import asyncio; await asyncio.sleep(0.2); print('own')")
+    assert visitor["output"].text == "own"
+
+
+@pytest.mark.parametrize("loop", ["pass", "print('x')"])
+def test_output_comes_as_it_is_printed_and_outlasts_stop(visitor, loop):
+    visitor.write(f"print('x', end='')\nwhile True: {loop}")
+    visitor["run"].click()
+    visitor.until(lambda: "x" in visitor["output"].text)
+    visitor.open_device_panel()
+    visitor["distribution"].send_keys("typing")
+    assert visitor["status"].text == "Running…"
+    visitor["distribution"].clear()
+    assert visitor.press("stop") == "Stopped."
+    assert "x" in visitor["output"].text
+    visitor.press("run", "print('next')")
+    assert visitor["output"].text == "next"
+
+
+def test_comparing(visitor):
+    """What each run was is asserted here. bench/ has the times."""
+    code = """import os, numpy as np, bridge
+from bridge.core import profiling
+bridge.install()
+os.mkdir("new")
+a = np.ones((200, 200), "f4")
+print((a @ a).sum())
+with open("/tmp/runs", "a") as log:
+    log.write("sSbB"[2 * bridge.is_installed() + bool(profiling.active)])"""
+    assert visitor.press("compare", code) == "Done."
+    visitor.photograph("compare")
+    assert visitor["output"].text == "8e+06"
+    assert re.fullmatch(r"[\d.]+× the speed of stock NumPy.|No diff.*", visitor["verdict"].text)
+    assert re.search("The median run.*stock NumPy.*bridge.*matmul", visitor["report"].text, re.S)
+    visitor.press("run", "print(open('/tmp/runs').read())")
+    # Each side is warmed; then they take turns, with no profile open.
+    assert re.fullmatch("BS(s+b+){4,}B", visitor["output"].text)
+
+    visitor.press("compare", "print(sum(range(10**5)))")
+    assert visitor["verdict"].text.startswith("Nothing in this code was accelerated")
+    explicit = "import bridge, numpy; a = numpy.ones((99, 99)); bridge.matmul(a, a)"
+    visitor.press("compare", explicit)
+    assert visitor["verdict"].text.startswith("This code calls bridge itself")
+
+
+def test_code_survives_a_reload_and_travels_by_link(visitor):
+    own, linked = "print('mine ∑ & #')", "open('/tmp/ran', 'x'); print('theirs')"
+    visitor.write(own)
+    visitor["share"].click()
+    link = visitor.driver.current_url
+    visitor.open()
+    assert visitor.code.text == own
+
+    visitor.open(f"#{urlencode({'code': linked})}")
+    assert (visitor.settled(), visitor["output"].text) == ("Ready.", "")
+    assert (visitor.code.text, visitor["notice"].is_displayed()) == (linked, True)
+    assert visitor.press("run").startswith("Done")
+    Select(visitor["examples"]).select_by_visible_text("Your code")
+    assert visitor.code.text == own
+
+    visitor.driver.execute_script("localStorage.clear()")
+    visitor.open(link.removeprefix(visitor.url))
+    assert visitor.code.text == own
+
+
+def test_a_failed_load_says_what_failed_and_can_be_retried(visitor, site, tmp_path):
+    (wheel,) = ROOT.glob("dist/*.whl")
+    (damaged := tmp_path / "damaged.wasm").write_text("no module")
+    visitor.driver.execute_cdp_cmd("Network.enable", {})
+    visitor.driver.execute_cdp_cmd("Network.setCacheDisabled", {"cacheDisabled": True})
+    for name, served in [
+        ("worker.js", tmp_path / "missing"),
+        ("pyodide/pyodide.mjs", tmp_path / "missing"),
+        ("pyodide/pyodide.asm.wasm", damaged),
+        ("pyodide/python_stdlib.zip", tmp_path / "missing"),
+        (f"pyodide/{wheel.name}", tmp_path / "missing"),
+    ]:
+        visitor.host.files = {PATH + name: served}
+        visitor.driver.get("about:blank")
+        visitor.driver.execute_cdp_cmd("Network.clearBrowserCache", {})
+        visitor.open()
+        assert re.match(f"Failed: .*{name} could not be loaded", visitor.settled())
+    visitor.host.files.clear()
+    assert visitor.press("retry") == "Ready."
+
+    visitor.open_device_panel()
+    visitor["distribution"].send_keys(f"{site.url}/nowhere/")
+    assert "/nowhere/pyodide.mjs could not be loaded" in visitor.press("self_test")
+    # Another origin, as a published distribution is.
+    visitor["distribution"].clear()
+    visitor["distribution"].send_keys(f"{site.url}/pyodide.js")
+    assert visitor.press("retry") == "Done."
+    assert visitor["verdict"].text == "Passed: all 6 checks."
+
+
+def test_on_a_phone_and_from_the_keyboard(visitor, tmp_path):
+    driver = visitor.driver
+    phone = {"width": 360, "height": 1900, "deviceScaleFactor": 1, "mobile": True}
+    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    download = {"behavior": "allow", "downloadPath": str(tmp_path)}
+    driver.execute_cdp_cmd("Browser.setDownloadBehavior", download)
+
+    def assert_readable():
+        assert driver.execute_script("""
+            const parts = [...document.querySelectorAll("#results *, button, select")];
+            return parts.filter((part) => part.getBoundingClientRect().right > 360
+                || parseFloat(getComputedStyle(part).fontSize) < 12).map((x) => x.outerHTML);
+        """) == []  # fmt: skip
+
+    assert "1\n2\n3" in driver.find_element("class name", "cm-lineNumbers").text
+    before = visitor.code.text
+    visitor.code.send_keys(Keys.CONTROL, Keys.ENTER)
+    assert visitor.settled().startswith("Done in")
+    assert (driver.switch_to.active_element, visitor.code.text) == (visitor.code, before)
+    visitor.photograph("phone")
+    assert_readable()
+    ActionChains(driver).send_keys(Keys.TAB, Keys.ENTER).perform()
+    assert visitor.settled().startswith("Done in")
+    assert driver.switch_to.active_element == visitor["run"]
+
+    visitor.open_device_panel()
+    assert visitor.press("benchmark") == "Done."
+    assert "Pyodide to_js" in visitor["report"].text
+    driver.execute_script("results.scrollIntoView()")
+    visitor.photograph("benchmark")
+    assert_readable()
+    driver.find_element("link text", "Save as JSON").click()
+    saved = tmp_path / "bridge-benchmark.json"
+    visitor.until(lambda: saved.exists() and saved.stat().st_size)
+    assert json.loads(saved.read_text()).keys() >= {"hardware", "transfers", "products"}
