@@ -1,6 +1,4 @@
 PYTHON ?= python3
-# pyodide-build needs Python 3.12 or newer.
-PYTHON_3_12 ?= $(shell $(BIN)/python -m tools.newer_python)
 GPU ?= software
 JOBS ?= 2
 SEED ?= $(shell date +%s)
@@ -12,42 +10,49 @@ DIST := build/dist/pyodide-lock.json
 SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.toml \
 	tools/build_native.py tools/compiler.py
 RUN := $(BIN)/python -m tools.run
+STEP := tools/step
 
-.PHONY: build demo chat serve models test-quick test test-all fuzz lint format bench browser clean
+.SILENT:
+.PHONY: build demo chat serve site recipe models test-quick test test-all fuzz lint format bench browser clean
 
 build: $(DIST)
 
 demo: build browser
-	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
+	$(STEP) "Fetching ResNet-18" $(BIN)/python -m examples.resnet.prepare build/assets/resnet
 	$(RUN) --packages planer examples/resnet/classify.py
 
 chat: GPU = hardware
 chat: export PROMPT ?= Why is the sky blue?
 chat: build browser models
-	@$(RUN) --gpu $(GPU) examples/transformers/chat.py $$($(BIN)/python -m examples.transformers.tokens "$$PROMPT")
+	$(RUN) --gpu $(GPU) examples/transformers/chat.py $$($(BIN)/python -m examples.transformers.tokens "$$PROMPT")
 
 models: $(VENV)
-	$(BIN)/python -m examples.transformers.prepare build/assets/transformers
-	$(BIN)/python -m examples.resnet.prepare build/assets/resnet
-	$(BIN)/python -m examples.digits.prepare build/assets/digits
+	$(STEP) "Fetching the language models" $(BIN)/python -m examples.transformers.prepare build/assets/transformers
+	$(STEP) "Fetching ResNet-18" $(BIN)/python -m examples.resnet.prepare build/assets/resnet
+	$(STEP) "Fetching the digits" $(BIN)/python -m examples.digits.prepare build/assets/digits
 
 test-quick: build
-	@$(BIN)/python -m tools.browsers test
+	$(BIN)/python -m tools.browsers test
 	$(BIN)/python -m pytest -n $(JOBS) -m quick $(ARGS)
 
 test: build models
-	@$(BIN)/python -m tools.browsers test
+	$(BIN)/python -m tools.browsers test
 	$(BIN)/python -m pytest -n $(JOBS) -m "not elsewhere" $(ARGS)
 
 test-all: build models build/venv/jupyterlite/.installed build/venv/pyodide-build/.installed
-	@$(BIN)/python -m tools.browsers test-all
-	$(BIN)/python -m tools.older_pyodide pyodide-0.29
-	$(BIN)/python -m tools.older_pyodide pyodide
+	$(BIN)/python -m tools.browsers test-all
+	$(STEP) "Building Pyodide 0.29's NumPy" $(BIN)/python -m tools.older_pyodide pyodide-0.29
+	$(STEP) "Building Pyodide 314's NumPy" $(BIN)/python -m tools.older_pyodide pyodide
 	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
-	build/venv/pyodide-build/bin/python recipe/check.py
 
 fuzz: build browser
 	$(RUN) pytest -q tests/pyodide/products/test_differential.py --cases 100000 --seed $(SEED) $(ARGS)
+
+site: build
+	$(STEP) "Writing the playground to build/site" $(BIN)/python -m tools.site
+
+recipe: build
+	$(BIN)/python -m tools.recipe "$(URL)" build/packages
 
 serve: build
 	$(BIN)/python -m tools.serve $(ARGS)
@@ -71,7 +76,7 @@ format: $(VENV) $(NPM)
 	npx biome check --write
 
 browser: $(VENV)
-	@$(BIN)/python -m tools.browsers demo
+	$(BIN)/python -m tools.browsers demo
 
 clean:
 	rm -rf build dist
@@ -83,31 +88,36 @@ build/assets/limits.wasm: bench/limits.c $(VENV)
 $(VENV): tools/requirements.txt
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed")'
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -r $<
+	$(STEP) "Installing the Python tools" $(BIN)/python -m pip install -r $<
 	touch $@
 
 build/venv/jupyterlite/.installed: examples/notebook/requirements.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install -q -r $<
+	$(STEP) "Installing JupyterLite" $(@D)/bin/python -m pip install -r $<
 	touch $@
 
-build/venv/pyodide-build/.installed: recipe/requirements.txt | $(VENV)
-	$(PYTHON_3_12) -m venv $(@D)
-	$(@D)/bin/python -m pip install -q -r $<
+# pyodide-build must run on the Python that Pyodide has.
+build/venv/pyodide-build/.installed: recipe/requirements.txt
+	rm -rf $(@D)
+	$(STEP) "Installing Python 3.14" micromamba create -y -p $(abspath $(@D)) -c conda-forge python=3.14 pip
+	$(STEP) "Installing pyodide-build" $(@D)/bin/python -m pip install -r $<
 	touch $@
 
 $(NPM): package-lock.json
-	npm ci --ignore-scripts
+	$(STEP) "Installing Pyodide and the JavaScript tools" npm ci --ignore-scripts
 	touch $@
 
 $(WHEELS): tools/requirements-pyodide.txt | $(VENV)
 	rm -rf $(@D)
-	$(BIN)/python -m pip download -q --no-deps --only-binary=:all: --implementation cp \
-		--python-version 3.14 --platform pyemscripten_2026_0_wasm32 -d $(@D) -r $<
-	$(BIN)/python -m pip download -q --no-deps --only-binary=:all: -d $(@D)/host pyyaml==6.0.5
+	$(STEP) "Fetching NumPy and other wheels for Pyodide" $(BIN)/python -m pip download --no-deps \
+		--only-binary=:all: --implementation cp --python-version 3.14 \
+		--platform pyemscripten_2026_0_wasm32 -d $(@D) -r $<
+	$(STEP) "Fetching PyYAML" $(BIN)/python -m pip download --no-deps --only-binary=:all: \
+		-d $(@D)/host pyyaml==6.0.5
 	touch $@
 
 $(DIST): $(SOURCES) tools/assemble.py $(VENV) $(NPM) $(WHEELS)
 	rm -rf dist
-	$(BIN)/python -m hatchling build -t wheel
+	$(STEP) "Building the wheel in dist/, which takes a few minutes the first time" \
+		$(BIN)/python -m hatchling build -t wheel
 	$(BIN)/python -m tools.assemble

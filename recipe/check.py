@@ -1,15 +1,13 @@
-"""Run with pyodide-build's Python: validates the recipe, and the side modules' imports.
+"""Run with pyodide-build's Python: checks the side modules' imports.
 
 Each import must be an export of the pinned Pyodide's main module, or part of dynamic linking.
 """
 
-import email
 import tempfile
 import zipfile
 from pathlib import Path
 
 from auditwheel_emscripten.emscripten_tools.webassembly import Module
-from pyodide_build.recipe.spec import MetaConfig
 
 ROOT = Path(__file__).resolve().parents[1]
 LINKING = {
@@ -24,18 +22,6 @@ LINKING = {
 def require(holds: object, otherwise: str) -> None:
     if not holds:
         raise SystemExit(otherwise)
-
-
-def check_recipe(wheel: zipfile.ZipFile) -> None:
-    recipe = MetaConfig.from_yaml(ROOT / "recipe/pyodide-tensor-bridge/meta.yaml")
-    path = next(name for name in wheel.namelist() if name.endswith("/METADATA"))
-    metadata = email.message_from_bytes(wheel.read(path))
-    ours, built = (
-        (recipe.package.name, recipe.package.version),
-        (metadata["Name"], metadata["Version"]),
-    )
-    require(ours == built, f"The recipe is for {ours}, but the wheel is {built}.")
-    print("The recipe is valid for", *ours)
 
 
 def check_imports(path: Path, offered: set[str]) -> None:
@@ -56,7 +42,6 @@ def main() -> None:
         zipfile.ZipFile(next(ROOT.glob("dist/*.whl"))) as wheel,
         tempfile.TemporaryDirectory() as folder,
     ):
-        check_recipe(wheel)
         for build in ("plain", "relaxed", "linalg"):
             module = Path(wheel.extract(f"bridge/native/{build}.wasm", folder))
             check_imports(module, offered)

@@ -138,12 +138,9 @@ def ensure_installed(needs: Needs) -> None:
         return
     if not (is_root() and shutil.which("apt-get")):
         raise SystemExit("\n".join(missing.values()))
-    subprocess.run(["apt-get", "update", "-qq"], check=True)
-    subprocess.run(
-        ["apt-get", "install", "-y", "-qq", *missing],
-        check=True,
-        env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"},
-    )
+    script = 'apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y "$@"'
+    step = [str(Path(__file__).with_name("step")), f"Installing {', '.join(missing)}"]
+    subprocess.run([*step, "sh", "-c", script, "sh", *missing], check=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Print the path of a Python 3.12 or newer, from PATH or pyenv."""
+"""Finds a Python 3.12 or newer, from PATH or pyenv."""
 
 import shutil
 import subprocess
@@ -14,7 +14,3 @@ def find() -> str | None:
         if subprocess.run(check, capture_output=True, check=False).returncode == 0:
             return python
     return None
-
-
-if __name__ == "__main__":
-    print(find() or sys.exit("No Python 3.12 or newer was found. Set PYTHON_3_12 to one."))

@@ -1,11 +1,13 @@
-# A recipe for Pyodide distributions. The wheel is pure, and brings its own compiled side modules.
+# For Pyodide distributions. The wheel is pure, and brings its own compiled side modules.
+# Its address and hash are filled in by: make recipe URL=<where you publish the wheel>
 package:
   name: pyodide-tensor-bridge
-  version: 0.1.0
+  version: $version
   top-level:
     - bridge
 source:
-  path: ../..
+  url: $url
+  sha256: $sha256
 build:
   unvendor-tests: false
 requirements:

@@ -1,80 +1,41 @@
-"""What users meet first: micropip, the playground and the JupyterLite notebook."""
+"""What users meet first: the pages to copy, and the JupyterLite notebook."""
 
 import json
+import re
+import shutil
 import subprocess
-import sys
 import tempfile
 
 import pytest
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tools import server
 from tools.server import ROOT
 
 
-def test_the_wheel_installs_with_micropip(chromium):
-    (wheel,) = ROOT.glob("dist/*.whl")
-    program = f"""
-        import js, micropip
-        await micropip.install(f"{{js.location.origin}}/{wheel.name}")
-        import bridge, numpy as np
-        with bridge.install(), bridge.profile() as seen:
-            total = (np.ones((99, 99)) @ np.ones((99, 99))).sum()
-        f"{{total}} {{seen.calls[0].backend}}"
-    """
-    result = chromium(bare=True).run_js(
-        f"""
-        const {{ loadPyodide }} = await import("/pyodide.mjs");
-        const fresh = await loadPyodide({{packages: ["micropip"]}});
-        return fresh.runPythonAsync({json.dumps(program)});
-        """,
-        pyodide_checks=False,
-    )
-    assert result == f"{99.0**3} simd"
+def files_in(page):
+    """The page's code blocks that follow "`name`:"."""
+    pattern = r"`([\w.]+\.(?:html|js))`:\n\n```\w+\n(.*?)^```"
+    return dict(re.findall(pattern, (ROOT / page).read_text(), re.DOTALL | re.MULTILINE))
 
 
-@pytest.fixture
-def playground(chromium):
-    command = [sys.executable, "-m", "tools.serve", "--port", "0", "--no-open"]
-    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            driver = chromium(bare=True).driver
-            driver.set_window_size(1100, 1300)
-            driver.get(server.stdout.readline().split()[-1])
-            yield driver
-        finally:
-            server.terminate()
-
-
-def test_the_playground(playground, site):
-    def element(name):
-        return playground.find_element("id", name)
-
-    def press(name, **inputs):
-        for field, text in inputs.items():
-            element(field).clear()
-            element(field).send_keys(text)
-        element(name).click()
-        WebDriverWait(playground, 200).until(lambda _: element(name).is_enabled())
-        playground.save_screenshot(str(ROOT / f"build/playground-{name}.png"))
-        return element("status").text, element("output").text, element("report").text
-
-    status, output, report = press("compare")
-    assert (status, output.count("(8, 200, 200)")) == ("Done.", 2)
-    assert all(word in report for word in ("the speed", "einsum", "simd"))
-    assert "Pyodide to_js" in press("transfers")[2]
-    assert element("report").find_elements("css selector", "svg polyline")
-
-    output = press("compare", code="print('<b>bold</b>'); 1 / 0")[1]
-    assert "ZeroDivisionError" in output
-    assert not element("output").find_elements("css selector", "*")
-    playground.execute_script("code.value = 'while 1: pass'")
-    element("compare").click()
-    element("stop").click()
-    assert element("status").text == "Stopped."
-
-    assert press("self_test", distribution="/nowhere/")[0].startswith("Failed")
-    # Another origin, as a published distribution is.
-    assert press("self_test", distribution=f"{site.url}/pyodide.js")[1].count(": ok") == 5
+@pytest.mark.parametrize("page", ["README.md", "docs/starting.md"])
+def test_the_page_to_copy(chromium, site, tmp_path, page):
+    """Only the address of Pyodide is changed, since the tests cannot reach its CDN."""
+    version = json.loads((ROOT / "package.json").read_text())["devDependencies"]["pyodide"]
+    published = f"https://cdn.jsdelivr.net/pyodide/v{version}/full"
+    files = files_in(page)
+    assert published in "".join(files.values())
+    for name, text in files.items():
+        (tmp_path / name).write_text(text.replace(published, site.url))
+    shutil.copy(*ROOT.glob("dist/*.whl"), tmp_path)
+    driver = chromium(bare=True).driver
+    with server.serve() as host:
+        host.folders = {"/": tmp_path}
+        driver.get(host.url)
+        output = driver.find_element("id", "output")
+        WebDriverWait(driver, 120).until(lambda _: re.search("call in|calls in|Error", output.text))
+    assert re.search(r"matmul .* (simd|threads) ", output.text), output.text
 
 
 @pytest.mark.elsewhere

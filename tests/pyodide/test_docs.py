@@ -3,13 +3,13 @@
 import re
 from pathlib import Path
 
+import js
 import numpy as np
 import pytest
 from pyodide.code import eval_code_async, run_js
 
 import bridge
 from bridge.adapters._onnx.graph import single_node
-from tests import libraries
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,16 +25,23 @@ def blocks(language):
 
 
 @pytest.mark.parametrize("code", blocks("python"))
-async def test_python(code):
+async def test_python(code, tmp_path, monkeypatch):
+    """The pinned npm packages stand in for their copies on the CDN."""
     vector = "float32", "n"
-    # What the pages leave to the reader.
-    given = {
-        "TFJS_URLS": libraries.tfjs_urls(),
-        "ORT_URL": libraries.ort_url(),
-        "ADD_MODEL": single_node("Add", {"x": vector, "y": vector}, {"z": vector}),
-    }
+    monkeypatch.chdir(tmp_path)
+    Path("add.onnx").write_bytes(single_node("Add", {"x": vector, "y": vector}, {"z": vector}))
+    code = re.sub(r"@[\d.]+/", "/", code.replace("https://cdn.jsdelivr.net", js.site))
     assert "assert " in code or "print(" in code
-    await eval_code_async(code, given)
+    await eval_code_async(code, {})
+
+
+def test_no_example_is_left_out():
+    """tests/host/test_for_users.py runs the files of the pages to copy."""
+    for page in PAGES:
+        files = {"html", "javascript"} if page.name in ("README.md", "starting.md") else set()
+        languages = set(re.findall(r"(?m)^ *```(\w+)", page.read_text()))
+        assert languages <= {"python", "js", "sh", "text", "mermaid", *files}
+        assert "python" in languages
 
 
 @pytest.mark.parametrize("code", blocks("js"))
