@@ -41,6 +41,7 @@ class Native:
     functions_of: Callable[[object, object], int]
     is_packed: Callable[[bytes], int]
     new_hook: Callable[[object], tuple[int, int]]
+    repeat_key: Callable[..., bytes | None]
     run: Callable[[bytes, object, object, object], int]
     set_saved: Callable[[int, int], None]
     set_workspace: Callable[[int], int]

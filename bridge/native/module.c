@@ -3,7 +3,7 @@
 
 #include "module.h"
 
-extern PyMethodDef hook_functions[], rule_functions[];
+extern PyMethodDef hook_functions[], rule_functions[], repeat_functions[];
 
 void *workspace;
 
@@ -120,7 +120,7 @@ static bool add_functions(PyObject *table, PyMethodDef *definition) {
 __attribute__((visibility("default"))) PyObject *bridge_functions(void) {
   PyObject *table = PyDict_New();
   if (table && add_functions(table, kernel_functions) && add_functions(table, hook_functions) &&
-      add_functions(table, rule_functions))
+      add_functions(table, rule_functions) && add_functions(table, repeat_functions))
     return table;
   Py_DecRef(table);
   return NULL;

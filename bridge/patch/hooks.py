@@ -60,7 +60,7 @@ class Bindings(NamedTuple):
 _BINDINGS = Bindings()
 # While probing, every kernel is on, no call enters Python, and none is listed.
 _UNLISTED = (Band(math.inf, Kept(loop_min_flops=0)),)
-_PROBING = Table(~Family(0), *[_UNLISTED] * 4)
+_PROBING = Table({}, ~Family(0), *[_UNLISTED] * 4)
 
 
 class _Hook:

@@ -16,7 +16,7 @@ from bridge.routing.policy import Family, Policy
 
 def _callers_table() -> rules.Table:
     chosen = scopes.policy()
-    return rules.Table() if chosen is None else rules.table(chosen, families.products.has_loops())
+    return rules.Table({}) if chosen is None else rules.table(chosen, families.products.has_loops())
 
 
 def _callers_threads() -> int | None:

@@ -143,14 +143,18 @@ def _expect_numpy_2() -> None:
 def loop(find: Callable[[], Any], dtypes: str, signature: str | None = None) -> Site:
     """A ufunc's inner loop, for the inputs and outputs of these type codes."""
 
-    def swap(pointer: int) -> int:
+    @functools.cache
+    def checked() -> tuple[object, object, bytes]:
         ufunc = find()
         _expect_numpy_2()
         _expect(isinstance(ufunc, np.ufunc) and ufunc.nargs == len(dtypes), "it is no such ufunc")
         if signature is not None:
             _expect(ufunc.signature.replace(" ", "") == signature, "it has another signature")
         numbers = struct.pack(f"{len(dtypes)}i", *[np.dtype(code).num for code in dtypes])
-        previous = native.load().swap_loop(core()._UFUNC_API, ufunc, numbers, pointer)
+        return core()._UFUNC_API, ufunc, numbers
+
+    def swap(pointer: int) -> int:
+        previous = native.load().swap_loop(*checked(), pointer)
         _expect(previous != 0, "NumPy would not replace it")
         return previous
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bridge.products.normal_form import Geometry
+from bridge.products.normal_form import A, B, Geometry
 
 # Under these sizes, getting to a backend costs more than it saves. The first is for calls that C
 # can hand to the kernel itself, and the second for those that Python must plan.
@@ -66,7 +66,11 @@ THIN_FOR_EINSUM = ThinCosts(numpy_complex_term=4)
 
 def in_einsum_terms(geometry: Geometry) -> float:
     """A planned step's cost, as the number of terms that stock einsum would sum in that time."""
-    is_thin = geometry.k < 16 and min(geometry.m, geometry.n) == 1
+    short = min(geometry.m, geometry.n)
+    long, operand = (geometry.rows, A) if geometry.m > short else (geometry.cols, B)
+    # Stock einsum sweeps along an axis whose elements are adjacent, which is fast for few terms.
+    sweeps = bool(long) and long[-1].strides[operand] == geometry.dtypes[operand].itemsize
+    is_thin = (geometry.k < 16 and short == 1) or (sweeps and geometry.k * short <= 6)
     return geometry.flops * (1.0 if is_thin else 0.1) + geometry.count * 4
 
 

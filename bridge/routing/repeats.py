@@ -1,47 +1,37 @@
-"""Remembers the router's decisions for calls on two plain arrays, since deciding takes time."""
+"""Remembers the router's decisions for calls on two plain arrays, since deciding takes time.
 
-from collections.abc import Callable, Hashable
+bridge/native/hooks/repeats.c looks them up.
+"""
+
+from collections.abc import Callable
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
-from bridge.core import profiling
-from bridge.core.backends import registry
+from bridge.core import native, profiling
 from bridge.core.dtypes import Array
 from bridge.core.profiling import Note
 from bridge.products import outcome
 from bridge.products.request import Arguments
-from bridge.routing import rules
+from bridge.routing import costs, rules
 from bridge.routing.policy import Policy
 from bridge.routing.router import Planned
 from bridge.routing.rules import Kept
 
-# Gives the result, or `Kept`.
-Repeat = Callable[[Array, Array], Any]
-
 _MAX_KNOWN = 1024
-# None stands for a call that must be routed each time.
-known: dict[Hashable, Repeat | None] = {}
 
 
-def key_of(op: str, args: Arguments, policy: Policy) -> Hashable:
-    """None for any other call. Only NumPy's own dtypes are remembered, and their ids last."""
-    if len(args) != (3 if op == "einsum" else 2):
-        return None
-    a, b, spec = args[-2], args[-1], args[0] if op == "einsum" else ""
-    if type(a) is not np.ndarray or type(b) is not np.ndarray or type(spec) is not str:
-        return None
-    layouts = a.shape, a.strides, id(a.dtype), b.shape, b.strides, id(b.dtype)
-    return policy, op, spec, layouts, *registry.values()
-
-
-def _as_repeat(decision: Planned | Kept, policy: Policy) -> Repeat | None:
+def _as_repeat(decision: Planned | Kept, policy: Policy) -> Kept | Callable[..., Any] | None:
+    """None for a call that must be routed each time."""
     if isinstance(decision, Kept):
-        return lambda a, b: decision
+        return decision
     op, plan, step = decision.request.op, decision.plan, decision.plan.steps[0]
     is_one_step = len(plan.steps) == 1 and (step.a, step.b) == (0, 1) and not plan.casts
     if not is_one_step or plan.outcome.warnings or policy.verify:
+        return None
+    # A backend that is registered later contends only for large products, or by name.
+    if step.geometry.flops >= costs.MIN_TRANSFER_FLOPS or policy.backend not in ("auto", "simd"):
         return None
     # With one contender that never waits, the choice is the same each time.
     contenders = rules.contenders(step.geometry, policy)
@@ -66,7 +56,10 @@ def _as_repeat(decision: Planned | Kept, policy: Policy) -> Repeat | None:
     return multiply
 
 
-def remember(key: Hashable, args: Arguments, decision: Planned | Kept, policy: Policy) -> None:
+def remember(
+    op: str, args: Arguments, decision: Planned | Kept, policy: Policy, has_loops: bool
+) -> None:
+    known, key = rules.table(policy, has_loops).repeats, native.load().repeat_key(op, *args)
     if key is None or key in known or not all(x.dtype.isbuiltin == 1 for x in args[-2:]):
         return
     if len(known) >= _MAX_KNOWN:

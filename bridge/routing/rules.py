@@ -95,8 +95,10 @@ class Table(NamedTuple):
     general: any other call on arrays and lists.
     unsized: any other call of those functions, which counts as 0 flops.
     of_vectors: vecdot, matvec, vecmat and vdot. Only our inner loops take these.
+    repeats: what was decided for calls that no band holds; see repeats.py.
     """
 
+    repeats: dict[bytes, Any]
     families: Family = Family(0)
     plain: tuple[Band, ...] = ()
     general: tuple[Band, ...] = ()
@@ -120,7 +122,7 @@ def table(policy: Policy, has_loops: bool) -> Table:
     """`has_loops`: whether a call that is left to NumPy passes through our inner loops."""
     if policy.backend == "numpy":
         everything = (Band(math.inf, _ASKED_FOR),)
-        return Table(policy.families & Family.PRODUCTS, *[everything] * 4)
+        return Table({}, policy.families & Family.PRODUCTS, *[everything] * 4)
     empty = Band(1, _EMPTY)
     plain = [empty, Band(policy.min_loop_flops, _SMALL)]
     if has_loops and policy.backend in _LOOP_NOTES and not policy.verify:
@@ -132,7 +134,7 @@ def table(policy: Policy, has_loops: bool) -> Table:
     small = _with_loop(_SMALL._replace(loop_note=_ON_SIMD), policy, policy.min_planned_flops)
     general = empty, Band(policy.min_planned_flops, small)
     of_vectors = Band(math.inf, _OF_VECTORS._replace(spares_thin=policy.backend == "auto"))
-    return Table(policy.families, tuple(plain), general, unsized, (of_vectors,))
+    return Table({}, policy.families, tuple(plain), general, unsized, (of_vectors,))
 
 
 def _is_plain(request: Request) -> bool:

@@ -1,5 +1,6 @@
 // The kernels of the product family: NumPy's entry points, and the ufuncs' inner loops.
 #include "recording.h"
+#include "repeats.h"
 
 // What the innermost call that was left to NumPy allows our loop, and whether that ran.
 typedef struct {
@@ -94,12 +95,21 @@ INLINE PyObject *leave_to_numpy(const Call *call, const Arguments *given, const 
   return Py_DecRef(result), NULL;
 }
 
+// The call's result, or the verdict that NumPy makes it.
+static PyObject *ask_python(const Hook *hook, const Rules *rules, const Arguments *given) {
+  PyObject *repeat = find_repeat(rules, hook->op, given);
+  if (!repeat) return call_with(hook->handler, given);
+  if (repeat->type == bound.kept) return repeat;
+  PyObject *result = PyObject_Vectorcall(repeat, given->args + given->count - 2, 2, NULL);
+  return Py_DecRef(repeat), result;
+}
+
 // `given` are the call's own arguments, with `self` put first for a method.
 static PyObject *route(const Call *call, const Rules *rules, const Arguments *given, Sized sized) {
   const Kept *kept = look_up(rules, sized.kind, sized.flops);
   double started = watching == PROFILING ? read_clock() : -1;
   if (kept) return leave_to_numpy(call, given, &sized, *kept, started);
-  PyObject *verdict = call_with(call->hook->handler, given);
+  PyObject *verdict = ask_python(call->hook, rules, given);
   if (!verdict || verdict->type != bound.kept) return verdict;
   PyObject *result = leave_to_numpy(call, given, &sized, read_kept(verdict), started);
   Py_DecRef(verdict);

@@ -40,9 +40,12 @@ static bool read_rules(void) {
       if (kept) read.bands[kind][i] = (Band){below, read_kept(kept)};
     }
   }
+  read.repeats = PyErr_Occurred() ? NULL : PyObject_GetAttrString(given, "repeats");
   Py_DecRef(given);
-  if (PyErr_Occurred()) return false;
+  if (!read.repeats) return false;
+  PyObject *replaced = current_rules.repeats;
   current_rules = read;
+  Py_DecRef(replaced);
   return true;
 }
 

@@ -26,11 +26,9 @@ def _handler(op: str) -> Callable[..., Any]:
         """The result, or `Kept`."""
         if (policy := scopes.policy()) is None:
             return Kept()
-        key = None if kwargs else repeats.key_of(op, args, policy)
-        if (repeat := repeats.known.get(key)) is not None:
-            return repeat(args[-2], args[-1])
         decision = router.decide(op, args, kwargs, policy, has_loops())
-        repeats.remember(key, args, decision, policy)
+        if not kwargs:
+            repeats.remember(op, args, decision, policy, has_loops())
         if isinstance(decision, Kept):
             return decision
         return block_on(router.carry_out(decision, policy))

@@ -204,3 +204,29 @@ def test_stats_and_info_change_nothing(gpu):
         bridge.info()
     assert (seen["submits"], seen["pipelines"], seen["buffers"]) == (0, 0, 0)
     assert result.item() == 1000
+
+
+def test_a_repeated_call_is_not_planned_again(rng):
+    """And one that differs in any way is."""
+    a, b = (rng.integers(-3, 4, (6, 40, 40)).astype("f4") for _ in range(2))
+    thin = np.ones((70_000, 1), "f8"), np.ones((1, 1), "f4")
+    calls = [
+        lambda: np.einsum("bij,bjk->bik", a, b),
+        lambda: np.einsum("bij,bkj->bik", a, b),
+        lambda: np.einsum("bij,bjk->bik", a, b.mT),
+        lambda: np.einsum("bij,bjk->bik", a[:5], b[:5]),
+        lambda: np.einsum("bij,bjk->bik", a, b.view("i4") >> 28),
+        lambda: np.inner(a, b[0]),
+        lambda: np.dot(a, b[0]),
+        lambda: np.matmul(*thin),
+    ]
+    expected = [call() for call in calls]
+    with bridge.install(min_flops=99_999), bridge.profile() as seen:
+        for is_repeat in (False, True):
+            for call, value in zip(calls, expected, strict=True):
+                with our_python() as entered:
+                    result = call()
+                assert np.array_equal(result, value)
+                assert ("decide" in entered) != is_repeat
+    assert routes(seen)[: len(calls)] == routes(seen)[len(calls) :]
+    assert [backend for backend, _ in routes(seen)[-2:]] == ["simd", "numpy"]
