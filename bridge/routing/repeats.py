@@ -27,14 +27,17 @@ def _as_repeat(decision: Planned | Kept, policy: Policy) -> Kept | Callable[...,
     if isinstance(decision, Kept):
         return decision
     op, plan, step = decision.request.op, decision.plan, decision.plan.steps[0]
+    # A backend that is registered later contends only for large products, or by name.
+    is_large = any(x.geometry.flops >= costs.MIN_TRANSFER_FLOPS for x in plan.steps)
+    if is_large or policy.backend not in ("auto", "simd"):
+        return None
+    contenders = [x for each in plan.steps for x in rules.contenders(each.geometry, policy)]
+    if not contenders:
+        return rules.kept_for(rules.choose(plan.steps[-1].geometry, policy, awaited=False).reason)
     is_one_step = len(plan.steps) == 1 and (step.a, step.b) == (0, 1) and not plan.casts
     if not is_one_step or plan.outcome.warnings or policy.verify:
         return None
-    # A backend that is registered later contends only for large products, or by name.
-    if step.geometry.flops >= costs.MIN_TRANSFER_FLOPS or policy.backend not in ("auto", "simd"):
-        return None
     # With one contender that never waits, the choice is the same each time.
-    contenders = rules.contenders(step.geometry, policy)
     if len(contenders) != 1 or (run := contenders[0].direct(step.geometry)) is None:
         return None
     choice = rules.choose(step.geometry, policy, awaited=False)

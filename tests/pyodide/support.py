@@ -50,7 +50,7 @@ def layouts(array):
 
 
 def stock(function, *args, **kwargs):
-    with bridge.install("numpy"):
+    with bridge.install("numpy") if bridge.is_installed() else contextlib.nullcontext():
         return function(*args, **kwargs)
 
 

@@ -118,8 +118,9 @@ static double cost_of(Method method, const ThinCosts *costs) {
 }
 
 static bool is_faster(const Product *product, const ThinCosts *costs) {
-  // These are little more than scaling, which NumPy vectorises.
-  if (product->depth.size <= 2 && min(product->rows.size, product->cols.size) < TILE_ROWS) return false;
+  // These are little more than scaling, which NumPy vectorises, and they leave our tiles ragged.
+  bool is_ragged = product->cols.size < 2 * TILE_ROWS && product->cols.size % TILE_ROWS;
+  if (product->depth.size <= 2 && (product->rows.size < TILE_ROWS || is_ragged)) return false;
   Type type = product->type[C];
   double term = type == F16 ? costs->numpy_half_term : is_complex(type) ? costs->numpy_complex_term : costs->numpy_term;
   double outputs = (double)product->rows.size * product->cols.size;

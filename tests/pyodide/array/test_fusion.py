@@ -94,7 +94,7 @@ def test_sizes_and_scalars_are_not_part_of_a_shader(rng):
     def program(x):
         return gelu(x + x[0] * len(x)), (x * 2).sum(-1), x.argmax(), x @ x.T
 
-    for shape in [(20, 30), (3, 30_000)]:
+    for shape in [(20, 30), (3, 60_000)]:
         check_resident(program, random(rng, shape), rtol=1e-4, atol=1e-3)
     with spied() as seen:
         for shape in [(7, 9), (300, 3), (5, 40_000)]:

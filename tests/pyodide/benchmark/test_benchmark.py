@@ -26,7 +26,7 @@ async def test_the_report(tmp_path, monkeypatch):
         report = await bridge.benchmark(max_bytes=10_000, progress=steps.append)
         assert bridge.info().installed == "simd"
     assert (change["live_shares"], change["gpu_bytes_live"]) == (0, 0)
-    assert (steps[0], steps[-1]) == ("[1/7] transfers of 1 KiB", "[7/7] products on tfjs")
+    assert (steps[0], steps[-1]) == ("[1/8] transfers of 1 KiB", "[8/8] products on tfjs")
     assert {x.nbytes for x in report.transfers} == {1024, 8192, 10_000}
     assert {x.path: x.copies for x in report.transfers if "Pyodide" not in x.path} == {
         "memcpy": 1,
@@ -45,7 +45,7 @@ async def test_the_report(tmp_path, monkeypatch):
     saved = json.loads(report.to_json())
     assert "Chrome" in saved["hardware"]["browser"]
     assert bridge.info().adapter["vendor"] in saved["hardware"]["gpu"]
-    assert [x["backend"] for x in saved["break_even"]] == ["simd", "webgpu", "tfjs"]
+    assert [x["backend"] for x in saved["break_even"]] == ["simd", "webgpu", "threads", "tfjs"]
     assert all(x["seconds"] > 0 < x["gb_per_second"] for x in saved["transfers"])
 
     report.hardware["gpu"] = HOSTILE

@@ -188,7 +188,7 @@ async def test_ready_rejects_what_is_not_a_device(gpu):
 
 def test_auto_takes_a_hardware_gpu_only_for_large_products(gpu):
     large, small = np.ones((2048, 2048), "f4"), np.ones((64, 64), "f4")
-    with bridge.install(), bridge.profile() as seen:
+    with bridge.install(threads=1), bridge.profile() as seen:
         for _ in range(3):
             assert (large @ large == 2048).all()
             assert (small @ small == 64).all()

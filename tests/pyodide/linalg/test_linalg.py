@@ -97,7 +97,7 @@ def test_eig(side, dtype, rng):
 
 def test_stacks_layouts_and_single_precision(dtype, rng):
     stack = definite(random(rng, (2, 2, 81, 81), dtype))
-    for a in [*layouts(stack).values(), np.broadcast_to(stack[0, 0], (3, 50, 50))]:
+    for a in [*layouts(stack).values(), np.broadcast_to(stack[0, 0], stack.shape[1:])]:
         for name in ("inv", "cholesky", "qr", "eigh", "slogdet"):
             check(name, getattr(linalg, name), a)
     single = stack.astype("f" if dtype == "d" else "F")

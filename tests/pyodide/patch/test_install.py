@@ -101,7 +101,7 @@ def test_repeated_products_leak_nothing():
 def test_bad_settings_are_named():
     a = np.ones((2, 2))
     for call in (lambda: bridge.install("cuda"), lambda: bridge.dot(a, a, backend="cuda")):
-        with pytest.raises(ValueError, match=r"'cuda'.*'auto', 'numpy', 'simd', 'webgpu', 'tfjs'"):
+        with pytest.raises(ValueError, match=r"'cuda'.*'auto', 'numpy', 'simd', .*'webgpu'"):
             call()
     for bad, error in [(-1, ValueError), (np.nan, ValueError), ("many", TypeError)]:
         with pytest.raises(error, match="min_flops"):

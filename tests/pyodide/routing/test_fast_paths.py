@@ -219,6 +219,7 @@ def test_a_repeated_call_is_not_planned_again(rng):
         lambda: np.inner(a, b[0]),
         lambda: np.dot(a, b[0]),
         lambda: np.matmul(*thin),
+        lambda: np.matmul(a.astype("i8"), b.astype("i8")),
     ]
     expected = [call() for call in calls]
     with bridge.install(min_flops=99_999), bridge.profile() as seen:
@@ -229,4 +230,4 @@ def test_a_repeated_call_is_not_planned_again(rng):
                 assert np.array_equal(result, value)
                 assert ("decide" in entered) != is_repeat
     assert routes(seen)[: len(calls)] == routes(seen)[len(calls) :]
-    assert [backend for backend, _ in routes(seen)[-2:]] == ["simd", "numpy"]
+    assert [backend for backend, _ in routes(seen)[-3:]] == ["simd", "numpy", "numpy"]
