@@ -31,6 +31,10 @@ async def compare(code: str) -> Outcome:
     return await comparing.compare(Program(code))
 
 
+def _unbroken(label: str) -> str:
+    return label.replace(" ", "\N{NO-BREAK SPACE}")
+
+
 async def benchmark(code: str) -> Outcome:
     report = await bridge.benchmark(max_bytes=_MAX_TRANSFER, progress=page.progress)
     outcome = Outcome(benchmark=report.to_json(), notes=report.notes)
@@ -39,7 +43,12 @@ async def benchmark(code: str) -> Outcome:
         "The largest transfer on each path",
         ["Path", "Size", "Copies", "Time"],
         [
-            [path, size_label(x.nbytes), f"{x.copies:g}", time_label(x.seconds)]
+            [
+                path,
+                _unbroken(size_label(x.nbytes)),
+                f"{x.copies:g}",
+                _unbroken(time_label(x.seconds)),
+            ]
             for path, x in largest.items()
         ],
     )

@@ -49,8 +49,8 @@ async def in_turns(
         if turn >= _LEAST_TURNS and perf_counter() - started > _TURNS_SECONDS:
             break
         for name, setting in settings.items():
-            taken, runs = 0.0, 0
-            while taken < _TURN_SECONDS:
+            taken, runs, end = 0.0, 0, perf_counter() + _TURN_SECONDS
+            while not taken or perf_counter() < end:
                 with setting():
                     taken, runs = taken + await _sample(call, 1), runs + 1
             if turn >= 0:

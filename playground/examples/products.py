@@ -1,4 +1,4 @@
-# One layer of attention, in plain NumPy. Try "Compare with stock".
+# One layer of attention, in plain NumPy. Try Compare.
 import numpy as np
 
 rng = np.random.default_rng(0)
