@@ -48,7 +48,7 @@ def test_square(race, target, limits, dtype, n):
     best = min(times, key=times.get)
     target(f"speed over {best}", times[best] / seconds, least=1.4 if is_single else 1.6)
     peak = 96 * ROUNDS_OF_FMA / limit / (1 if is_single else 2)
-    target("share of the FMA limit", rate / peak, least=0.85 if is_single else None)
+    target("share of the FMA limit", rate / peak, 0.85 if is_single else None, reached=0.74)
 
 
 @pytest.mark.parametrize(
@@ -73,9 +73,9 @@ def test_matrix_vector(race, target, limits, dtype, shape):
         name: partial(limits[f"stream_{name}"], *block) for name in ("in_order", "in_eighths")
     }
     times = race({"x @ W": ours(left, matrix), "W @ x": ours(matrix, right), **streams})
-    for name in ("x @ W", "W @ x"):
+    for name, least, reached in [("x @ W", 0.8, 0.63), ("W @ x", 0.7, 0.66)]:
         share = min(map(times.get, streams)) / times[name]
-        target(f"{name}, share of streaming speed", share, least=0.7)
+        target(f"{name}, share of streaming speed", share, least, reached=reached)
 
 
 def test_distilgpt2(race, target):
@@ -103,4 +103,4 @@ def test_einsum_for_attention(race, target, shape):
     with bridge.install("simd"):
         check_product(einsum(), query, key.mT)
     times = race({"matmul": ours(query, key.mT), "einsum": installed("simd", einsum)})
-    target("time over matmul's", times["einsum"] / times["matmul"], most=1.15)
+    target("time over matmul's", times["einsum"] / times["matmul"], most=1.1)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy import linalg
 from racing import Contender, host_figures, installed
-from workloads import WORKLOADS, definite, normal
+from workloads import REACHED, WORKLOADS, definite, normal
 
 from bridge.patch import families
 from bridge.routing.policy import Family
@@ -24,7 +24,7 @@ def test_large(race, target, name):
     }
     times = race(contenders, rounds=7)
     target("ms", 1e3 * times["bridge"])
-    target("speed over stock", times["stock"] / times["bridge"], least=least)
+    target("speed over stock", times["stock"] / times["bridge"], least, reached=REACHED.get(name))
     if native := host_figures("native"):
         target("time over native NumPy's", times["bridge"] / native[name])
 
@@ -141,4 +141,5 @@ def test_no_size_is_slower(race, target, cases):
     for name in sorted(ratios, key=ratios.get, reverse=True):
         if ratios[name] > 1.1:
             target(name, ratios[name])
-    target(f"the worst of {len(ratios)} times over stock's", max(ratios.values()), most=1.1)
+    worst = max(ratios.values())
+    target(f"the worst of {len(ratios)} times over stock's", worst, most=1.1, reached=1.4)

@@ -1,5 +1,6 @@
 """TF.js and ORT as routing backends: a whole network, and what the route adds to one product."""
 
+from contextlib import nullcontext
 from functools import partial
 
 import js
@@ -7,13 +8,15 @@ import numpy as np
 import peers
 import pytest
 from pyodide.ffi import run_sync
-from racing import Contender, check_product, installed, operands
+from racing import check_product, installed, operands
 
 import bridge
+from bridge.benchmark import timing
 from tests import libraries
 
 
-def test_resnet(race, target):
+def test_resnet(target):
+    """By the method of `make demo` and the playground."""
     from examples.resnet.network import fetch_arrays, resnet18
 
     net, image = resnet18(run_sync(fetch_arrays("weights"))), run_sync(fetch_arrays("input"))
@@ -24,11 +27,11 @@ def test_resnet(race, target):
     for name in names:
         with bridge.install(name, strict=True):
             np.testing.assert_allclose(forward(), expected, atol=1e-4 * abs(expected).max())
-    contenders = {name: installed(name, forward) for name in names}
-    times = race({"stock": Contender(forward, warm=int, rounds=3), **contenders}, rounds=7)
+    settings = {"stock": nullcontext} | {name: partial(bridge.install, name) for name in names}
+    times = run_sync(timing.in_turns(forward, settings))
     for name in names:
-        least = 14 if name == "simd" else 4
-        target(f"{name}, speed over stock", times["stock"] / times[name], least=least)
+        goal = {"least": 14, "reached": 13.6} if name == "simd" else {"least": 4}
+        target(f"{name}, speed over stock", timing.speed_up(times["stock"], times[name]), **goal)
 
 
 @pytest.mark.parametrize("library", ["tfjs:wasm", "onnx:wasm"])

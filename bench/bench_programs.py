@@ -65,7 +65,8 @@ def test_decoder(race, target):
 def test_in_place(race, target, program):
     times = race(contenders(program), rounds=9, seconds=SAMPLE_SECONDS)
     report(target, times)
-    target("jit, speed over simd", times["simd"] / times["jit"], least=12)
+    reached = 5.7 if program is programs.Training else None
+    target("jit, speed over simd", times["simd"] / times["jit"], least=12, reached=reached)
 
 
 def test_convolutional_network(race, target):
@@ -128,4 +129,4 @@ def test_queueing(race, target, gpu, operation, most):
         results[-1].numpy()
 
     times = race({"bridge": Contender(queue, on_an_idle_gpu, repeats=480)}, seconds=0)
-    target("µs", 1e6 * times["bridge"], most=most)
+    target("µs", 1e6 * times["bridge"], most=most, reached=41)

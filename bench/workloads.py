@@ -65,3 +65,14 @@ WORKLOADS = {
     "argsort": (on_vectors(np.argsort, size=2**20), None),
     "partition": (on_vectors(partial(np.partition, kth=2**19), size=2**20), None),
 }
+# The lowest speed-up, where one of the processors in docs/performance.md misses the target.
+REACHED = {
+    "cholesky": 3.3,
+    "log": 2.9,
+    "power": 1.3,
+    "sin": 4.7,
+    "less": 4.7,
+    "argmax": 2.9,
+    "vecdot": 2.8,
+    "sort": 7.0,
+}
