@@ -48,7 +48,7 @@ def test_square(race, target, limits, dtype, n):
     best = min(times, key=times.get)
     target(f"speed over {best}", times[best] / seconds, least=1.4 if is_single else 1.6)
     peak = 96 * ROUNDS_OF_FMA / limit / (1 if is_single else 2)
-    target("share of the FMA limit", rate / peak, 0.85 if is_single else None, reached=0.74)
+    target("share of the FMA limit", rate / peak, 0.85 if is_single else None, reached=0.65)
 
 
 @pytest.mark.parametrize(

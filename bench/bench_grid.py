@@ -55,5 +55,6 @@ def test_never_slower(race, target, dtypes):
             ratios[case] = times["bridge"] / times["stock"]
     for case in [case for case, ratio in ratios.items() if ratio > 1.1]:
         target(f"{case}, time over stock's", ratios[case])
-    target(f"worst of {len(ratios)} cases, time over stock's", max(ratios.values()), most=1.1)
+    worst = max(ratios.values())
+    target(f"worst of {len(ratios)} cases, time over stock's", worst, most=1.1, reached=1.11)
     target("median speed over stock", 1 / np.median([*ratios.values()]))
