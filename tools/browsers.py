@@ -39,9 +39,9 @@ _QUIET_FLAGS = [
     "--disable-sync",
     "--disable-dev-shm-usage",
     "--js-flags=--expose-gc",
-    # This samples a few processes at random, and its unwinder reads past the end of a JSPI stack,
-    # which crashes the tab. It can go once Chromium's unwinder knows those stacks.
-    "--disable-features=HeapProfilerReporting",
+    # These sample a few processes at random, and their unwinder reads past the end of a JSPI stack,
+    # which crashes the tab. This can go once Chromium's unwinder knows those stacks.
+    "--disable-features=HeapProfilerReporting,GwpAsanMalloc,GwpAsanPartitionAlloc",
 ]
 FIREFOX_PREFERENCES = {
     "dom.webgpu.enabled": True,
