@@ -4,8 +4,7 @@ import pytest
 
 from tests.suites import SUITES
 
-QUICK = """array_behaviour differential einsum families fast_paths install js_kernel linalg
-semantics threads transcendental user_wgsl""".split()
+QUICK = "array_behaviour fast_paths install js_kernel linalg semantics transcendental".split()
 
 
 def elsewhere(*values):
