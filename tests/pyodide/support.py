@@ -5,6 +5,7 @@ import gc
 import json
 import sys
 import tracemalloc
+import warnings
 
 import numpy as np
 from pyodide.code import run_js
@@ -17,6 +18,15 @@ from bridge.gpu import device
 ON_CPU = ["f2", "f4", "f8", "c8", "c16", "i4"]
 TABLE = {"simd": ON_CPU, "threads": ON_CPU, "webgpu": ["f4", "f8"]}
 CELLS = [(backend, dtype) for backend, dtypes in TABLE.items() for dtype in dtypes]
+# The WASM builds of NumPy 2.2 and 2.4 say nothing of a float16 overflow, so nor do we there.
+NUMPY_WARNS = np.lib.NumpyVersion(np.__version__) >= "2.6.0rc1"
+
+
+def warnings_of(call):
+    with warnings.catch_warnings(record=True) as issued:
+        warnings.simplefilter("always")
+        call()
+    return [(w.category, str(w.message), w.filename, w.lineno) for w in issued]
 
 
 def random(rng, shape, dtype="f4"):

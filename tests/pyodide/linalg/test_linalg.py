@@ -109,8 +109,8 @@ def test_stacks_layouts_and_single_precision(dtype, rng):
 def outcome(function, a):
     try:
         result = function(a)
-    except linalg.LinAlgError as error:
-        return str(error)
+    except ValueError as error:  # LinAlgError is one, and older LAPACK bindings raise a plain one.
+        return repr(error)
     return [np.asarray(x).tobytes() for x in (result if isinstance(result, tuple) else [result])]
 
 

@@ -1,11 +1,22 @@
 """NumPy's semantics hold under routing: types, `out=`, options, errors and warnings."""
 
+import contextlib
 import re
-import warnings
 
 import numpy as np
 import pytest
-from support import TABLE, assert_accurate, assert_like_stock, moved, random, routed, routes, stock
+from support import (
+    NUMPY_WARNS,
+    TABLE,
+    assert_accurate,
+    assert_like_stock,
+    moved,
+    random,
+    routed,
+    routes,
+    stock,
+    warnings_of,
+)
 
 import bridge
 
@@ -280,29 +291,24 @@ def test_errors_are_numpys(source):
             eval("bridge" + source[2:], scope)
 
 
-def _warnings_of(call):
-    with warnings.catch_warnings(record=True) as issued:
-        warnings.simplefilter("always")
-        call()
-    return [(w.category, str(w.message), w.filename, w.lineno) for w in issued]
-
-
 @pytest.mark.parametrize("source", ["big @ big", "big.dot(big)", "np.dot(stack, stack)"])
 def test_warnings_are_numpys_and_point_at_the_caller(source):
     scope = {"np": np, "big": np.full((8, 8), 300, "f2"), "stack": np.ones((2, 3, 3), "f4")}
-    expected = _warnings_of(lambda: eval(source, scope))
-    assert expected
+    expected = warnings_of(lambda: eval(source, scope))
+    assert bool(expected) == NUMPY_WARNS
     for _ in range(2):
         with routed("simd"):
-            assert _warnings_of(lambda: eval(source, scope)) == expected
+            assert warnings_of(lambda: eval(source, scope)) == expected
 
 
 def test_errstate_governs_float16():
     for value, state in [(300, "over"), (1e-4, "under")]:
         a = np.full((8, 8), value, "f2")
-        with routed("simd"), np.errstate(**{state: "raise"}):
-            with pytest.raises(FloatingPointError, match=f"{state}flow encountered in matmul"):
-                a @ a
+        raises = pytest.raises(FloatingPointError, match=f"{state}flow encountered in matmul")
+        for route in (contextlib.nullcontext(), routed("simd")):
+            with route, np.errstate(**{state: "raise"}):
+                with raises if NUMPY_WARNS else contextlib.nullcontext():
+                    a @ a
 
 
 @each_backend

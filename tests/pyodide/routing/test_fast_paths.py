@@ -5,7 +5,16 @@ import itertools
 
 import numpy as np
 import pytest
-from support import assert_accurate, assert_like_stock, our_python, random, routes, spied
+from support import (
+    NUMPY_WARNS,
+    assert_accurate,
+    assert_like_stock,
+    our_python,
+    random,
+    routes,
+    spied,
+    warnings_of,
+)
 
 import bridge
 from tests import drawing
@@ -163,8 +172,8 @@ def test_a_repeated_call_still_warns_and_follows_a_new_policy():
     a = np.full((50, 50), 300, "f2")
     with bridge.install("simd"):
         for _ in range(2):
-            with pytest.warns(RuntimeWarning, match="overflow"):
-                a @ a
+            issued = [warning[:2] for warning in warnings_of(lambda: a @ a)]
+            assert issued == [(RuntimeWarning, "overflow encountered in matmul")] * NUMPY_WARNS
         with bridge.install("webgpu", strict=True), pytest.raises(bridge.BackendUnavailable):
             a @ a
 
