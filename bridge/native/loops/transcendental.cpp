@@ -60,6 +60,15 @@ HOT void each_power(char *const *data, const Py_ssize_t *steps, Py_ssize_t first
     *(double *)(data[2] + i * steps[2]) = one_power(*(double *)(data[0] + i * steps[0]), *(double *)(data[1] + i * steps[1]));
 }
 
+// Newer releases take the root for one exponent of a half, which shows in the sign that −0 keeps.
+template <class T> bool numpy_takes_the_root(const Hook *hook) {
+  T x = -0.0, y = 0.5, result;
+  char *data[] = {(char *)&x, (char *)&y, (char *)&result};
+  Py_ssize_t size = 1, steps[] = {sizeof(T), 0, sizeof(T)};
+  ((Loop *)hook->saved)(data, &size, steps, nullptr);
+  return __builtin_signbit(result);
+}
+
 template <class T> Outcome power(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
   if (!steps[1] && sizes[0]) {
     T y = *(T *)data[1];
@@ -68,8 +77,7 @@ template <class T> Outcome power(const Hook *hook, char **data, const Py_ssize_t
     auto raise = y == 2 ? map<Square, T> : y == 3 ? map<WholePower<3>, T> : y == 4 ? map<WholePower<4>, T>
                : y == -1 ? map<Reciprocal, T> : nullptr;
     if (raise) return raise(hook, unary, sizes, unary_steps);
-    // Releases differ on −0 and −∞ to the power of one half.
-    if (sizeof(T) == 8 || y == 0.5f || y == 0 || y == 1) return PASSED;
+    if (y == 0.5f ? numpy_takes_the_root<T>(hook) : sizeof(T) == 8 || y == 0 || y == 1) return PASSED;
   }
   if constexpr (sizeof(T) == 4) return map<Power, T>(hook, data, sizes, steps);
   for (Py_ssize_t done = 0; done < sizes[0]; done += 1024) each_power(data, steps, done, min(done + 1024, sizes[0]));

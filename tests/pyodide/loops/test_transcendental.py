@@ -173,3 +173,10 @@ def test_one_exponent_gives_what_an_array_of_them_does(dtype, exponent, rng):
     with bridge.install():
         assert_same_bits(np.power(x, exponent), np.power(x, np.full_like(x, exponent)))
         assert_same_bits(np.power(2, x), np.power(np.full_like(x, 2), x))
+
+
+def test_the_power_of_a_half_keeps_this_numpys_edges(dtype):
+    x = np.array([-0.0, 0, -np.inf, np.inf, -4, 4, np.nan] * 20, dtype)
+    expected = np.power(x, 0.5)
+    with bridge.install():
+        assert_same_bits(np.power(x, 0.5), expected)
