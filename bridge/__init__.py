@@ -11,7 +11,7 @@ if np.__version__.startswith("1."):
         "its release 0.27."
     )
 
-from bridge import aio
+from bridge import adapters, aio
 from bridge.benchmark import benchmark
 from bridge.core.counters import stats
 from bridge.core.errors import (
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from bridge.buffers.share import share
     from bridge.gpu.pool import gpu_pool
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported at first use, so that `install()` does not pay for them.
 _DEFERRED = {
@@ -65,6 +65,7 @@ __all__ = [
     "DeviceLost",
     "FallbackWarning",
     "GPUArray",
+    "adapters",
     "aio",
     "array_api",
     "benchmark",

@@ -70,7 +70,7 @@ async def use(ort: Any | str, *, provider: str = "wasm") -> None:
     if provider == "webgpu" and library.gpu() is None:
         raise BackendUnavailable(f"ONNX Runtime has no GPU here. {library.gpu_absence}")
     routed = _Backend(library, provider)
-    await routed.prepare()
+    await wait_for(routed.prepare())
     backends.register(routed)
 
 

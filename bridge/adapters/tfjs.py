@@ -124,10 +124,10 @@ async def use(tf: Any | str | Sequence[str], *, backend: str | None = None) -> N
     if js.place() == "webgpu":
         is_first = had_device and (js.holdsTensors() or gpu_device.current() is None)
         is_first = is_first and not gpu_device.wrapping(js.device()).lost
-        await startup.start(js.device() if is_first else None)
+        await wait_for(startup.start(js.device() if is_first else None))
     library = _Tfjs(js)
     routed = _Backend(library)
-    await routed.prepare()
+    await wait_for(routed.prepare())
     _registered = library
     backends.register(routed)
 

@@ -2,16 +2,15 @@
 
 import functools
 import math
-from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bridge.adapters import simd
 from bridge.core import javascript, native
 from bridge.core.backends import Backend, Reason, register
-from bridge.core.waiting import Steps
+from bridge.core.waiting import Steps, next_task
 from bridge.products.descriptor import RESULT_TYPES, describe
 from bridge.products.normal_form import Geometry, Product
-from bridge.routing import costs
+from bridge.routing import costs, scopes
 
 if TYPE_CHECKING:
     from bridge.adapters._threads.cutting import Cut
@@ -62,7 +61,6 @@ class Threads(Backend[Geometry, Product]):
     min_useful_flops = costs.MIN_THREADED_FLOPS
 
     def __init__(self) -> None:
-        self.callers_limit: Callable[[], int | None] = lambda: None
         self._seconds_missed = 0.0
         self._has_pool = False
 
@@ -71,7 +69,8 @@ class Threads(Backend[Geometry, Product]):
         return True
 
     def _most_workers(self) -> int:
-        return min(self.callers_limit() or _MAX_BY_DEFAULT, _cores())
+        policy = scopes.policy()
+        return min((policy and policy.threads) or _MAX_BY_DEFAULT, _cores())
 
     def _route(self, form: Geometry) -> _Route | None:
         """None for a product that stays on the calling thread."""
@@ -87,7 +86,7 @@ class Threads(Backend[Geometry, Product]):
     def _is_running(self) -> bool:
         return self._has_pool and bool(_pool().running)
 
-    def start_for(self, form: Geometry, named: bool) -> Awaitable[Any] | None:
+    def start_for(self, form: Geometry, named: bool) -> Steps[None] | None:
         if named or self._is_running() or self.absence() or self.refusal(form, named):
             return None
         route = self._route(form)
@@ -99,10 +98,8 @@ class Threads(Backend[Geometry, Product]):
             self._started_pool().start(route.workers)
         if not (self._has_pool and _pool().size):
             return None
-        import asyncio
-
         # A worker needs a few turns of the event loop to start, and `simd` would allow none.
-        return asyncio.sleep(0)
+        return next_task()
 
     def absence(self) -> Reason | None:
         if (why := native.why_missing()) is not None:

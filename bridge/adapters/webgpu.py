@@ -1,8 +1,5 @@
 """The `webgpu` backend: upload, multiply and download."""
 
-from collections.abc import Awaitable
-from typing import Any
-
 from bridge.core import native
 from bridge.core.backends import Backend, Reason, register
 from bridge.core.dtypes import FLOAT32, FLOAT64
@@ -25,7 +22,7 @@ class WebGpu(Backend[Geometry, Product]):
     def waits(self) -> bool:
         return True
 
-    def start_for(self, form: Geometry, named: bool) -> Awaitable[Any] | None:
+    def start_for(self, form: Geometry, named: bool) -> Steps[None] | None:
         if not device.needs_start():
             return None
         self._flops_seen += form.flops

@@ -11,22 +11,17 @@ from bridge.array.graph import evaluation, recorder
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core import javascript
 from bridge.core.arguments import as_shape
-from bridge.core.counters import counted
-from bridge.core.waiting import Steps, block_on, can_block, require_blocking
+from bridge.core.waiting import block_on, require_blocking
 from bridge.gpu import device, startup
 from bridge.gpu.queue import Queue, Storage
 from bridge.gpu.view import View, check_fits
-
-
-def _starting() -> Steps[None]:
-    yield startup.start()
 
 
 def current_queue() -> Queue:
     """That of the GPU in use, which is started here if need be."""
     if device.needs_start():
         require_blocking("The GPU must start first", "Run `await bridge.ready()`.")
-        block_on(_starting())
+        block_on(startup.start())
     return device.require().resident
 
 
@@ -51,9 +46,6 @@ def to_gpu(array: Any, *, dtype: Any = None) -> GPUArray:
     host = np.asarray(array) if hasattr(array, "dtype") else np.asarray(array, dtype)
     operands.storable(host.dtype)
     kind = operands.storable(operands.narrowed(host.dtype) if dtype is None else dtype)
-    if device.needs_start() and can_block():
-        # Other tasks run while the GPU starts.
-        host = counted(host.copy("K"))
     queue = current_queue()
     check_fits(queue, kind, host.shape)
     return GPUArray._of_view(evaluation.contiguous(operands.send(queue, host, kind)))

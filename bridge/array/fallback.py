@@ -1,6 +1,5 @@
 """Gives the right answer through the CPU where the GPU has no way to."""
 
-import dis
 from collections.abc import Callable
 from time import perf_counter
 from types import FrameType
@@ -21,7 +20,7 @@ warned: set[str] = set()
 
 
 def _bytes_of(array: Array) -> Array:
-    return array.reshape(-1).view(np.uint8)
+    return array.ravel("K").view(np.uint8)
 
 
 class _Visit:
@@ -38,8 +37,8 @@ class _Visit:
 
     def download(self) -> Steps[None]:
         yield reading.will_wait(self._what)
-        self.hosts = yield from reading.read([array._view() for array in self.arrays])
-        self._originals = [host.copy() for host in self.hosts]
+        self.hosts = yield from reading.read_in_order([array._view() for array in self.arrays])
+        self._originals = [host.copy("K") for host in self.hosts]
         self._host_of = {}
         for array, host in zip(self.arrays, self.hosts, strict=True):
             host.flags.writeable = array._writable
@@ -65,8 +64,9 @@ class _Visit:
         view = operands.send(self._queue, value, operands.narrowed(value.dtype.newbyteorder("=")))
         # NumPy's view would pass writes on. Our copy cannot, so it refuses them.
         is_view = any(np.may_share_memory(value, host) for host in self.hosts)
+        is_scalar = isinstance(value, np.generic)
         return type(self.arrays[0])._of_view(
-            evaluation.contiguous(view), not is_view, isinstance(value, np.generic)
+            view, is_scalar or (value.flags.writeable and not is_view), is_scalar
         )
 
 
@@ -94,25 +94,27 @@ def on_cpu(
     return returned
 
 
-def _asks_for_an_ndarray(frame: FrameType) -> bool:
-    """Whether the frame, outside NumPy, is calling `asarray` or its like by name."""
-    if frame.f_globals.get("__name__", "").startswith("numpy."):
-        return False
-    *earlier, call = (x for x in dis.get_instructions(frame.f_code) if x.offset <= frame.f_lasti)
-    if not (call.opname.startswith("CALL") and (whole := call.positions)):
-        return False
-    # The expression that gives the function starts where the call does.
-    names = [
-        x.argval
-        for x in earlier
-        if isinstance(x.argval, str) and x.positions and x.positions.col_offset == whole.col_offset
-    ]
-    return any(name in ("array", "asarray", "asanyarray") for name in names[-1:])
+def _demands_writing(caller: FrameType | None) -> bool:
+    """`np.require` would replace a read-only array by a copy, and so lose the writes."""
+    is_require = caller is not None and caller.f_code is np.require.__code__
+    return is_require and "W" in ((caller and caller.f_locals["requirements"]) or ())
 
 
-def list_if_unasked(caller: FrameType | None, array: Array, seconds: float) -> None:
-    if caller is not None and not _asks_for_an_ndarray(caller):
-        place = f"{caller.f_code.co_filename}, line {caller.f_lineno}"
-        detail = f"NumPy downloaded a GPUArray for a call that it does not hand over ({place})."
-        note = profiling.Note("numpy", "fallback", detail)
-        profiling.record("download", note, (array.shape,), array.dtype, seconds)
+def converted(array: Resident, dtype: Any, copy: bool | None, caller: FrameType | None) -> Array:
+    """For `__array__`. Where NumPy would give the array's own memory, the copy is read-only."""
+    if copy is not None and not copy:
+        raise ValueError("A GPUArray cannot become an ndarray without a copy.")
+    is_new = copy or array._is_scalar or (dtype is not None and dtype != array._dtype)
+    if not is_new and array._writable and _demands_writing(caller):
+        raise ValueError("An ndarray cannot write to a GPUArray. np.array(x) is a writable copy.")
+    started, host = perf_counter(), reading.read_now(array._view(), in_order=True)
+    if profiling.active:
+        place = f" ({caller.f_code.co_filename}, line {caller.f_lineno})" if caller else ""
+        note = profiling.Note("numpy", "fallback", f"NumPy downloaded a GPUArray{place}.")
+        profiling.record("download", note, (host.shape,), host.dtype, perf_counter() - started)
+    if is_new:
+        return np.asarray(host, dtype)
+    # The flag of a view cannot be set again while that of its base is off.
+    view: Any = host.view()
+    view.flags.writeable = view.base.flags.writeable = False
+    return np.asarray(view)

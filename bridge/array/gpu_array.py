@@ -5,26 +5,26 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Collection, Iterator
-from time import perf_counter
-from types import ModuleType
+from types import CodeType, FrameType, ModuleType
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from bridge.array import fallback, operands, reading, recall
+from bridge.array import fallback, operands, picking, reading, recall
 from bridge.array.dispatch import NeedsCpu, implementations, takes_like
-from bridge.array.graph import evaluation, recorder
+from bridge.array.graph import recorder
 from bridge.array.operators import Operators
 from bridge.array.resident import Resident
-from bridge.core import profiling
+from bridge.core.counters import counted
 from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.errors import BackendUnavailable, BridgeError, CopyRequired
-from bridge.core.waiting import Steps, block_on, can_block, wait_for
+from bridge.core.pausing import can_block
+from bridge.core.waiting import Steps, block_on, wait_for
 from bridge.products.request import overrides_ufuncs
 
 # These methods are NumPy's functions of the same name, with the array as the first argument.
 _FUNCTION_METHODS = frozenset(
-    "all any argmax argmin argpartition argsort clip conj conjugate cumprod cumsum diagonal dot "
+    "all any argmax argmin argpartition argsort clip cumprod cumsum diagonal dot "
     "max mean min nonzero prod ravel repeat round searchsorted squeeze std sum swapaxes take trace "
     "var".split()
 )
@@ -71,9 +71,23 @@ def _call_ufunc(key: tuple[np.ufunc, str], args: Any, kwargs: Any) -> Any:
     return _call(key, operands.weakened(args) if key[1] == "__call__" else args, kwargs)
 
 
-def _copy(key: Any, args: Any, kwargs: Any) -> Any:
-    (array,) = args
-    return array._of_view(evaluation.copy(array._view()), scalar=array._is_scalar)
+def _place_of(frame: FrameType | None) -> tuple[CodeType, int] | None:
+    return frame and (frame.f_code, frame.f_lasti)
+
+
+# The instruction that last took the length of an array with rows.
+_measured_at: list[object] = [None]
+
+
+def _refuse_shuffle(array: Resident, value: Any, caller: FrameType | None) -> None:
+    """NumPy's swaps views of the rows, and so would duplicate them. Only a compiled function can
+    take an array's length and then assign to it, within one instruction of its caller."""
+    is_own_row = isinstance(value, Resident) and value._storage is array._storage
+    if is_own_row and _place_of(caller) == _measured_at[0]:
+        raise TypeError(
+            "NumPy's shuffle cannot swap the rows of a GPUArray. Use "
+            "bridge.random.default_rng().shuffle(x), or x[...] = x[rng.permutation(len(x))]."
+        )
 
 
 class GPUArray(Resident, Operators):
@@ -132,7 +146,7 @@ class GPUArray(Resident, Operators):
 
     def release(self) -> None:
         """Let go of the memory now. Views and results that need it keep it for themselves."""
-        self._storage = None
+        self._storage = self._origin = None
 
     # ---- Waiting for the GPU ----
 
@@ -145,12 +159,7 @@ class GPUArray(Resident, Operators):
         return reading.read_now(self._view())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        if copy is not None and not copy:
-            raise ValueError("A GPUArray cannot become an ndarray without a copy.")
-        started, array = perf_counter(), self.numpy()
-        if profiling.active:
-            fallback.list_if_unasked(sys._getframe().f_back, array, perf_counter() - started)
-        return np.asarray(array, dtype)
+        return fallback.converted(self, dtype, copy, sys._getframe().f_back)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12"):
@@ -167,14 +176,18 @@ class GPUArray(Resident, Operators):
         /,
         *,
         stream: None = None,
+        max_version: tuple[int, int] | None = None,
         dl_device: Any = None,
         copy: bool | None = None,
-        **options: Any,
     ) -> Any:
         """DLPack cannot name a browser's buffer, so this is always a copy on the CPU."""
         if dl_device not in (None, _DLPACK_CPU) or (copy is not None and not copy):
             raise BufferError("A GPUArray can be exported only as a copy on the CPU.")
-        return self.numpy().__dlpack__(stream=stream, **options)
+        host = np.array(self)
+        if max_version is None:
+            return host.__dlpack__(stream=stream)
+        # NumPy flags a capsule as copied only if it has made the copy itself.
+        return counted(host).__dlpack__(stream=stream, max_version=max_version, copy=True)
 
     def _for_scalar(self) -> Array:
         """Spares the download where NumPy is going to refuse anyway."""
@@ -261,15 +274,25 @@ class GPUArray(Resident, Operators):
         return _steps(key, args, kwargs, only_gpu)
 
     def __getitem__(self, key: Any) -> Any:
-        return recall.call(self, _call, operator.getitem, (self, key), {})
+        result = recall.call(self, _call, operator.getitem, (self, key), {})
+        if not result._form.writable:
+            picking.note(result, self, key)
+        return result
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        recall.call(self, _call, operator.setitem, (self, key, value), {})
+        if type(key) is int:
+            _refuse_shuffle(self, value, sys._getframe().f_back)
+        if picking.origin_of(self):
+            picking.write_back(self, lambda copy: operator.setitem(copy, key, value))
+        else:
+            recall.call(self, _call, operator.setitem, (self, key, value), {})
 
     def __len__(self) -> int:
-        if not self._shape:
+        if not (shape := self._form.shape):
             raise TypeError("len() of unsized object")
-        return self._shape[0]
+        if len(shape) > 1:
+            _measured_at[0] = _place_of(sys._getframe().f_back)
+        return shape[0]
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
@@ -313,16 +336,20 @@ class GPUArray(Resident, Operators):
             raise ValueError("fill takes one value.")
         self[...] = value
 
-    def copy(self, order: str = "C") -> Self:
-        """A new array. It is in C order, as every new GPUArray is."""
-        copied: Self = recall.call(self, _copy, np.ndarray.copy, (self,), {})
+    def conjugate(self, *out: Any) -> Any:
+        return np.conjugate(self, *out) if out or self._dtype.kind == "c" else self
+
+    conj = conjugate
+
+    def copy(self, order: Any = "C") -> Self:
+        copied: Self = recall.call(self, _call, np.ndarray.copy, (self, order), {})
         return copied
 
     def __copy__(self) -> Self:
-        return self.copy()
+        return self.copy("K")
 
     def __deepcopy__(self, memo: object) -> Self:
-        return self.copy()
+        return self.copy("K")
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A GPUArray cannot be pickled. Pickle its numpy() instead.")

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from bridge.array import picking
+
 _ARITHMETIC = {
     "add": np.add, "sub": np.subtract, "mul": np.multiply, "matmul": np.matmul,
     "truediv": np.divide, "floordiv": np.floor_divide, "mod": np.remainder, "pow": np.power,
@@ -64,8 +66,13 @@ def _forward(name: str, mirror: str) -> Callable[[Operators, Any], Any]:
 def _in_place(name: str) -> Callable[[Operators, Any], Any]:
     write = getattr(NDArrayOperatorsMixin, name)
 
-    def operator(self: Operators, other: Any) -> Any:
-        return NotImplemented if self._is_scalar or self._ranks_below(other) else write(self, other)
+    def operator(self: Any, other: Any) -> Any:
+        if self._is_scalar or self._ranks_below(other):
+            return NotImplemented
+        if picking.origin_of(self):
+            picking.write_back(self, lambda copy: write(copy, other))
+            return self
+        return write(self, other)
 
     return operator
 

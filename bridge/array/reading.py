@@ -45,10 +45,20 @@ def read(views: Sequence[View]) -> Steps[list[Array]]:
     return arrays
 
 
+def read_in_order(views: Sequence[View]) -> Steps[list[Array]]:
+    """The same with their axes ordered in memory as they are on the GPU."""
+    orders = [evaluation.order_kept(view) for view in views]
+    arrays = yield from read([x.permuted(order) for x, order in zip(views, orders, strict=True)])
+    return [
+        x if order == tuple(sorted(order)) else x.transpose(np.argsort(order))
+        for x, order in zip(arrays, orders, strict=True)
+    ]
+
+
 def will_wait(what: str) -> WillWait:
     return WillWait(f"{what} must wait for the GPU", "Get the ndarray with `await x.read()`.")
 
 
-def read_now(view: View) -> Array:
+def read_now(view: View, in_order: bool = False) -> Array:
     require_blocking(*will_wait("Reading a GPUArray"))
-    return block_on(read([view]))[0]
+    return block_on((read_in_order if in_order else read)([view]))[0]

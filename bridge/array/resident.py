@@ -38,10 +38,12 @@ _forms: weakref.WeakValueDictionary[tuple[Any, ...], Form] = weakref.WeakValueDi
 
 
 class Resident:
-    __slots__ = ("__weakref__", "_form", "_storage")
+    __slots__ = ("__weakref__", "_form", "_origin", "_storage")
 
     _form: Form
     _storage: Storage | None
+    # Only some arrays have one; see picking.py.
+    _origin: Any
 
     @classmethod
     def _of_view(cls, view: View, writable: bool = True, scalar: bool = False) -> Self:
@@ -58,9 +60,9 @@ class Resident:
     def _of_node(cls, queue: Queue, node: Node, scalar: bool = True) -> Self:
         """Takes over the node. If that is a view already, no other array may have its storage."""
         # A broadcast view would pass one element's write on to the others.
-        is_own = isinstance(node, View) and node.is_contiguous
-        view = evaluation.materialise(queue, node) if is_own else evaluation.compute(queue, node)
-        return cls._of_view(view, True, scalar)
+        if not (isinstance(node, View) and node.is_contiguous):
+            node = evaluation.compute(queue, node, evaluation.order_kept(node))
+        return cls._of_view(node, True, scalar)
 
     @property
     def _dtype(self) -> DType:

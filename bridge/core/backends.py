@@ -1,7 +1,7 @@
 """What a backend must answer, and the registry of those that are present."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from bridge.core.dtypes import Array, DType
@@ -47,7 +47,7 @@ class Backend(ABC, Generic[Form, Work]):
         """Whether a product suspends its caller."""
         return False
 
-    def start_for(self, form: Form, named: bool) -> Awaitable[Any] | None:
+    def start_for(self, form: Form, named: bool) -> Steps[None] | None:
         """Something to wait for before this product is priced, if it is worth the wait."""
         return None
 

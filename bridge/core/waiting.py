@@ -1,10 +1,14 @@
-"""Code that may wait is written once, as a generator of awaitables, and driven either way."""
+"""Code that may wait is written once, as a generator of promises, and driven either way.
 
-from collections.abc import Awaitable, Callable, Generator
+The promises are JavaScript's own, since the event loop stands still during a pause.
+"""
+
+from collections.abc import Awaitable, Generator
 from typing import Any, NamedTuple, TypeVar, cast
 
+from bridge.core import javascript
 from bridge.core.errors import BackendUnavailable
-from bridge.core.host import is_pyodide
+from bridge.core.pausing import can_block, has_jspi, pause_for
 
 T = TypeVar("T")
 
@@ -19,24 +23,14 @@ class WillWait(NamedTuple):
 Steps = Generator[Awaitable[Any] | WillWait, Any, T]
 
 
-def _find_jspi() -> tuple[Callable[[], bool], Callable[[Awaitable[Any]], Any] | None]:
-    if is_pyodide():
-        from pyodide import ffi
-
-        if hasattr(ffi, "can_run_sync"):
-            return ffi.can_run_sync, ffi.run_sync
-    return bool, None
+def promised(owner: Any, method: str, *args: Any) -> Any:
+    """Call a JavaScript method. A plain call would turn its promise into an asyncio future."""
+    return javascript.module("waiting/tasks").call(owner, method, *args).result
 
 
-can_block, _run_sync = _find_jspi()
-
-
-def has_jspi() -> bool:
-    if _run_sync is None:
-        return False
-    import pyodide_js
-
-    return bool(getattr(pyodide_js._module, "jspiSupported", False))
+def next_task() -> Steps[None]:
+    """Let JavaScript's event loop turn once."""
+    yield javascript.module("waiting/tasks").nextTask().result
 
 
 def why_not_block() -> str:
@@ -55,7 +49,7 @@ def _block(pending: Awaitable[Any] | WillWait, what: str, instead: str) -> Any:
         require_blocking(*pending)
         return None
     require_blocking(what, instead)
-    return cast(Callable[[Awaitable[Any]], Any], _run_sync)(pending)
+    return pause_for(pending)
 
 
 def block_on(steps: Steps[T], what: str = "This must wait", instead: str = "") -> T:

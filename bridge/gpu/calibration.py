@@ -9,7 +9,7 @@ import numpy as np
 from bridge.core import javascript
 from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, Array
-from bridge.core.waiting import wait_for
+from bridge.core.waiting import Steps, promised
 from bridge.gpu.device import Gpu
 from bridge.gpu.products import gemm
 from bridge.gpu.products.schedule import SMALL_TILE, TILES, Scheduler, Speed, Tile
@@ -37,12 +37,12 @@ def _believed(wall: float, stamped: float) -> tuple[float, float]:
     return max(wall, _TICK), _WALL_SECONDS
 
 
-async def _round_trip(queue: Queue, work: Callable[[], Storage], target: Array) -> float:
+def _round_trip(queue: Queue, work: Callable[[], Storage], target: Array) -> Steps[float]:
     """The first runs also allocate."""
     times = []
     for _ in range(5):
         started = perf_counter()
-        await wait_for(queue.read([(work(), 0, target)]))
+        yield from queue.read([(work(), 0, target)])
         times.append(perf_counter() - started)
     return min(times)
 
@@ -61,52 +61,54 @@ class _Products:
         gemm.multiply_on(tile, a, b, c, repeats)
         return c
 
-    async def seconds(self, tile: Tile, sizes: tuple[int, int, int, int]) -> float:
+    def seconds(self, tile: Tile, sizes: tuple[int, int, int, int]) -> Steps[float]:
         """For each tile of the result."""
         times: list[float] = []
         repeats, good_runs = 1, 0
         while good_runs < 2 and len(times) < _MAX_RUNS:
             result = self.queue(tile, sizes, repeats)
-            clocks = await self._stopwatch.time(self._queue.js, self._queue.take())
+            clocks = yield promised(self._stopwatch, "time", self._queue.js, self._queue.take())
             taken, wanted = _believed(*clocks)
             times.append(taken / repeats)
             good_runs += taken >= wanted / 2 or repeats == _MAX_REPEATS
             repeats = int(np.clip(wanted / times[-1], 1, _MAX_REPEATS))
         return min(times) * tile.rows * tile.cols / result.size
 
-    async def speed(self, tile: Tile, count: int) -> Speed:
-        deep = await self.seconds(tile, (count, _SIDE, _DEEP, _SIDE))
-        shallow = await self.seconds(tile, (count, _SIDE, _SHALLOW, _SIDE))
-        alone = await self.seconds(tile, (1, tile.rows, _ALONE, tile.cols))
+    def speed(self, tile: Tile, count: int) -> Steps[Speed]:
+        deep = yield from self.seconds(tile, (count, _SIDE, _DEEP, _SIDE))
+        shallow = yield from self.seconds(tile, (count, _SIDE, _SHALLOW, _SIDE))
+        alone = yield from self.seconds(tile, (1, tile.rows, _ALONE, tile.cols))
         busy = max(deep - shallow, deep / 2) / (_DEEP - _SHALLOW)
         return Speed(max(shallow - busy * _SHALLOW, 0.0), busy, alone / _ALONE)
 
 
-async def _measure(gpu: Gpu, queue: Queue) -> None:
+def _measure(gpu: Gpu, queue: Queue) -> Steps[None]:
     data, word = np.full((_SIDE, _SIDE), 1 / 3, FLOAT32), np.empty(1, FLOAT32)
     square = upload(queue, data)
     products = _Products(square)
     # Reading these waits for the compiler.
     samples = [products.queue(tile, (1, 128, 16, 128), 1) for tile in TILES]
-    await wait_for(queue.read([(sample.storage, 0, word) for sample in samples]))
-    rough = await products.seconds(SMALL_TILE, (1, _SIDE, _DEEP, _SIDE))
+    yield from queue.read([(sample.storage, 0, word) for sample in samples])
+    rough = yield from products.seconds(SMALL_TILE, (1, _SIDE, _DEEP, _SIDE))
     # Enough tiles to fill a large GPU many times over, but not to stall a small one.
     count = int(np.clip(1e-3 / (rough * 256), 1, 16))
-    speeds = {tile: await products.speed(tile, count) for tile in TILES}
+    speeds = {}
+    for tile in TILES:
+        speeds[tile] = yield from products.speed(tile, count)
 
-    latency = await _round_trip(queue, lambda: square.storage, word)
-    sending = await _round_trip(queue, lambda: queue.upload(data), word)
-    fetching = await _round_trip(queue, lambda: square.storage, data)
+    latency = yield from _round_trip(queue, lambda: square.storage, word)
+    sending = yield from _round_trip(queue, lambda: queue.upload(data), word)
+    fetching = yield from _round_trip(queue, lambda: square.storage, data)
     up, down = (
         data.nbytes / max(taken - latency, taken / 4, 1e-4) for taken in (sending, fetching)
     )
     gpu.scheduler, gpu.link = Scheduler(speeds), Link(latency, up, down)
 
 
-async def calibrate(gpu: Gpu) -> None:
+def calibrate(gpu: Gpu) -> Steps[None]:
     """A device that fails here keeps its cautious defaults, and `info()` says why."""
     with closing(Queue(gpu, counted=False)) as queue:
         try:
-            await _measure(gpu, queue)
+            yield from _measure(gpu, queue)
         except Declined as declined:
             gpu.unmeasured = declined.reason.detail

@@ -1,16 +1,17 @@
 """Collects GPU work in Python, and hands it to bridge/js/gpu/stream.js in batches."""
 
-import asyncio
+import functools
 import itertools
 import json
 import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from bridge.core import native
+from bridge.core import interrupts, javascript, native
 from bridge.core.backends import Declined
 from bridge.core.counters import gauges, totals
 from bridge.core.dtypes import Array
+from bridge.core.interrupts import uninterrupted
 from bridge.core.waiting import Steps
 from bridge.gpu.program import Program, Run, Write
 from bridge.gpu.shader import Dispatch
@@ -33,6 +34,7 @@ class Storage:
 
     __slots__ = ("__weakref__", "nbytes", "number", "queue")
 
+    @uninterrupted
     def __init__(self, queue: "Queue", nbytes: int) -> None:
         self.queue, self.nbytes, self.number = queue, nbytes, next_number()
         queue.live_bytes += nbytes
@@ -47,6 +49,7 @@ class _Borrowed(Storage):
 
     __slots__ = ()
 
+    @uninterrupted
     def __init__(self, queue: "Queue", nbytes: int) -> None:
         self.queue, self.nbytes, self.number = queue, nbytes, next_number()
 
@@ -92,16 +95,21 @@ class Queue:
         self._uploaded_bytes, self._seconds = 0, 0.0
         self.flush_is_due = False
         self.live_bytes: int = 0
+        interrupts.guard()
         if counted:
             _open.add(self)
 
+    @uninterrupted
     def flush_when_idle(self) -> None:
-        def flush() -> None:
-            self.flush_is_due = False
-            self.flush()
+        from pyodide.ffi import create_once_callable
 
-        asyncio.get_event_loop().call_soon(flush)
+        javascript.module("waiting/tasks").inNextTask(create_once_callable(self._flush_now_idle))
         self.flush_is_due = True
+
+    @uninterrupted
+    def _flush_now_idle(self) -> None:
+        self.flush_is_due = False
+        self.flush()
 
     def add(self, command: str) -> None:
         self._commands.append(command)
@@ -114,6 +122,7 @@ class Queue:
         if not self.flush_is_due:
             self.flush_when_idle()
 
+    @uninterrupted
     def settle(self) -> None:
         """Turn all that has happened so far into commands."""
         dropped = self._dropped[:]
@@ -132,8 +141,10 @@ class Queue:
         self._uploaded_bytes, self._seconds = 0, 0.0
         return text
 
+    @uninterrupted
     def flush(self, now: bool = False) -> None:
         """With `now`, all is submitted on return, even if shaders must be compiled on the spot."""
+        interrupts.guard()
         if (commands := self.take()) != "[]" or now:
             self.js.push(commands, now)
 
@@ -199,7 +210,7 @@ class Queue:
     def _expose(self, storage: Storage) -> Storage:
         exposed, number = self.exposed, storage.number
         if number not in exposed:
-            exposed[number] = weakref.ref(storage, lambda _: exposed.pop(number))
+            exposed[number] = weakref.ref(storage, functools.partial(exposed.pop, number))
         return storage
 
     def lend(self, storage: Storage) -> Any:

@@ -1,37 +1,49 @@
 """Acquires a GPUDevice or adopts the page's, and has it measured."""
 
-from collections.abc import Awaitable
-from typing import TYPE_CHECKING, Any
+import contextlib
+import functools
+from typing import Any
 
 from bridge.core import javascript
 from bridge.core.errors import BackendUnavailable
+from bridge.core.waiting import Steps, promised
 from bridge.gpu import device
 from bridge.routing import costs, estimates
 
-if TYPE_CHECKING:
-    import asyncio
 
-_starting: "asyncio.Future[None] | None" = None
+class _Start:
+    """Whoever waits for a start carries it on, since its first caller may be cancelled or held."""
+
+    def __init__(self, steps: Steps[None]) -> None:
+        self._steps, self.promise = steps, next(steps, None)
+
+    def follow(self) -> Steps[None]:
+        while (promise := self.promise) is not None:
+            try:
+                resume = functools.partial(self._steps.send, (yield promise))
+            except Exception as error:
+                resume = functools.partial(self._steps.throw, error)
+            if promise is self.promise:
+                self.promise = None
+                with contextlib.suppress(StopIteration):
+                    self.promise = resume()
 
 
-def start(js_device: Any = None) -> Awaitable[None]:
+_latest: _Start | None = None
+
+
+def start(js_device: Any = None) -> Steps[None]:
     """Finding no GPU is not an error; see `device.absence`."""
-    import asyncio
-
-    global _starting
-    if js_device is not None or _starting is None or _starting.done():
-        _starting = asyncio.ensure_future(_start(js_device, _starting))
-    # Others may be waiting for the same start, so one caller's cancellation must not end it.
-    return asyncio.shield(_starting)
+    global _latest
+    while _latest is not None and _latest.promise is not None:
+        yield from _latest.follow()
+    _latest = _Start(_start(js_device))
+    yield from _latest.follow()
 
 
-async def _start(js_device: Any, earlier: "asyncio.Future[None] | None") -> None:
-    import asyncio
-
+def _start(js_device: Any) -> Steps[None]:
     from bridge.gpu.calibration import calibrate
 
-    if earlier is not None and not earlier.done():
-        await asyncio.wait([earlier])
     known = device.current()
     if known is not None and (js_device is None or known.js.device == js_device):
         return
@@ -42,13 +54,13 @@ async def _start(js_device: Any, earlier: "asyncio.Future[None] | None") -> None
         return
     if js_device is not None and not devices.isDevice(js_device):
         raise TypeError(f"device must be a GPUDevice, not {js_device!r}.")
-    found = await devices.open(js_device)
+    found = yield promised(devices, "open", js_device)
     if isinstance(found, str):
         device.use(found)
         return
     gpu = device.wrapping(found.device)
     if not (gpu.software or gpu.unfit) and gpu.link == costs.Link():
-        await calibrate(gpu)
+        yield from calibrate(gpu)
     if known is not None:
         known.js.trim()
     estimates.forget("webgpu")

@@ -1,6 +1,7 @@
 """An array's place within a GPU buffer."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -51,6 +52,14 @@ class View(NamedTuple):
         """With the last two axes swapped."""
         shape, strides = self.shape, self.strides
         return self.arranged(shape[:-2] + shape[:-3:-1], strides[:-2] + strides[:-3:-1])
+
+    def permuted(self, axes: Sequence[int]) -> Self:
+        shape, strides = (tuple(x[axis] for axis in axes) for x in (self.shape, self.strides))
+        return self.arranged(shape, strides)
+
+    def reversed(self) -> Self:
+        """With all its axes in the opposite order."""
+        return self.arranged(self.shape[::-1], self.strides[::-1])
 
     def along(self, axis: int, start: int, stop: int) -> Self:
         shape = (*self.shape[:axis], stop - start, *self.shape[axis + 1 :])

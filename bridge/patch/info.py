@@ -7,10 +7,12 @@ import numpy as np
 
 from bridge.core import backends, javascript, native, tables
 from bridge.core.host import is_pyodide
-from bridge.core.waiting import has_jspi
+from bridge.core.pausing import has_jspi
+from bridge.core.waiting import wait_for
 from bridge.gpu import device as gpu_device
 from bridge.gpu import startup
-from bridge.patch import families, hooks, scopes
+from bridge.patch import families, hooks
+from bridge.routing import scopes
 from bridge.routing.policy import Family
 
 
@@ -76,5 +78,5 @@ def info() -> Info:
 async def ready(device: Any = None) -> Info:
     """Wait for the GPU to start, or adopt the page's own `GPUDevice`. No GPU is no error."""
     if is_pyodide():
-        await startup.start(device)
+        await wait_for(startup.start(device))
     return Info()

@@ -4,27 +4,18 @@ import numbers
 from collections.abc import Iterable
 from typing import Self
 
-from bridge.adapters import threads as threads_backend
 from bridge.core import backends, native
 from bridge.core.arguments import as_integer
 from bridge.core.errors import warn_caller
 from bridge.core.host import ON_WASM
-from bridge.patch import families, hooks, scopes
-from bridge.routing import costs, rules
+from bridge.patch import families, hooks
+from bridge.routing import costs, rules, scopes
 from bridge.routing.policy import Family, Policy
 
 
 def _callers_table() -> rules.Table:
     chosen = scopes.policy()
     return rules.Table({}) if chosen is None else rules.table(chosen, families.products.has_loops())
-
-
-def _callers_threads() -> int | None:
-    chosen = scopes.policy()
-    return None if chosen is None else chosen.threads
-
-
-threads_backend.backend.callers_limit = _callers_threads
 
 
 def _follow_scopes() -> None:
@@ -81,7 +72,7 @@ def install(
     min_flops: float | None = None,
     strict: bool = False,
     verify: bool = False,
-    suspend: bool = True,
+    suspend: bool | None = None,
     only: Iterable[str] | None = None,
     threads: int | None = None,
 ) -> Installation:
@@ -91,7 +82,8 @@ def install(
     min_flops: NumPy keeps smaller products. 0 routes everything that a backend can take.
     strict: raise `BackendUnavailable` when the backend declines, instead of using the next best.
     verify: check each routed result against stock NumPy, and raise `BridgeError` if it is off.
-    suspend: let a product wait for the GPU or for workers, during which other asyncio tasks run.
+    suspend: let a product pause Python, to wait for the GPU or for workers. None allows that in a
+        worker or for a named backend. A plain call from JavaScript can run during a pause.
     only: some of "products", "linalg", "elementwise", "reductions", "sort" and "convolve".
     threads: the most workers to use. None follows the hardware, and 1 starts none.
     """
@@ -105,8 +97,8 @@ def install(
         thresholds = float(min_flops), float(min_flops)
     if threads is not None and (threads := as_integer(threads, "threads")) < 1:
         raise ValueError(f"threads must be 1 or more, or None, not {threads}.")
-    switches = bool(strict), bool(verify), bool(suspend)
-    policy = Policy(backend, *thresholds, *switches, _families_named(only), threads)
+    suspend, chosen = None if suspend is None else bool(suspend), _families_named(only)
+    policy = Policy(backend, *thresholds, bool(strict), bool(verify), suspend, chosen, threads)
     installation = Installation()
     if (why := native.why_missing()) is None:
         scopes.own().set(policy)

@@ -10,11 +10,16 @@ from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, block_on
 from bridge.products import request
 from bridge.products.request import Arguments, Keywords
-from bridge.routing import router
+from bridge.routing import router, scopes
 from bridge.routing.policy import Policy
 from bridge.routing.rules import Kept
 
-_AUTO = Policy()
+
+def _policy_for(backend: str) -> Policy:
+    if backend != "auto":
+        return Policy(backend, 0, 0, strict=True)
+    installed = scopes.policy()
+    return Policy(suspend=None if installed is None else installed.suspend)
 
 
 def _as_array(value: Any) -> Any:
@@ -52,7 +57,7 @@ def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool
     overrides = request.overrides_ufuncs if op == "matmul" else request.overrides_functions
     if owners := [type(x) for x in (*args, *_outputs(kwargs)) if overrides(x)]:
         return (yield from _hand_over(owners, function, args, kwargs, backend))
-    policy = _AUTO if backend == "auto" else Policy(backend, 0, 0, strict=True)
+    policy = _policy_for(backend)
     started, args_read = perf_counter(), tuple(map(_as_array, args))
     verdict = router.decide(op, args_read, kwargs, policy, has_loops=False)
     if not isinstance(verdict, Kept):

@@ -26,7 +26,7 @@ class Policy(NamedTuple):
     min_planned_flops: float = costs.MIN_PLANNED_FLOPS
     strict: bool = False
     verify: bool = False
-    suspend: bool = True
+    suspend: bool | None = None
     families: Family = ~Family(0)
     threads: int | None = None
 

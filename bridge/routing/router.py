@@ -56,9 +56,9 @@ def _start_backends(
                 continue
             if rules.why_not_wait(policy, awaited):
                 continue
-            if (pending := backend.start_for(step.geometry, named)) is not None:
+            if (starting := backend.start_for(step.geometry, named)) is not None:
                 unchanged = unchanged or tuple(map(snapshot, operands))
-                yield pending
+                yield from starting
     return unchanged or operands
 
 

@@ -12,8 +12,9 @@ import numpy as np
 from bridge.core import native
 from bridge.core.backends import Reason, registry
 from bridge.core.dtypes import FLOAT16
+from bridge.core.pausing import can_block, is_in_worker
 from bridge.core.profiling import Note
-from bridge.core.waiting import can_block, why_not_block
+from bridge.core.waiting import why_not_block
 from bridge.products import descriptor
 from bridge.products.normal_form import Geometry
 from bridge.products.plan import Plan
@@ -212,9 +213,19 @@ class Choice(NamedTuple):
 
 
 def why_not_wait(policy: Policy, awaited: bool) -> Reason | None:
-    if awaited or (policy.suspend and can_block()):
+    if awaited:
         return None
-    cause = why_not_block() if policy.suspend else "suspend=False was given"
+    if policy.suspend is False:
+        cause = "suspend=False was given"
+    elif not can_block():
+        cause = why_not_block()
+    elif policy.suspend or is_in_worker or policy.backend != "auto":
+        return None
+    else:
+        cause = (
+            "outside a worker, a plain call from JavaScript could run in the middle of it. Run "
+            "Python in a worker, or use install(suspend=True) if no such call can do harm"
+        )
     return Reason(
         "cannot-wait", f"The call cannot be suspended: {cause}. bridge.aio reaches every backend."
     )

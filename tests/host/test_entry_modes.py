@@ -1,12 +1,14 @@
 """The ways that a page can enter Python, and runtimes that lack something."""
 
+import json
+
 import pytest
 
 SETUP = """
 import numpy as np, bridge
-def run(backend, size=300):
+def run(backend, size=300, **options):
     a = np.ones((size, size), "f4")
-    with bridge.install(backend), bridge.profile() as seen:
+    with bridge.install(backend, **options), bridge.profile() as seen:
         assert (a @ a == size).all()
     return [seen.calls[0].backend, seen.calls[0].reason]
 """
@@ -52,8 +54,11 @@ def test_synchronous_and_asynchronous_entry(chromium, worker):
     browser.run(SETUP)
     assert browser.run("bridge.info().backends['webgpu']").startswith("not started: ")
     assert browser.run("run('webgpu')") == ["simd", "cannot-wait"]
-    assert browser.run_async("run('auto')") == ["simd", "gpu-not-started"]
-    assert browser.run_async("run('auto', 2048)")[1] == "software-gpu"
+    assert browser.run_async("run('auto')") == [
+        "simd",
+        "gpu-not-started" if worker else "cannot-wait",
+    ]
+    assert browser.run_async("run('auto', 2048, suspend=True)")[1] == "software-gpu"
     assert browser.run_async("run('webgpu')") == ["webgpu", "requested"]
     assert browser.run("bridge.info().jspi") is True
 
@@ -124,8 +129,50 @@ def test_a_page_that_forbids_workers(chromium):
     assert browser.run_async("run('threads')") == ["simd", "no-threads"]
     assert "Content-Security-Policy" in browser.run("bridge.info().backends['threads']")
     backend, detail = browser.run_async("""
-        with bridge.install(), bridge.profile() as seen:
+        with bridge.install(suspend=True), bridge.profile() as seen:
             np.ones((999, 999)) @ np.ones((999, 999))
         [seen.calls[0].backend, seen.calls[0].detail]
     """)
     assert (backend, "Content-Security-Policy" in detail) == ("simd", True)
+
+
+WORKER_WITH_LISTENERS = """
+const { boot } = await import("%s/page/boot.js");
+const heard = [];
+const listener = (name) => ({ data }) => heard.push([name, data, pyodide.runPython("is_within")]);
+self.onmessage = listener("onmessage");
+await boot({});
+pyodide.runPython("import bridge");
+const [added, removed] = [listener("added"), listener("removed")];
+for (const each of [added, removed]) self.addEventListener("message", each);
+self.removeEventListener("message", removed);
+await pyodide.runPythonAsync(`
+    import asyncio, js, numpy as np
+    a, is_within = np.ones((500, 500), "f4"), True
+    js.postMessage("started")
+    with bridge.install("threads", strict=True):
+        for _ in range(20):
+            a @ a
+    is_within = False
+`);
+while (heard.length < 4) await new Promise((resolve) => setTimeout(resolve, 5));
+postMessage(heard);
+"""
+
+
+def test_a_workers_messages_wait_for_the_end_of_a_pause(chromium):
+    browser = chromium(bare=True)
+    heard = browser.run_js(
+        f"const source = {json.dumps(WORKER_WITH_LISTENERS % browser.base_url)};"
+        """
+        const url = URL.createObjectURL(new Blob([source], {type: "text/javascript"}));
+        const worker = new Worker(url, {type: "module"});
+        return await new Promise((resolve, reject) => {
+            worker.onerror = (event) => reject(new Error(event.message));
+            worker.onmessage = ({data}) =>
+                data === "started" ? [1, 2].forEach((x) => worker.postMessage(x)) : resolve(data);
+        });
+        """,
+        pyodide_checks=False,
+    )
+    assert heard == [[name, data, False] for data in (1, 2) for name in ("onmessage", "added")]

@@ -4,7 +4,8 @@ import numpy as np
 from pyodide.code import run_js
 
 import bridge
-from bridge.core.waiting import can_block, wait_for
+from bridge.core.pausing import can_block
+from bridge.core.waiting import wait_for
 from bridge.routing import router
 from bridge.routing.policy import Policy
 

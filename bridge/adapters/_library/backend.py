@@ -14,7 +14,7 @@ from bridge.core import native
 from bridge.core.backends import Backend, Declined, Reason
 from bridge.core.counters import counted
 from bridge.core.dtypes import FLOAT32, Array
-from bridge.core.waiting import Steps, block_on, wait_for
+from bridge.core.waiting import Steps, block_on, promised
 from bridge.gpu import device, startup
 from bridge.gpu.device import Gpu
 from bridge.gpu.products.float_range import require_ordinary
@@ -73,13 +73,13 @@ class LibraryBackend(Backend[Geometry, Product]):
         self._trials[key] = yield from trial.run(self._multiply, self.dtypes, self.is_emulated())
         estimates.forget(self.name)
 
-    async def prepare(self) -> None:
+    def prepare(self) -> Steps[None]:
         if self.place == "webgpu" and device.needs_start():
-            await startup.start()
+            yield from startup.start()
         if self._findings() is None:
-            await wait_for(self._try_out())
+            yield from self._try_out()
 
-    def start_for(self, form: Geometry, named: bool) -> Awaitable[Any] | None:
+    def start_for(self, form: Geometry, named: bool) -> Steps[None] | None:
         lacks_device = self.place == "webgpu" and device.needs_start()
         return self.prepare() if lacks_device or self._findings() is None else None
 
@@ -148,7 +148,7 @@ class LibraryBackend(Backend[Geometry, Product]):
                     yield from self._multiply_on_gpu(gpu, scope, a, b, out)
                     return
                 tensors = [scope.own(self.library.from_heap(x, x.dtype, "")) for x in (a, b)]
-                product = yield js.multiply(scope, None, *tensors)
+                product = yield promised(js, "multiply", scope, None, *tensors)
                 js.toHeap(product, native.load().address(counted(out)), out.nbytes)
         except JsException as error:
             raise Declined("library-error", f"{self.library.title} failed: {error}") from None
@@ -159,7 +159,7 @@ class LibraryBackend(Backend[Geometry, Product]):
             tensors = [scope.own(self.library.allocate(gpu, x.dtype, x.shape)) for x in (a, b)]
             for tensor, array in zip(tensors, (a, b), strict=True):
                 queue.upload(array, into=js.bufferOf(tensor))
-            product = js.multiply(scope, queue.js, *tensors)
+            product = promised(js, "multiply", scope, queue.js, *tensors)
             if isinstance(product, Awaitable):
                 product = yield product
             storage = queue.borrow(js.bufferOf(product), from_library=True)

@@ -18,7 +18,7 @@ from bridge.core import backends, native
 from bridge.core.counters import counted, totals
 from bridge.core.dtypes import Array, DType
 from bridge.core.errors import BackendUnavailable
-from bridge.core.waiting import Steps
+from bridge.core.waiting import Steps, promised
 from bridge.gpu import device, startup
 from bridge.gpu.device import Gpu
 from bridge.gpu.view import View, check_fits
@@ -164,8 +164,8 @@ class Library(ABC):
         if facts["resident"]:
             return (yield from self._from_buffer(tensor, dtype, shape, destination))
         if destination == "gpu" and device.needs_start():
-            yield startup.start()
-        if (pending := self.js.fetch(tensor, awaited)) is not None:
+            yield from startup.start()
+        if (pending := promised(self.js, "fetch", tensor, awaited)) is not None:
             yield pending
         array = np.empty(shape, dtype)
         self.js.toHeap(tensor, native.load().address(counted(array)), array.nbytes)

@@ -11,7 +11,7 @@ from bridge.adapters._onnx import protobuf
 from bridge.adapters._onnx.outline import ExternalTensor, Outline, outline_of
 from bridge.adapters._onnx.runtime import off_heap
 from bridge.core import javascript
-from bridge.core.waiting import Steps
+from bridge.core.waiting import Steps, promised
 
 Source = bytes | bytearray | memoryview | str | os.PathLike[str]
 
@@ -37,7 +37,7 @@ def _download(title: str, *urls: str) -> Steps[Any]:
     from pyodide.ffi import JsException
 
     try:
-        return (yield javascript.module("libraries/ort").download(*urls))
+        return (yield promised(javascript.module("libraries/ort"), "download", *urls))
     except JsException as error:
         raise FileNotFoundError(
             f"{title} is no file, and could not be fetched. {error.message}"

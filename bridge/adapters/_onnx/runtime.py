@@ -10,6 +10,7 @@ from bridge.adapters._onnx import graph
 from bridge.core import javascript, native
 from bridge.core.counters import counted
 from bridge.core.dtypes import Array, DType
+from bridge.core.waiting import wait_for
 from bridge.gpu import device, startup
 from bridge.gpu.device import Gpu
 
@@ -60,7 +61,7 @@ class Ort(Library):
             self.gpu_absence = "ort.env.wasm.proxy keeps its device in another thread."
             return
         if self._gpu is None:
-            await startup.start(await self.js.runningDevice())
+            await wait_for(startup.start(await self.js.runningDevice()))
             if (ours := device.current()) is None:
                 self.gpu_absence = device.absence().detail
                 return
@@ -72,7 +73,7 @@ class Ort(Library):
                 return
             self._gpu = device.wrapping(self.js.device())
         if not self._gpu.lost:
-            await startup.start(self._gpu.js.device)
+            await wait_for(startup.start(self._gpu.js.device))
 
 
 # Every runtime that was ever registered keeps its sessions; the last is the one in use.

@@ -14,7 +14,7 @@ from bridge.adapters._onnx.arguments import PROVIDER_NAMES, Providers
 from bridge.adapters._onnx.files import Source
 from bridge.buffers import nesting
 from bridge.core.errors import BackendUnavailable, BridgeError, DeviceLost
-from bridge.core.waiting import Steps, block_on, require_blocking, wait_for
+from bridge.core.waiting import Steps, block_on, promised, require_blocking, wait_for
 
 _ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
 
@@ -46,7 +46,8 @@ def _setting_at_fault(js: Any, settings: dict[str, Any], message: str) -> Steps[
     for key, value in settings.items():
         alone = json.dumps({"executionProviders": ["wasm"], key: value})
         try:
-            js.release((yield js.create(runtime.off_heap(graph.matmul("float32")), alone)))
+            model = runtime.off_heap(graph.matmul("float32"))
+            js.release((yield promised(js, "create", model, alone)))
         except JsException as error:
             if error.message == message:
                 return "providers" if key == "executionProviders" else f"{key!r} in options"
@@ -153,8 +154,8 @@ class InferenceSession:
         js = self._library.js
         initializers = json.dumps([(x["name"], x["tag_at"]) for x in self._optional_inputs])
         try:
-            self._session = yield js.create(
-                model, json.dumps(settings), initializers, _in_javascript(data)
+            self._session = yield promised(
+                js, "create", model, json.dumps(settings), initializers, _in_javascript(data)
             )
         except JsException as error:
             fault = yield from _setting_at_fault(js, settings, error.message)
@@ -248,7 +249,9 @@ class InferenceSession:
             feeds = _in_javascript(dict(zip(fed, tensors, strict=True)))
             stream = self._gpu and self._gpu.resident.js
             try:
-                outputs = yield library.js.run(scope, stream, session, feeds, _in_javascript(names))
+                outputs = yield promised(
+                    library.js, "run", scope, stream, session, feeds, _in_javascript(names)
+                )
             except JsException as error:
                 self._check_device()
                 shapes = {name: list(array.shape) for name, (array, *_) in fed.items()}
@@ -287,4 +290,5 @@ class InferenceSession:
         if session is not None:
             self._library.js.release(session)
 
-    __del__ = release
+    def __del__(self) -> None:
+        self.release()

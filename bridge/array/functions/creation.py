@@ -1,5 +1,6 @@
-"""New arrays: `zeros_like` and its kin, and the functions that take `like=`."""
+"""New arrays: `zeros_like` and its kin, `astype`, and the functions that take `like=`."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,8 +8,10 @@ import numpy as np
 
 from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements, takes_like
+from bridge.array.functions import orders
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation, expression
+from bridge.array.graph.elements import ELEMENTS
 from bridge.core.arguments import as_shape
 from bridge.core.dtypes import INT32
 from bridge.gpu.queue import Queue
@@ -21,7 +24,13 @@ def counting(queue: Queue, count: int) -> GPUArray:
 
 @implements(np.full_like)
 def full_like(
-    a: GPUArray, fill_value: Any, dtype: Any = None, *, shape: Any = None, device: Any = None
+    a: GPUArray,
+    fill_value: Any,
+    dtype: Any = None,
+    order: Any = "K",
+    *,
+    shape: Any = None,
+    device: Any = None,
 ) -> GPUArray:
     operands.check_device(device)
     kind = operands.narrowed(a.dtype) if dtype is None else np.dtype(dtype)
@@ -31,19 +40,20 @@ def full_like(
     node = operands.node_of(a._queue, operands.as_operand(fill_value), kind)
     if expression.common_shape([node.shape, sizes]) != sizes:
         raise ValueError(f"could not broadcast input array from shape {node.shape} into {sizes}")
-    return GPUArray._of_view(evaluation.compute(a._queue, expression.spread(node, sizes)))
+    axes = orders.like(a, order, sizes)
+    return GPUArray._of_view(evaluation.compute(a._queue, expression.spread(node, sizes), axes))
 
 
-@implements(np.zeros_like, np.empty_like)
-def zeros_like(
-    a: GPUArray, dtype: Any = None, *, shape: Any = None, device: Any = None
-) -> GPUArray:
-    return full_like(a, False, dtype, shape=shape, device=device)
+def _register_like(value: bool, *functions: Callable[..., Any]) -> None:
+    @implements(*functions)
+    def filled(
+        a: GPUArray, dtype: Any = None, order: Any = "K", *, shape: Any = None, device: Any = None
+    ) -> GPUArray:
+        return full_like(a, value, dtype, order, shape=shape, device=device)
 
 
-@implements(np.ones_like)
-def ones_like(a: GPUArray, dtype: Any = None, *, shape: Any = None, device: Any = None) -> GPUArray:
-    return full_like(a, True, dtype, shape=shape, device=device)
+_register_like(False, np.zeros_like, np.empty_like)
+_register_like(True, np.ones_like)
 
 
 @implements(np.full)
@@ -58,17 +68,45 @@ def full(
 ) -> GPUArray:
     (value,) = operands.as_arrays([fill_value])
     kind = operands.narrowed(operands.dtype_of(value)) if dtype is None else dtype
-    return full_like(like, fill_value, kind, shape=as_shape(shape), device=device)
+    return full_like(like, fill_value, kind, order or "C", shape=as_shape(shape), device=device)
 
 
 @implements(np.zeros, np.empty)
 def zeros(shape: Any, dtype: Any = None, order: Any = "C", **place: Any) -> GPUArray:
-    return full(shape, 0.0, dtype, **place)
+    return full(shape, 0.0, dtype, order, **place)
 
 
 @implements(np.ones)
 def ones(shape: Any, dtype: Any = None, order: Any = "C", **place: Any) -> GPUArray:
-    return full(shape, 1.0, dtype, **place)
+    return full(shape, 1.0, dtype, order, **place)
+
+
+@implements(np.ndarray.astype)
+def astype(
+    a: GPUArray,
+    dtype: Any,
+    order: Any = "K",
+    casting: Any = "unsafe",
+    subok: Any = True,
+    copy: Any = True,
+) -> GPUArray:
+    target = np.dtype(dtype)
+    if target == a.dtype:
+        return a.copy(order or "K") if copy or not orders.is_kept(a, order) else a
+    if casting == "same_value" or target not in ELEMENTS:
+        raise NeedsCpu(f"the GPU does not convert {a.dtype} to {target}")
+    np.empty(0, a.dtype).astype(target, casting=casting)
+    node = operands.node_of(a._queue, a, target)
+    view = evaluation.compute(a._queue, node, orders.like(a, order))
+    return GPUArray._of_view(view, scalar=a._is_scalar)
+
+
+@implements(np.astype)
+def astype_function(
+    x: GPUArray, dtype: Any, /, *, copy: Any = True, device: Any = None
+) -> GPUArray:
+    operands.check_device(device)
+    return astype(x, dtype, copy=copy)
 
 
 def _register_upload(function: Callable[..., Any]) -> None:
@@ -76,23 +114,45 @@ def _register_upload(function: Callable[..., Any]) -> None:
     def made_on_the_heap(*args: Any, like: GPUArray, **kwargs: Any) -> Any:
         operands.check_device(kwargs.pop("device", None))
         if args and isinstance(args[0], GPUArray) and function in _CONVERSIONS:
-            return _converted(function is np.array, *args, **kwargs)
+            return _CONVERSIONS[function](*args, **kwargs)
         host = np.asarray(function(*args, **kwargs))
         dtype, given = operands.storable(host.dtype), [*args[1:], kwargs.get("dtype")]
         is_named = any(isinstance(x, type | str | np.dtype) for x in given)
         view = operands.send(like._queue, host, dtype if is_named else operands.narrowed(dtype))
-        return GPUArray._of_view(evaluation.contiguous(view))
+        return GPUArray._of_view(view, host.flags.writeable)
 
 
-def _converted(copies: bool, a: GPUArray, dtype: Any = None, *args: Any, **options: Any) -> Any:
-    copy = options.pop("copy", copies or None)
-    if args or options or (copy is False and dtype not in (None, a.dtype)):
-        raise NeedsCpu("these options are not supported on the GPU")
+def _converted(
+    a: GPUArray,
+    dtype: Any = None,
+    order: Any = None,
+    *,
+    copy: Any = None,
+    subok: Any = False,
+    ndmin: Any = 0,
+) -> Any:
     array = a[...] if a._is_scalar else a
-    return array.astype(a.dtype if dtype is None else dtype, copy=bool(copy))
+    result = array.astype(a.dtype if dtype is None else dtype, order or "K", copy=bool(copy))
+    if copy is False and result is not a:
+        raise ValueError("Unable to avoid copy while creating an array as requested.")
+    return result[(None,) * (ndmin - a.ndim)] if ndmin > a.ndim else result
 
 
-_CONVERSIONS = (np.array, np.asarray, np.asanyarray)
+def _required(a: GPUArray, dtype: Any = None, requirements: Any = None) -> Any:
+    np.require(np.empty(0), dtype, requirements)
+    flags = {name[0].upper() for name in requirements or ()}
+    lacks = ("W" in flags and not a._writable) or ("O" in flags and a.nbytes < a._form.nbytes)
+    return _converted(a, dtype, min(flags & {"C", "F"}, default=None), copy=lacks or None)
+
+
+_CONVERSIONS: dict[Any, Callable[..., Any]] = {
+    np.array: functools.partial(_converted, copy=True),
+    np.asarray: _converted,
+    np.asanyarray: _converted,
+    np.ascontiguousarray: functools.partial(_converted, order="C", ndmin=1),
+    np.asfortranarray: functools.partial(_converted, order="F", ndmin=1),
+    np.require: _required,
+}
 takes_like.update((np.full, np.zeros, np.empty, np.ones))
 for _name in (
     "arange array asanyarray asarray ascontiguousarray asfortranarray eye frombuffer fromfile "

@@ -102,12 +102,18 @@ def selection_of(array: GPUArray, key: Any) -> Selection:
     return Selection(source._view(), indexed, indexed[0].axis if adjacent else 0)
 
 
+def _gathered(array: GPUArray, parts: tuple[Any, ...], writable: bool = True) -> GPUArray:
+    view, may_be_scalar = selection_of(array, parts).gathered(), not _has_ellipsis(parts)
+    return GPUArray._of_view(view, writable or (may_be_scalar and not view.shape), may_be_scalar)
+
+
 @implements(operator.getitem)
 def getitem(array: GPUArray, key: Any) -> GPUArray:
     parts = _parts(key)
     if not is_basic_key(parts):
-        view = selection_of(array, parts).gathered()
-        return GPUArray._of_view(view, scalar=not _has_ellipsis(parts))
+        # See bridge/array/picking.py.
+        is_view = all(_is_basic(x) or (isinstance(x, GPUArray) and x._is_scalar) for x in parts)
+        return _gathered(array, parts, writable=not is_view)
     result = _sliced(array, parts)
     if result.shape or _has_ellipsis(parts):
         return result
@@ -122,7 +128,7 @@ def take(a: Any, indices: Any, axis: Any = None) -> GPUArray:
     source = a.ravel() if axis is None else a
     before = normalize_axis_index(axis or 0, source.ndim)
     positions = np.astype(index, np.intp) if (index := _as_index(indices)).dtype == BOOL else index  # type: ignore[arg-type]
-    return getitem(source, (*[slice(None)] * before, positions))
+    return _gathered(source, (*[slice(None)] * before, positions))
 
 
 def _key_along(array: Any, indices: Any, axis: int) -> tuple[Any, ...]:

@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.functions import orders
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation
 from bridge.core import native
@@ -150,9 +151,37 @@ def ravel(a: GPUArray, order: Any = "C") -> Any:
     return reshape(a, -1, order, copy=None if ordered._view().is_contiguous else True)
 
 
+@implements(np.ndarray.copy)
+def copy_method(a: GPUArray, order: Any = "C") -> GPUArray:
+    view = evaluation.compute(a._queue, a._view(), orders.like(a, order or "C"))
+    return GPUArray._of_view(view, scalar=a._is_scalar)
+
+
 @implements(np.copy)
 def copy(a: GPUArray, order: Any = "K", subok: Any = False) -> GPUArray:
-    return GPUArray._of_view(evaluation.copy(a._view()))
+    return GPUArray._of_view(copy_method(a, order or "K")._view())
+
+
+def _register_overlap(function: Callable[..., Any]) -> None:
+    @implements(function)
+    def overlap(a: Any, b: Any, /, *args: Any, **options: Any) -> Any:
+        if not (isinstance(a, GPUArray) and isinstance(b, GPUArray)):
+            # It may be `np.asarray(x)`, which NumPy's `permutation` must copy before it shuffles.
+            is_frozen = any(isinstance(x, np.ndarray) and not x.flags.writeable for x in (a, b))
+            return is_frozen and function is np.may_share_memory
+        views = a._view(), b._view()
+        if views[0].storage.number != views[1].storage.number or a._is_scalar or b._is_scalar:
+            return False
+        unit, shadows = min(a.itemsize, b.itemsize), []
+        for _, dtype, shape, strides, offset in views:
+            width = dtype.itemsize // unit
+            steps = [stride * width for stride in strides]
+            shadows.append(np.ndarray(shape, f"V{width}", _NOWHERE, offset * width, steps))
+        return function(*shadows, *args, **options)
+
+
+_register_overlap(np.shares_memory)
+_register_overlap(np.may_share_memory)
 
 
 def _register_part(function: Callable[..., Any], index: int) -> None:

@@ -161,29 +161,3 @@ def clip(
     except OverflowError:
         raise NeedsCpu(f"a bound is out of range for {dtype}") from None
     return deliver(queue, node, target)
-
-
-@implements(np.ndarray.astype)
-def astype(
-    a: GPUArray,
-    dtype: Any,
-    order: Any = "K",
-    casting: Any = "unsafe",
-    subok: Any = True,
-    copy: Any = True,
-) -> GPUArray:
-    target = np.dtype(dtype)
-    if target == a.dtype:
-        return a.copy() if copy else a
-    if casting == "same_value" or target not in ELEMENTS:
-        raise NeedsCpu(f"the GPU does not convert {a.dtype} to {target}")
-    np.empty(0, a.dtype).astype(target, casting=casting)
-    return GPUArray._of_node(a._queue, node_of(a._queue, a, target), a._is_scalar)
-
-
-@implements(np.astype)
-def astype_function(
-    x: GPUArray, dtype: Any, /, *, copy: Any = True, device: Any = None
-) -> GPUArray:
-    operands.check_device(device)
-    return astype(x, dtype, copy=copy)

@@ -81,11 +81,21 @@ def _write(target: View, node: Node) -> None:
     add(operation, [*found.storages, target.storage], found.words)
 
 
-def compute(queue: Queue, node: Node) -> View:
-    """The node's value in a new, C-ordered array."""
+def compute(queue: Queue, node: Node, order: Shape = ()) -> View:
+    """The node's value in a new array. `order` lists its axes outermost first, if not as in C."""
+    if order != tuple(sorted(order)):
+        in_memory = compute(queue, expression.permuted(node, order))
+        return in_memory.permuted([order.index(axis) for axis in range(len(order))])
     target = allocate(queue, node.dtype, node.shape)
     _write(target, node)
     return target
+
+
+def order_kept(node: Node) -> Shape:
+    """That of a ufunc's result."""
+    views = expression.views_in(node)
+    strides = dict.fromkeys(layouts.spread_over(node.shape, x.shape, x.strides) for x in views)
+    return layouts.order_kept(node.shape, tuple(strides))
 
 
 def copy(view: View) -> View:

@@ -1,8 +1,10 @@
 """What a NumPy function says about each element of its result. `evaluation` carries that out."""
 
 import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from bridge.array.graph import layouts
 from bridge.array.graph.elements import conversion
 from bridge.array.graph.operations import formula_for
 from bridge.array.graph.primitives import Formula
@@ -104,3 +106,23 @@ def spread(node: Node, shape: Shape) -> Node:
     if node.shape == shape:
         return node
     return node.broadcast_to(shape) if isinstance(node, View) else same(node)._replace(shape=shape)
+
+
+def views_in(node: Node) -> Iterator[View]:
+    if isinstance(node, View):
+        yield node
+    elif isinstance(node, Computed):
+        for arg in node.args:
+            yield from views_in(arg)
+
+
+def permuted(node: Node, axes: Shape) -> Node:
+    """With the axes of a result that it broadcasts to, in this order."""
+    whole = (1,) * (len(axes) - len(node.shape)) + node.shape
+    shape = tuple(whole[axis] for axis in axes)
+    if isinstance(node, Computed):
+        return node._replace(shape=shape, args=tuple(permuted(arg, axes) for arg in node.args))
+    if isinstance(node, Number):
+        return node._replace(shape=shape)
+    strides = layouts.spread_over(whole, node.shape, node.strides)
+    return node._replace(shape=shape, strides=tuple(strides[axis] for axis in axes))

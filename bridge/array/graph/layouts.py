@@ -4,7 +4,10 @@ import functools
 import math
 from collections.abc import Iterable, Sequence
 
-from bridge.core.dtypes import Shape
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from bridge.core.dtypes import Array, Shape
 from bridge.gpu.shader import THREADS, power_of_two_above
 from bridge.products.plan import dense_strides
 
@@ -25,6 +28,27 @@ def spread_over(shape: Shape, own_shape: Shape, own_strides: Shape) -> Shape:
 
 def in_order(shape: Shape) -> Shape:
     return spread_over(shape, shape, dense_strides(shape, 1))
+
+
+def corner_of(shape: Shape, strides: Shape) -> Array:
+    """An ndarray to ask NumPy about memory order. Its elements must not be read."""
+    return as_strided(np.zeros(1, np.uint8), [min(size, 2) for size in shape], strides)
+
+
+def axes_by_stride(array: Array) -> Shape:
+    axes = range(array.ndim)
+    return tuple(
+        axes if array.flags.c_contiguous else sorted(axes, key=lambda x: -array.strides[x])
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def order_kept(shape: Shape, operands: tuple[Shape, ...]) -> Shape:
+    """The axes of a ufunc's result, outermost first, for operands with these strides."""
+    if len(shape) < 2 or not operands:
+        return tuple(range(len(shape)))
+    corners: list[Array | None] = [corner_of(shape, strides) for strides in operands]
+    return axes_by_stride(np.nditer([*corners, None], ["zerosize_ok"]).operands[-1])
 
 
 def merged_axes(shape: Shape, arrays: Sequence[Shape], chosen: Iterable[int]) -> list[Axis]:

@@ -65,9 +65,9 @@ class Graph:
             self.queue.gpu.scheduler, fragments, tuple(slots), tuple(are_dropped)
         )
         words = list(itertools.chain.from_iterable(words_of_each))
-        self._calls, self._length, self._seconds = [], 0, 0.0
         self.queue.free(list(itertools.filterfalse(slot_of.__contains__, dropped)))
         self.latest.launch(list(map(distinct.__getitem__, passed)), words)
+        self._calls, self._length, self._seconds = [], 0, 0.0
         return list(filter(slot_of.__contains__, dropped))
 
     def _lower(

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bridge.array import trees
+from bridge.array import picking, trees
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import evaluation
 from bridge.array.graph.recorder import FunctionRecorder, Line, Refusal, StandIn, label_of
@@ -115,7 +115,8 @@ def _taken_apart(returned: Any, heard: FunctionRecorder, line: Line) -> tuple[An
 
     def take(leaf: Any) -> Any:
         if isinstance(leaf, GPUArray):
-            results.append(_Result(leaf._view(), leaf._writable, leaf._is_scalar))
+            is_writable = leaf._writable or picking.origin_of(leaf) is not None
+            results.append(_Result(leaf._view(), is_writable, leaf._is_scalar))
             return _ARRAY
         if heard.refusal is None and not isinstance(leaf, _IMMUTABLE):
             heard.refusal = Refusal(f"it returns a {type(leaf).__name__}", line)

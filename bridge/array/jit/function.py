@@ -20,10 +20,7 @@ from bridge.array.jit.arguments import Arguments
 from bridge.array.jit.attempt import Trace, Unsettled, attempt
 from bridge.array.jit.bindings import Bindings, line_in
 from bridge.array.resident import Form
-from bridge.core.counters import counted
 from bridge.core.errors import BackendUnavailable, FallbackWarning, warn_caller
-from bridge.core.waiting import can_block
-from bridge.gpu import device
 from bridge.gpu.program import Program
 from bridge.gpu.queue import Queue
 
@@ -103,9 +100,6 @@ class Jitted:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         arguments = Arguments(args, kwargs)
         inputs = arguments.inputs
-        if device.needs_start() and can_block():
-            # Other tasks run while the GPU starts.
-            inputs = [counted(x.copy("K")) if isinstance(x, np.ndarray) else x for x in inputs]
         if (queue := _queue_for(inputs)) is None:
             return self._function(*args, **kwargs)
         arrays = [x if isinstance(x, GPUArray) else _uploaded(queue, x) for x in inputs]

@@ -8,11 +8,11 @@ import numpy as np
 
 from bridge.core.dtypes import Array
 from bridge.core.waiting import block_on
-from bridge.patch import hooks, scopes, sites
+from bridge.patch import hooks, sites
 from bridge.patch.hooks import Row
 from bridge.patch.sites import Convention, Site, core
 from bridge.products.descriptor import ELEMENT_TYPES
-from bridge.routing import repeats, router
+from bridge.routing import repeats, router, scopes
 from bridge.routing.policy import Family
 from bridge.routing.rules import LOOP_DTYPES, Kept
 
