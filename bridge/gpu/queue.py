@@ -83,9 +83,9 @@ class Queue:
     """
 
     def __init__(self, gpu: "Gpu", counted: bool = True, private: bool = False) -> None:
-        self.gpu, self._private = gpu, private
+        self.gpu = gpu
         self._totals = totals if counted else dict(totals)
-        self.js = gpu.js.openStream()
+        self.js: Any = gpu.js.openStream(private)
         # Work that has yet to become commands, and goes before any other.
         self.postponed: Postponed | None = None
         # By number, the buffers that JavaScript holds too, and so may use at any moment.
@@ -196,7 +196,7 @@ class Queue:
         self.flush()
         address = native.load().address
         spec = [(x.number, start, target.nbytes, address(target)) for x, start, target in parts]
-        reading = self.js.read(json.dumps(spec), self._private)
+        reading = self.js.read(json.dumps(spec))
         try:
             meanwhile()
             failure = yield reading.finished
@@ -228,4 +228,9 @@ class Queue:
         return self._expose(storage)
 
 
-gauges["gpu_bytes_live"] = lambda: sum(queue.live_bytes for queue in _open if not queue.gpu.lost)
+def _bytes_live() -> int:
+    working = [queue for queue in _open if not queue.gpu.lost]
+    return sum(queue.live_bytes + int(queue.js.heldBytes) for queue in working)
+
+
+gauges["gpu_bytes_live"] = _bytes_live

@@ -72,8 +72,9 @@ export class Gpu {
     return event.finally(() => clearInterval(timer));
   }
 
-  openStream() {
-    return new Stream(this);
+  /** @param {boolean} isPrivate */
+  openStream(isPrivate) {
+    return new Stream(this, isPrivate);
   }
 
   describe() {

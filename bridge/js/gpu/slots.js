@@ -21,6 +21,14 @@ export class Slot {
     this.tenure = borrowed ? "borrowed" : "pooled";
     /** A failed step leaves zeros or leftovers, so its failure passes to all that uses them. */
     this.verdict = SOUND;
+    this.heldBytes = 0;
+  }
+
+  /** Note that only waiting commands need it now. Returns the bytes that this adds to theirs. */
+  drop() {
+    const before = this.heldBytes;
+    this.heldBytes = this.tenure === "borrowed" ? 0 : this.size;
+    return this.heldBytes - before;
   }
 
   get failed() {

@@ -14,10 +14,19 @@ import { firstFailure, SOUND } from "./verdicts.js";
  * @typedef {[slot: number, start: number, bytes: number, address: number]} Part
  */
 
+// Python may go on for long without yielding. Past these bounds, what waits is submitted unpaced.
+const [MAX_WAITING_STEPS, MAX_HELD_BYTES, MAX_HELD_UPLOADS] = [2 ** 16, 2 ** 26, 4];
+
 export class Stream {
-  /** @param {Gpu} gpu */
-  constructor(gpu) {
+  /**
+   * @param {Gpu} gpu
+   * @param {boolean} isPrivate whether it serves one product, whose buffers nobody else touches
+   */
+  constructor(gpu, isPrivate) {
     this.gpu = gpu;
+    this.isPrivate = isPrivate;
+    /** Of the buffers that Python has dropped, and that waiting commands still need. */
+    this.heldBytes = 0;
     /** @type {Map<number, Slot>} */
     this.slots = new Map();
     /** @type {WeakMap<GPUBuffer, number>} the slots whose buffers others hold */
@@ -76,6 +85,8 @@ export class Stream {
    * @param {GPUBuffer} [borrowed]
    */
   upload(number, address, bytes, borrowed) {
+    const bound = Math.max(MAX_HELD_BYTES, MAX_HELD_UPLOADS * bytes);
+    if (this.heldBytes > bound && !this.isPrivate) this.advance(true);
     const verdict = this.gpu.watch(() => {
       const { buffer } = this.open(number, bytes, borrowed);
       this.gpu.uploader.upload(buffer, heapBytes(address, bytes));
@@ -118,8 +129,13 @@ export class Stream {
    * @param {boolean} now submit everything before returning, even if that stalls the page
    */
   push(commands, now) {
-    for (const step of this.programs.expand(commands)) this.waiting.push(step);
-    this.advance(now);
+    for (const step of this.programs.expand(commands)) {
+      this.waiting.push(step);
+      // The negative numbers are those of a program's temporaries.
+      const slot = typeof step === "number" && step > 0 && this.slots.get(step);
+      if (slot) this.heldBytes += slot.drop();
+    }
+    this.advance(now || this.waiting.length > MAX_WAITING_STEPS);
   }
 
   /** @param {boolean} now */
@@ -259,6 +275,7 @@ export class Stream {
     const slot = this.slots.get(number);
     if (!slot) return;
     this.slots.delete(number);
+    this.heldBytes -= slot.heldBytes;
     if (this.exposed.get(slot.buffer) === number) this.exposed.delete(slot.buffer);
     if (slot.reusable) this.gpu.pool.give(slot.buffer);
     else if (slot.tenure !== "borrowed") spent.push(slot.buffer);
@@ -266,12 +283,11 @@ export class Stream {
 
   /**
    * @param {Part[]} parts
-   * @param {boolean} steady as for `Downloader.begin`
    * @param {Verdict} also
    * @param {import("./transfers.js").Sink} sink
    * @returns {Verdict}
    */
-  async fetch(parts, steady, also, sink) {
+  async fetch(parts, also, sink) {
     const { gpu } = this;
     const slots = parts.map(([number]) => this.slot(number));
     const spans = parts.map(([, start, length, address], index) => {
@@ -280,7 +296,7 @@ export class Stream {
     /** @type {ReturnType<typeof gpu.downloader.begin>} */
     let finish = async () => {};
     const copying = gpu.watch(() => {
-      finish = gpu.downloader.begin(spans, steady);
+      finish = gpu.downloader.begin(spans, this.isPrivate);
     });
     const earlier = await firstFailure([...slots.map((slot) => slot.verdict), also]);
     const mapping = await finish(earlier ? () => false : sink).then(
@@ -298,11 +314,10 @@ export class Stream {
   /**
    * Copy parts to the heap, as they are after the commands so far.
    * @param {string} parts as JSON
-   * @param {boolean} steady whether they are neither written nor freed until the read is over
    * @returns {{finished: Promise<string>, abandon(): void}} `finished` gives a Failure as JSON, or
    *   "" for success. Nothing is written to the heap after `abandon`.
    */
-  read(parts, steady) {
+  read(parts) {
     let wanted = true;
     /** @type {import("./transfers.js").Sink} */
     const sink = (address, bytes) => {
@@ -311,7 +326,7 @@ export class Stream {
     };
     const finished = new Promise((resolve) => {
       this.waiting.push(() => {
-        resolve(this.gpu.hurry(this.fetch(JSON.parse(parts), steady, this.unreported, sink)));
+        resolve(this.gpu.hurry(this.fetch(JSON.parse(parts), this.unreported, sink)));
         this.unreported = this.lastReported = SOUND;
       });
     });

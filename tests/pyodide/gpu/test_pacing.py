@@ -131,3 +131,18 @@ async def test_a_cancelled_read_fetches_no_more(gpu):
         await finished
     assert seen["downloads"] == 16
     assert not target.any()
+
+
+def test_uploads_behind_a_compiling_shader_are_bounded_and_counted(gpu):
+    never_compiled = bridge.wgsl_elementwise("x + y + 0.0 * 20261229.0", "x y")
+    total, host = bridge.to_gpu(np.zeros(MIB // 4, "f4")), np.ones(MIB // 4, "f4")
+    bridge.gpu_pool.clear()
+    before, most = bridge.stats()["gpu_bytes_live"], 0
+    with spied() as seen:
+        for _ in range(200):
+            total = never_compiled(total, host)
+            most = max(most, bridge.stats()["gpu_bytes_live"] - before)
+        assert (total.numpy() == 200).all()
+    assert 50 * MIB <= most <= 80 * MIB
+    assert sum(seen["created"]) <= 100
+    assert bridge.stats()["gpu_bytes_live"] == before
