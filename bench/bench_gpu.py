@@ -82,7 +82,7 @@ def test_auto_against_the_best_backend(race, target):
         a, b = operands((*batch, m, k), (*batch, k, n), dtype=dtype)
         names = ["auto", "simd", "webgpu", *["numpy"] * (m * k * n < 10**6)]
         case, product = f"{dtype} {(*batch, m, k, n)}", partial(np.matmul, a, b)
-        with bridge.install():
+        with bridge.install(suspend=True):
             check_product(product(), a, b)
         times = race({x: installed(x, product) for x in names}, case, rounds=5, seconds=0.004)
         ratios[case] = times.pop("auto") / min(times.values())

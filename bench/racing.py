@@ -24,7 +24,9 @@ class Contender(NamedTuple):
 
 
 def installed(backend, call, threads=None, **options):
-    return Contender(call, partial(bridge.install, backend, threads=threads), **options)
+    return Contender(
+        call, partial(bridge.install, backend, threads=threads, suspend=True), **options
+    )
 
 
 def operands(*shapes, dtype="f4"):

@@ -35,7 +35,7 @@ def test_the_page_to_copy(chromium, site, tmp_path, page):
         driver.get(host.url)
         output = driver.find_element("id", "output")
         WebDriverWait(driver, 120).until(lambda _: re.search("call in|calls in|Error", output.text))
-    assert re.search(r"matmul .* (simd|threads) ", output.text), output.text
+    assert re.search(r"matmul .* threads ", output.text), output.text
 
 
 @pytest.mark.elsewhere

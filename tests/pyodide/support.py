@@ -211,6 +211,11 @@ def called_from_javascript(function):
     return outcome[0]
 
 
+def in_the_next_pause(function):
+    """By a plain call from JavaScript, which is all that can run then."""
+    run_js("(f) => queueMicrotask(f)")(create_once_callable(function))
+
+
 async def new_device(limits=None):
     request = run_js("""async (limits) => {
         const adapter = await navigator.gpu.requestAdapter();

@@ -116,7 +116,7 @@ def test_auto_weighs_it(place, monkeypatch):
     a = np.ones((256, 256), "f4")
     monkeypatch.delitem(registry, "webgpu")
     monkeypatch.setattr(registry["simd"], "predict", lambda form: 1e3)
-    with bridge.install(), bridge.profile() as seen:
+    with bridge.install(suspend=True), bridge.profile() as seen:
         assert (a @ a == 256).all()
     emulated = registry["tfjs"].is_emulated()
     assert routes(seen) == [("simd", "software-gpu") if emulated else ("tfjs", "fastest")]

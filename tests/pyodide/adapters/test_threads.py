@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 from pyodide.code import run_js
-from support import ON_CPU, assert_same_bits, grow_heap, layouts, moved, random
+from support import ON_CPU, assert_same_bits, grow_heap, in_the_next_pause, layouts, moved, random
 
 import bridge
 from bridge.adapters import threads
@@ -183,7 +183,7 @@ def test_auto_starts_workers_only_once_there_is_work_for_them(workers, rng, monk
     monkeypatch.setattr(estimates, "learn", lambda *_: None)
     monkeypatch.setattr(costs, "FLOPS_WORTH_A_GPU_START", math.inf)
     small, wide, (a, b, expected) = np.ones((99, 99)), np.ones((6000, 6000), "f4"), whole(rng, 777)
-    with bridge.install(), bridge.profile() as seen:
+    with bridge.install(suspend=True), bridge.profile() as seen:
         for _ in range(20):
             small @ small, wide @ wide[0]
         a @ b
@@ -222,7 +222,7 @@ async def test_idle_workers_end(workers, rng):
 async def test_a_failed_worker_costs_a_redo(workers, rng, prelude, reason, detail):
     a, b, expected = whole(rng, 600)
     kept, workers.prelude = (a.copy(), b.copy()), prelude
-    asyncio.get_event_loop().call_soon(a.fill, 0)
+    in_the_next_pause(lambda: a.fill(0))
     result, call = transparently(a, b, threads=2)
     assert (call.backend, call.reason, a.any()) == ("simd", reason, False)
     assert detail in call.detail

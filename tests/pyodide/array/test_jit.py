@@ -1,6 +1,5 @@
 """`jit`: what picks a recording, what is held by reference, and what cannot be replayed."""
 
-import asyncio
 import collections
 import contextlib
 import dataclasses
@@ -16,6 +15,7 @@ from support import (
     assert_flat,
     assert_matches,
     called_from_javascript,
+    in_the_next_pause,
     moved,
     our_python,
     random,
@@ -353,10 +353,10 @@ async def test_it_needs_no_jspi():
     assert [await x.read() for x in results] == [3, 6, 9, 12]
 
 
-async def test_other_tasks_are_not_recorded():
+def test_calls_during_a_pause_are_not_recorded():
     other, a = ones(), np.ones((64, 64), "f4")
 
-    async def meddle():
+    def meddle():
         other.__iadd__(1)
 
     @bridge.jit
@@ -364,9 +364,8 @@ async def test_other_tasks_are_not_recorded():
         return x * float(bridge.matmul(a, a, backend="webgpu")[0, 0])
 
     for _ in range(2):
-        task = asyncio.ensure_future(meddle())
+        in_the_next_pause(meddle)
         waits(ones())
-        assert task.done()
     assert replayed(waits, ones()).tolist() == [64] * 3
     assert other.tolist() == [3] * 3
 

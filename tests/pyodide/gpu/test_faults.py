@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from pyodide.code import run_js
 from pyodide.ffi import run_sync
-from support import assert_flat, audited_stats, grow_heap, routed, routes
+from support import assert_flat, audited_stats, grow_heap, in_the_next_pause, routed, routes
 
 import bridge
 from bridge.gpu import device
@@ -104,7 +104,7 @@ async def test_there_is_no_navigator_gpu_and_later_there_is(gpu):
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 async def test_the_heap_grows_during_a_call(gpu, dtype):
     a, out = operand(dtype), np.zeros((4, 4), dtype)
-    asyncio.get_event_loop().call_soon(grow_heap)
+    in_the_next_pause(grow_heap)
     with routed("webgpu"):
         assert is_right(np.matmul(a, a.T, out=out))
 
@@ -185,7 +185,7 @@ async def test_uninstall_while_a_call_is_suspended(gpu, then):
             bridge.install(then, min_flops=0)
         during.append(a @ a.T)
 
-    asyncio.get_event_loop().call_soon(meddle)
+    in_the_next_pause(meddle)
     bridge.install("webgpu", min_flops=0)
     with bridge.profile() as seen:
         assert is_right(a @ a.T)

@@ -1,11 +1,17 @@
 """float64 on the GPU, against exact rational arithmetic."""
 
-import asyncio
 from fractions import Fraction
 
 import numpy as np
 import pytest
-from support import assert_accurate, called_from_javascript, random, routed, routes
+from support import (
+    assert_accurate,
+    called_from_javascript,
+    in_the_next_pause,
+    random,
+    routed,
+    routes,
+)
 
 import bridge
 
@@ -120,7 +126,7 @@ async def test_what_slices_cannot_hold_is_done_on_the_cpu_as_it_was(gpu, value, 
     with pytest.warns(bridge.FallbackWarning, match="integer slices"):
         bridge.array.fallback.warned.clear()
         resident = bridge.to_gpu(a) @ bridge.to_gpu(b)
-    asyncio.get_event_loop().call_soon(a.fill, 7)
+    in_the_next_pause(lambda: a.fill(7))
     with bridge.install("webgpu", min_flops=0), bridge.profile() as seen:
         result = a @ b
     assert (a == 7).all()

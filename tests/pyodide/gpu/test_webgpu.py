@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 from pyodide.code import run_js
 from pyodide.ffi import create_once_callable
-from support import assert_accurate, audited_stats, layouts, moved, random, routed, routes
+from support import (
+    assert_accurate,
+    audited_stats,
+    in_the_next_pause,
+    layouts,
+    moved,
+    random,
+    routed,
+    routes,
+)
 
 import bridge
 from bridge.core.waiting import block_on
@@ -101,13 +110,13 @@ def test_a_caller_that_cannot_wait_gets_the_cpu_kernel(gpu, how, backend):
     assert "synchronously" in seen.calls[0].detail
 
 
-async def test_suspend_false_lets_no_other_task_run(gpu):
-    a, other = np.ones((60, 60), "f4"), asyncio.ensure_future(asyncio.sleep(0))
+async def test_suspend_false_never_pauses(gpu):
+    a, calls = np.ones((60, 60), "f4"), []
+    in_the_next_pause(lambda: calls.append(1))
     with bridge.install("webgpu", suspend=False), bridge.profile() as seen:
         assert (a @ a == 60).all()
-    assert not other.done()
+    assert not calls
     assert routes(seen) == [("simd", "cannot-wait")]
-    await other
 
 
 @pytest.mark.parametrize("started", [True, False])
@@ -118,8 +127,8 @@ async def test_products_see_their_operands_as_they_were(gpu, started):
     a, b, c = (np.full((600, 600), value, "f4")[:, ::-1] for value in (1, 2, 3))
     order = []
 
-    async def product(function):
-        result = function()
+    async def product(pending):
+        result = await pending
         order.append("product")
         return result
 
@@ -129,9 +138,9 @@ async def test_products_see_their_operands_as_they_were(gpu, started):
 
     with routed("webgpu"):
         results = await asyncio.gather(
-            product(lambda: a[:9] @ b),
-            bridge.aio.matmul(b[:9], c, backend="webgpu"),
-            product(lambda: np.einsum("i,ij,jk", a[0], b[:, :2], c[:2, :5])),
+            product(bridge.aio.matmul(a[:9], b, backend="webgpu")),
+            product(bridge.aio.dot(b[:9], c, backend="webgpu")),
+            product(bridge.aio.einsum("i,ij,jk", a[0], b[:, :2], c[:2, :5], backend="webgpu")),
             overwrite(),
         )
     assert order[0] == "overwrite"
@@ -188,7 +197,7 @@ async def test_ready_rejects_what_is_not_a_device(gpu):
 
 def test_auto_takes_a_hardware_gpu_only_for_large_products(gpu):
     large, small = np.ones((2048, 2048), "f4"), np.ones((64, 64), "f4")
-    with bridge.install(threads=1), bridge.profile() as seen:
+    with bridge.install(threads=1, suspend=True), bridge.profile() as seen:
         for _ in range(3):
             assert (large @ large == 2048).all()
             assert (small @ small == 64).all()
