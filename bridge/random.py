@@ -92,8 +92,12 @@ class Generator:
         return self._array(node, size)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> GPUArray:
-        span = np.subtract(_as_float32(high), _as_float32(low))
-        node = self._scaled("below_one({0}.x)", low, span, size)
+        """From `low` to below `high`, once both are rounded to float32."""
+        low, high = _as_float32(low), _as_float32(high)
+        span = np.subtract(high, low)
+        drawn = self._scaled("below_one({0}.x)", low, span, size)
+        # That sum can round up to `high`.
+        node = expression.operate("minimum", drawn, self._node(np.nextafter(high, low), FLOAT32))
         return self._array(
             self._requiring(
                 np.isfinite(span) & (span >= 0), node, "high - low must be finite, and 0 or more"

@@ -57,6 +57,15 @@ def test_floats():
     assert (rng.random().shape, rng.normal().shape, rng.random(2, "f8").dtype) == ((), (), "f8")
 
 
+@pytest.mark.parametrize("place", [float, np.float16, np.atleast_1d, bridge.to_gpu])
+@pytest.mark.parametrize(("low", "high"), [(1000, 1001), (-1001, -1000), (7, 7)])
+def test_uniform_never_draws_its_upper_bound(place, low, high):
+    with resident():
+        drawn = default_rng(0).uniform(place(low), place(high), 200_000)
+    last = np.nextafter(np.float32(high), np.float32(low))
+    assert (drawn.numpy().min(), drawn.numpy().max()) == (low, last)
+
+
 @pytest.mark.parametrize(
     ("low", "high", "dtype"),
     [
@@ -128,6 +137,9 @@ async def test_a_seed_repeats_its_stream_and_jit_draws_afresh():
         ("rng.normal(0, G(-1)).item()", ValueError, "scale < 0"),
         ("rng.normal([0, 0], 1, 3)", ValueError, "shape"),
         ("rng.uniform(0, np.inf)", ValueError, "finite"),
+        ("rng.uniform(1, 0)", ValueError, "0 or more"),
+        ("rng.uniform(G(1), 0).item()", ValueError, "0 or more"),
+        ("rng.random(2, 'f2')", TypeError, "float32 or float64"),
         ("rng.integers(3, 3)", ValueError, "low >= high"),
         ("rng.integers(G(0)).item()", ValueError, "low >= high"),
         ("rng.integers(2**31 + 1)", ValueError, "beyond int32"),
