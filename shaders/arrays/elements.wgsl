@@ -12,20 +12,23 @@ fn signed_lane(word: u32, at: u32, bits: u32) -> i32 {
 // except to widen a normal number.
 fn from_half(half: u32) -> f32 {
   if (((half + 0x400u) & 0x7800u) != 0u) { return unpack2x16float(half).x; }
-  let magnitude = half & 0x7fffu;
-  var bits = (magnitude << 13u) | 0x7f800000u;
-  if (magnitude < 0x400u) { bits = bitcast<u32>(f32(magnitude) * 0x1p-24f); }
+  let size = half & 0x7fffu;
+  var bits = (size << 13u) | 0x7f800000u;
+  if (size < 0x400u) { bits = bitcast<u32>(f32(size) * 0x1p-24f); }
   return bitcast<f32>(bits | ((half & 0x8000u) << 16u));
 }
 
-fn to_half(value: f32) -> u32 {
-  let magnitude = bitcast<u32>(value) & 0x7fffffffu;
-  var half = min((magnitude - 0x38000000u + 0xfffu + ((magnitude >> 13u) & 1u)) >> 13u, 0x7c00u);
-  if (magnitude < 0x38800000u) { half = u32(round(abs(value) * 0x1p24f)); }
-  if (magnitude > 0x7f800000u) { half = 0x7e00u; }
-  return half | ((bitcast<u32>(value) >> 16u) & 0x8000u);
+fn round_to_half(value: f32) -> f32 {
+  let x = settled(value);
+  let bits = magnitude_bits(x);
+  let normal = select((bits + 0xfffu + ((bits >> 13u) & 1u)) & ~0x1fffu, max(bits, INFINITY), bits >= 0x477ff000u);
+  let subnormal = bitcast<u32>(round(bitcast<f32>(bits) * 0x1p24f) * 0x1p-24f);
+  return with_sign(bitcast<f32>(select(normal, subnormal, bits < 0x38800000u)), x);
 }
 
-fn round_to_half(value: f32) -> f32 {
-  return from_half(to_half(value));
+// For a value that is rounded already.
+fn to_half(value: f32) -> u32 {
+  let bits = magnitude_bits(value);
+  let normal = select(min((bits - 0x38000000u) >> 13u, 0x7c00u), 0x7e00u, bits > INFINITY);
+  return select(normal, u32(magnitude(value) * 0x1p24f), bits < 0x38800000u) | ((bitcast<u32>(value) >> 16u) & 0x8000u);
 }

@@ -19,8 +19,8 @@ fn finish_four(at: vec4u, sums: vec4f, exist: vec4<bool>) {
   let y = result_for(at.y, sums.y);
   let z = result_for(at.z, sums.z);
   let w = result_for(at.w, sums.w);
-  if (exist.x & x.is_wanted) { put(x.at, x.word); }
-  if (exist.y & y.is_wanted) { put(y.at, y.word); }
-  if (exist.z & z.is_wanted) { put(z.at, z.word); }
-  if (exist.w & w.is_wanted) { put(w.at, w.word); }
+  if (both(exist.x, x.is_wanted)) { put(x.at, x.word); }
+  if (both(exist.y, y.is_wanted)) { put(y.at, y.word); }
+  if (both(exist.z, z.is_wanted)) { put(z.at, z.word); }
+  if (both(exist.w, w.is_wanted)) { put(w.at, w.word); }
 }

@@ -1,63 +1,50 @@
 // The operations where WGSL's own differ from NumPy's, or are too rough.
 
-// The compiler cannot see through this, so the value is rounded here, the same way wherever it is
-// used. Counts are below 2³¹, so the mask changes nothing.
-fn settled(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ (p.fused.count & SIGN)); }
-
-// WGSL allows 2.5 ulp, at which 6 / 3 need not be 2. One Newton step mends that.
+// WGSL allows 2.5 ulp, at which 6 / 3 need not be 2. So its quotient is only a first guess, which
+// is rounded by the exact remainder. That is small, so the high words do not matter.
 fn divide(x: f32, y: f32) -> f32 {
-  let rough = settled(x / y);
-  let better = rough + fma(-rough, y, x) / y;
-  return select(rough, better, is_finite(better) & (rough != 0.0));
+  let top = parts_of(x);
+  let bottom = parts_of(y);
+  let shift = u32(top.digits < bottom.digits);
+  let inverse = 1.0 / f32(bottom.digits);
+  let guess = i32(f32(top.digits << (shift + 7u)) * inverse * 65536.0);
+  let rest = bitcast<i32>((top.digits << (shift + 23u)) - u32(guess) * bottom.digits);
+  let more = i32(floor(f32(rest) * inverse));
+  let digits = guess + more + i32((2 * more + 1) * i32(bottom.digits) < 2 * rest);
+  let size = scaled(f32(digits), top.exponent - bottom.exponent - 23 - i32(shift));
+
+  let vanishes = either(is_zero(x), is_inf(y));
+  let explodes = either(is_inf(x), is_zero(y));
+  let bits = select(select(bitcast<u32>(size), 0u, vanishes), INFINITY, explodes);
+  let value = settled_bits(bits | ((bitcast<u32>(x) ^ bitcast<u32>(y)) & SIGN));
+  return nan_if(either(unordered(x, y), both(vanishes, explodes)), value);
 }
 
-// 2·atanh(s), for |s| ≤ 1/3.
-fn twice_atanh(s: f32) -> f32 {
-  let z = s * s;
-  let high = 1.0 / 9.0 + z * (1.0 / 11.0 + z * (1.0 / 13.0 + z / 15.0));
-  return 2.0 * s * (1.0 + z * (1.0 / 3.0 + z * (1.0 / 5.0 + z * (1.0 / 7.0 + z * high))));
+// Rounded in the same way.
+fn square_root(x: f32) -> f32 {
+  let parts = parts_of(x);
+  let odd = u32(parts.exponent & 1);
+  let root = sqrt(f32(parts.digits << (2u - odd))) * 2048.0;
+  let square = parts.digits << (24u - odd);
+  let guess = u32(root);
+  let below = guess + bitcast<u32>(i32(floor(f32(bitcast<i32>(square - guess * guess)) * 0.5 / root)));
+  let digits = below + u32(bitcast<i32>(square - below * below) > i32(below));
+  let size = scaled(f32(digits), (parts.exponent - 24 + i32(odd)) >> 1u);
+  return nan_if(is_negative(x), select(x, size, is_ordinary(x)));
 }
 
-// Near 1, WGSL bounds only the absolute error.
-fn logarithm(x: f32) -> f32 {
-  if (x >= 0.5 && x <= 2.0) { return twice_atanh((x - 1.0) / (x + 1.0)); }
-  return select(log(x), nan_like(x), (x < 0.0) | is_nan(x));
+// From 2²³ up, a float is whole already.
+fn as_whole(rounded: f32, x: f32) -> f32 { return select(x, with_sign(rounded, x), is_within(x, 0x1p23f)); }
+fn rounded_down(x: f32) -> f32 { return as_whole(trunc(x) - f32(rank_of(x) < rank_of(trunc(x))), x); }
+
+fn sign_of(x: f32) -> f32 { return select(select(with_sign(1.0, x), 0.0, is_zero(x)), x, is_nan(x)); }
+
+fn heaviside(x: f32, at_zero: f32) -> f32 {
+  return select(select(f32(!sign_bit(x)), at_zero, is_zero(x)), x, is_nan(x));
 }
 
-fn log_one_plus(x: f32) -> f32 {
-  if (x >= -0.5 && x <= 1.0) { return twice_atanh(x / (x + 2.0)); }
-  return logarithm(1.0 + x);
-}
-
-// Some GPUs' own tanh overflows to NaN, and loses all digits near 0.
-fn hyperbolic_tangent(x: f32) -> f32 {
-  let z = x * x;
-  // Lambert's continued fraction, cut off after 9.
-  let near = x * (945.0 + z * (105.0 + z)) / (945.0 + z * (420.0 + z * 15.0));
-  let far = with_sign(1.0 - 2.0 / (exp(2.0 * min(abs(x), 10.0)) + 1.0), x);
-  return select(select(far, near, abs(x) < 0.75), x, is_nan(x));
-}
-
-// WGSL's pow is undefined for a base that is not positive.
-fn power(x: f32, y: f32) -> f32 {
-  let whole = y == floor(y);
-  if (whole && abs(y) <= 32.0) {
-    var result = 1.0;
-    var base = select(x, divide(1.0, x), y < 0.0);
-    for (var rest = u32(abs(y)); rest != 0u; rest >>= 1u) {
-      if ((rest & 1u) != 0u) { result *= base; }
-      base *= base;
-    }
-    return result;
-  }
-  if (bitcast<u32>(x) == 0x3f800000u) { return 1.0; }
-  if (unordered(x, y) || (x < 0.0 && !whole && is_finite(x))) { return nan_like(x); }
-  var size = exp(y * logarithm(abs(x)));
-  if (y == 0.5) { size = sqrt(abs(x)); }
-  if (abs(x) == 1.0) { size = 1.0; }
-  if (x == 0.0 && y > 0.0) { size = 0.0; }
-  return select(size, with_sign(size, x), whole & (floor(y * 0.5) * 2.0 != y));
-}
+// One of x and y if the other is NaN.
+fn ignoring_nan(extreme: f32, x: f32, y: f32) -> f32 { return select(select(extreme, y, is_nan(x)), x, is_nan(y)); }
 
 fn upper_word_of_product(x: u32, y: u32) -> u32 {
   let low = (x & 0xffffu) * (y & 0xffffu);
@@ -79,29 +66,30 @@ fn whole_power(x: u32, y: u32) -> u32 {
 
 // C's fmod, which is exact: long division of the significands. WGSL's % rounds.
 fn truncated_remainder(x: f32, y: f32) -> f32 {
-  let top = magnitude_bits(x);
-  let bottom = magnitude_bits(y);
-  if (top >= INFINITY || bottom > INFINITY || bottom < 0x800000u) { return nan_like(x); }
-  if (top < bottom) { return x; }
-  let divisor = (bottom & 0x7fffffu) | 0x800000u;
-  var rest = ((top & 0x7fffffu) | 0x800000u) % divisor;
-  for (var shift = (top >> 23u) - (bottom >> 23u); shift != 0u; shift -= min(shift, 8u)) {
-    rest = (rest << min(shift, 8u)) % divisor;
+  if (!is_finite(x) || is_nan(y) || is_zero(y)) { return quiet_nan(); }
+  if (magnitude_bits(x) < magnitude_bits(y)) { return x; }
+  let top = parts_of(x);
+  let bottom = parts_of(y);
+  var rest = top.digits % bottom.digits;
+  for (var shift = u32(top.exponent - bottom.exponent); shift != 0u; shift -= min(shift, 8u)) {
+    rest = (rest << min(shift, 8u)) % bottom.digits;
   }
-  return with_sign(f32(rest) * 0x1p-23f * bitcast<f32>(bottom & INFINITY), x);
+  return with_sign(select(scaled(f32(rest), bottom.exponent), 0.0, rest == 0u), x);
 }
 
 fn remainder_float(x: f32, y: f32) -> f32 {
   let rest = truncated_remainder(x, y);
-  if (magnitude_bits(rest) == 0u) { return with_sign(rest, y); }
+  if (is_zero(rest)) { return with_sign(rest, y); }
   return select(rest, rest + y, sign_bit(rest) != sign_bit(y));
 }
 
 fn floor_divide_float(x: f32, y: f32) -> f32 {
-  if (y == 0.0) { return x / y; }
-  let rest = truncated_remainder(x, y);
-  let below = (rest != 0.0) & (sign_bit(rest) != sign_bit(y));
-  return round(divide(x - rest, y)) - f32(below);
+  let rest = select(truncated_remainder(x, y), 0.0, is_zero(y));
+  let is_below = both(!is_zero(rest), sign_bit(rest) != sign_bit(y));
+  let near = settled(divide(select(settled(x - rest), x, is_zero(rest)), y) - f32(is_below));
+  let whole = settled(rounded_down(near));
+  let value = settled(whole + f32(is_less(0.5, settled(near - whole))));
+  return with_sign(value, bitcast<f32>(bitcast<u32>(x) ^ bitcast<u32>(y)));
 }
 
 // Drivers disagree on negative operands of / and %, so these work on magnitudes.

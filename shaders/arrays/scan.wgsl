@@ -1,28 +1,68 @@
-// Running totals along the middle axis of a C-ordered array. A thread takes one run of RUN elements.
+// Running totals along the middle axis of a C-ordered array. A thread takes one run of RUN items.
 //
-// The host declares `Value` and `combined`. A first pass stores only each run's total. Once those
-// have been scanned in turn, a second starts each run from the `carried` total before it.
+// The source is level 0. The totals of a level's runs are the items of the next, and all those
+// levels lie one after another in `levels`. One pass for each fills them, and leaves them scanned
+// within each run. A last pass then combines an element's total within its run with what precedes
+// that run at each level, from the lowest level up.
+//
+// Thus a run starts from the very expression on which the one before it ended. So a 0 leaves a sum
+// as it is, and a positive term cannot lower it, however the additions round.
+//
+// The host declares `Total`, `total_of`, `word_of` and `combined`.
 
-struct Parameters { threads: u32, length: u32, inner: u32, offset: u32, stores_totals: u32 }
+struct Parameters {
+  threads: u32, outer: u32, length: u32, inner: u32,
+  // Where this level starts in its buffer, and where the next does.
+  offset: u32, next_offset: u32,
+  level: u32, is_last: u32, zero: u32,
+}
 
 @group(0) @binding(0) var<uniform> p: Parameters;
-@group(0) @binding(1) var<storage, read> source: array<Value>;
-@group(0) @binding(2) var<storage, read> carried: array<Value>;
-@group(0) @binding(3) var<storage, read_write> output: array<Value>;
+@group(0) @binding(1) var<storage, read> source: array<u32>;
+@group(0) @binding(2) var<storage, read_write> levels: array<Total>;
+@group(0) @binding(3) var<storage, read_write> output: array<u32>;
+
+fn hidden_zero() -> u32 { return p.zero; }
+fn runs_in(length: u32) -> u32 { return (length + RUN - 1u) / RUN; }
 
 @compute @workgroup_size(256)
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
   let thread = id.x + id.y * groups.x * 256u;
   if (thread >= p.threads) { return; }
-  let runs = (p.length + RUN - 1u) / RUN;
-  let first = thread / p.inner % runs * RUN;
-  let start = (thread / p.inner / runs * p.length + first) * p.inner + thread % p.inner;
-  let stores_each = p.stores_totals == 0u;
-  var total = source[p.offset + start];
-  if (stores_each && first != 0u) { total = combined(carried[thread - p.inner], total); }
-  for (var next = 0u; next < min(RUN, p.length - first); next++) {
-    if (next != 0u) { total = combined(total, source[p.offset + start + next * p.inner]); }
-    if (stores_each) { output[start + next * p.inner] = total; }
+  var length = runs_in(p.length);
+  let row = thread / p.inner / length;
+  let run = thread / p.inner % length;
+  let column = thread % p.inner;
+  let start = (row * p.length + run * RUN) * p.inner + column;
+  let count = min(RUN, p.length - run * RUN);
+
+  var totals: array<Total, RUN>;
+  var total: Total;
+  for (var next = 0u; next < RUN; next++) {
+    let at = p.offset + start + min(next, count - 1u) * p.inner;
+    var item: Total;
+    if (p.level == 0u) { item = total_of(source[at]); } else { item = levels[at]; }
+    if (next == 0u) { total = item; } else { total = combined(total, item); }
+    // The first run is in NumPy's own order, so it also overflows where NumPy's does.
+    if ((p.level | run) == 0u) { total = total_of(word_of(total)); }
+    if (p.level != 0u && next < count) { levels[at] = total; }
+    totals[next] = total;
   }
-  if (!stores_each) { output[thread] = total; }
+  if (p.is_last == 0u) {
+    levels[p.next_offset + thread] = total;
+    return;
+  }
+
+  var offset = 0u;
+  for (var place = run; place != 0u; place /= RUN) {
+    if (place % RUN != 0u) {
+      let before = levels[offset + (row * length + place - 1u) * p.inner + column];
+      for (var next = 0u; next < RUN; next++) { totals[next] = combined(before, totals[next]); }
+    }
+    offset += p.outer * length * p.inner;
+    length = runs_in(length);
+  }
+  for (var next = 0u; next < RUN; next++) {
+    if (next < count) { output[start + next * p.inner] = word_of(totals[next]); }
+  }
 }

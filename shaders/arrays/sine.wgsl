@@ -29,7 +29,7 @@ fn turned_sine(x: f32, quarters: u32) -> f32 {
   let odd = rest + rest * z * (-1.0 / 6.0 + z * (1.0 / 120.0 + z * (-1.0 / 5040.0 + z * (1.0 / 362880.0))));
   let even = 1.0 + z * (-0.5 + z * (1.0 / 24.0 + z * (-1.0 / 720.0 + z * (1.0 / 40320.0 - z * (1.0 / 3628800.0)))));
   let value = bitcast<f32>(bitcast<u32>(select(odd, even, (quadrant & 1u) != 0u)) ^ ((quadrant & 2u) << 30u));
-  return select(nan_like(x), value, is_finite(x));
+  return nan_if(!is_finite(x), value);
 }
 
 fn sine(x: f32) -> f32 { return turned_sine(x, 2u * u32(sign_bit(x))); }

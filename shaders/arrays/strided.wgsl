@@ -19,7 +19,7 @@ struct Stage {
 }
 
 struct Fused {
-  count: u32, flag: u32,
+  count: u32, flag: u32, zero: u32,
   // See rows.wgsl.
   lanes: u32, lanes_adjacent: u32, parts: u32,
   scalars: array<vec4u, 6>,
@@ -31,6 +31,8 @@ struct Result { word: u32, at: u32, is_wanted: bool }
 
 // What each stage has come to. A product's sum takes the place of stage 0.
 var<private> totals: array<u32, 5>;
+
+fn hidden_zero() -> u32 { return p.fused.zero; }
 
 fn moved(at: Offsets, steps: u32, strides: Offsets) -> Offsets {
   return Offsets(at.near + steps * strides.near, at.far + steps * strides.far);

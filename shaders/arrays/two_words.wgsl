@@ -61,7 +61,7 @@ fn exact_float(bits: vec2u, fraction: u32, width: u32) -> Exact {
   let digits = tail | long_left(vec2u(min(field, 1u), 0u), fraction);
   let is_special = field == (1u << width) - 1u;
   let exponent = i32(max(field, 1u)) - i32((1u << (width - 1u)) - 1u + fraction);
-  return Exact(top > field, digits, select(exponent, 9999, is_special), is_special & any(tail != vec2u()));
+  return Exact(top > field, digits, select(exponent, 9999, is_special), both(is_special, any(tail != vec2u())));
 }
 
 fn rounded_right(x: vec2u, by: u32) -> vec2u {

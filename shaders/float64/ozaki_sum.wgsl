@@ -29,7 +29,7 @@ fn rounded(total: vec4u, scale: i32) -> vec2u {
   let dropped = exponent - 1075 - scale;
   let mantissa = wide_shift(magnitude, -dropped);
   let rest = wide_shift(magnitude, 128 - dropped);
-  let beyond_half = any(rest.xyz != vec3u()) | ((rest.w << 1u) != 0u);
+  let beyond_half = any(vec4u(rest.xyz, rest.w << 1u) != vec4u());
   let up = rest.w >= 0x80000000u && (beyond_half || (mantissa.x & 1u) != 0u);
   // The leading bit, and any carry from rounding, run on into the exponent.
   let bits = wide_add(mantissa, vec4u(u32(up), u32(exponent - 1) << 20u, 0u, 0u));

@@ -6,7 +6,7 @@ fn wide_add(x: vec4u, y: vec4u) -> vec4u {
   for (var word = 0; word < 4; word++) {
     let overflowed = sum[word] < x[word];
     sum[word] += carry;
-    carry = u32(overflowed | (sum[word] < carry));
+    carry = u32(overflowed) | u32(sum[word] < carry);
   }
   return sum;
 }

@@ -86,7 +86,7 @@ fn store_in_turn(base: u32, rows: array<vec4u, 2>, cols: array<vec4u, 2>) {
     let line = select(rows[0], rows[1], row >= 4u)[row % 4u];
     for (var half = 0u; half <= u32(WIDE); half++) {
       let quad = select(cols[0], cols[1], half == 1u);
-      let exists = vec4(line < p.rows) & (quad < vec4u(p.cols));
+      let exists = quad < vec4u(select(0u, p.cols, line < p.rows));
       let at = select(vec4u(), base + line * p.c_row + quad * p.c_col, exists);
       finish_four(at, select(upper.x.left, upper.x.right, half == 1u), exists);
     }

@@ -143,8 +143,9 @@ _spy = run_js("""() => {
     };
     const {UNIFORM, MAP_READ, STORAGE} = GPUBufferUsage;
     spy(GPUComputePassEncoder, "dispatchWorkgroups", () => seen.dispatches++);
-    spy(GPUQueue, "submit", () => {
-        seen.submits++;
+    spy(GPUQueue, "submit", (commands) => {
+        // Firefox is also sent empty ones, while we wait.
+        seen.submits += commands.length > 0;
         for (const kind in bytes) seen[kind].push(Math.floor(bytes[kind] / 2 ** 20));
         bytes = noBytes();
     });

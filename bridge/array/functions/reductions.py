@@ -15,7 +15,7 @@ from bridge.array.graph import evaluation, expression
 from bridge.array.graph.elements import REDUCED, word_type_for
 from bridge.array.graph.expression import Node, cast, compare, operate
 from bridge.array.operands import node_of
-from bridge.core.dtypes import BOOL, INT32, DType, Shape
+from bridge.core.dtypes import BOOL, FLOAT32, INT32, DType, Shape
 from bridge.products.plan import dense_strides
 
 
@@ -42,6 +42,12 @@ class _Reduction(NamedTuple):
         if self.mask is not None:
             identity = expression.scalar(evaluation.identity_of(ufunc_name, node.dtype))
             node = expression.where(self.mask, node, identity)
+        if ufunc_name == "multiply" and node.dtype.kind == "f" and self.array.size:
+            # Only a running product keeps its parts from overflowing where the whole does not.
+            factors: Any = GPUArray._of_node(queue, expression.same(cast(node, FLOAT32)))
+            rows = np.moveaxis(factors, sorted(self.axes), range(-len(self.axes), 0))
+            totals: Any = np.multiply.accumulate(rows.reshape(*shape, self.terms), -1)
+            return expression.same(totals[..., -1]._view())
         return evaluation.reduce(queue, ufunc_name, node, self.axes, shape)
 
     def mean_of(self, node: Node, ddof: float = 0, keepdims: bool = False) -> Node:

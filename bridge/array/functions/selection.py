@@ -46,7 +46,7 @@ def _positions_on_gpu(view: View, size: int) -> Node:
     """As uint32, where every value that is out of bounds is `size` or more."""
     is_signed = view.dtype.kind == "i"
     words = words_of(cast(view, INT64 if is_signed else UINT64))
-    wrapped = "select(0xffffffffu, {0} + {2}, ({1} == 0xffffffffu) & ({0} >= SIGN))"
+    wrapped = "select(0xffffffffu, {0} + {2}, both({1} == 0xffffffffu, {0} >= SIGN))"
     template = f"select({wrapped if is_signed else '0xffffffffu'}, {{0}}, {{1}} == 0u)"
     return expression.apply(Formula("index", template), UINT32, *words, Number(UINT32, (), size))
 

@@ -11,8 +11,8 @@ from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.gpu_array import GPUArray
 from bridge.array.graph import expression
 from bridge.array.graph.elements import ELEMENTS, kind_of
-from bridge.array.graph.expression import Computed, Node
-from bridge.array.graph.operations import OPERATIONS
+from bridge.array.graph.expression import Computed, Node, Number
+from bridge.array.graph.operations import OPERATIONS, SIMPLE_POWERS
 from bridge.array.operands import Operand, dtype_of, node_of
 from bridge.core.dtypes import BOOL, INT32, DType
 from bridge.gpu.queue import Queue
@@ -68,6 +68,15 @@ def _integer_power(queue: Queue, exponent: Operand, node: Computed) -> Computed:
     return node
 
 
+def _float_power(node: Computed) -> Computed:
+    base, exponent = node.args
+    if not isinstance(exponent, Number):
+        return node
+    value = np.array(exponent.word, f"u{node.dtype.itemsize}").view(node.dtype).item()
+    simple = SIMPLE_POWERS.get(value)
+    return node if simple is None else expression.apply(simple, node.dtype, base)
+
+
 def _elementwise(ufunc: np.ufunc) -> Callable[..., GPUArray]:
     name = ufunc.__name__
 
@@ -93,6 +102,8 @@ def _elementwise(ufunc: np.ufunc) -> Callable[..., GPUArray]:
         node = expression.operate(name, *nodes, dtype=result)
         if name == "power" and result.kind == "i":
             node = _integer_power(queue, inputs[1], node)
+        if name == "power" and result.kind == "f":
+            node = _float_power(node)
         return deliver(queue, node, target)
 
     return call

@@ -38,7 +38,8 @@ def _word(kind: str) -> Element:
 
 
 ELEMENTS: dict[DType, Element] = {
-    FLOAT32: _word("f32"),
+    # Every step is settled, so that fusion keeps the order of operations and each one's rounding.
+    FLOAT32: _word("f32")._replace(narrow="settled({0})"),
     INT32: _word("i32"),
     UINT32: _word("u32"),
     BOOL: Element("bool", "lane({0}[{1} / 4u], {1}, 8u) != 0u", "{0} != 0u", "u32({0})"),
@@ -93,7 +94,7 @@ def conversion(source: DType, target: DType) -> Formula:
     if 8 in (source.itemsize, target.itemsize):
         return Formula("astype", _with_two_words(source, target), shader("arrays/two_words"))
     if source.kind == "f" and target.kind == "b":
-        return Formula("astype", "magnitude_bits({0}) != 0u")
+        return Formula("astype", "!is_zero({0})")
     if source.kind == "f" and target.kind == "u" and target.itemsize < 4:
         return Formula("astype", "u32(i32({0}))")
     return Formula("astype", ELEMENTS[target].type + "({0})")

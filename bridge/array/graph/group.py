@@ -30,14 +30,13 @@ from bridge.array.graph.primitives import (
     Term,
     needs_of,
 )
-from bridge.core.dtypes import FLOAT32, UINT32, DType, Shape
+from bridge.core.dtypes import UINT32, DType, Shape
 from bridge.gpu.shader import Fault
 
 # Longer work is cut, which bounds compile times and the number of distinct shaders.
 _MAX_STEPS = 48
 # What shaders/arrays/strided.wgsl and faults.wgsl have room for.
 _MAX_STAGES, _MAX_AXES, _MAX_FAULTS = 5, 128, 32
-_SETTLED = Formula("", "settled({0})")
 
 
 class Placed(NamedTuple):
@@ -170,9 +169,6 @@ class Group:
             if seen is None or is_wasteful or load.dtype.itemsize != dtype.itemsize:
                 return False
             term = _moved(made.term, placed, dict(zip(arrays, seen, strict=True)))
-            if len(loads) > 1 and dtype == FLOAT32:
-                # Each place must get the same bits, or `x == x.max()` could be false throughout.
-                term = Apply(_SETTLED, dtype, (term,))
             values.append((stage, load, _reinterpreted(term, dtype, load.dtype)))
         added = {x: needs_of(*(term for y, _, term in values if y is x)) for x, _ in loads}
         return self._take_if_fits(added, values)

@@ -1,4 +1,4 @@
-"""The ufuncs that run on the GPU, as WGSL. shaders/arrays/operations.wgsl has the longer ones."""
+"""The ufuncs that run on the GPU, as WGSL. The functions that they call are in shaders/arrays."""
 
 import functools
 import math
@@ -9,12 +9,9 @@ from bridge.core.dtypes import FLOAT16, DType
 from bridge.gpu.shader import shader
 
 _SAME = "{0}"
-_MAXIMUM = {"f": "maximum({0}, {1})", "iu": "max({0}, {1})", "b": "{0} | {1}"}
-_MINIMUM = {"f": "minimum({0}, {1})", "iu": "min({0}, {1})", "b": "{0} & {1}"}
-
-
-def _unless_nan(function: str) -> str:
-    return f"select(select({function}({{0}}, {{1}}), {{1}}, is_nan({{0}})), {{0}}, is_nan({{1}}))"
+_BOTH, _EITHER = "both({0}, {1})", "either({0}, {1})"
+_MAXIMUM = {"f": "maximum({0}, {1})", "iu": "max({0}, {1})", "b": _EITHER}
+_MINIMUM = {"f": "minimum({0}, {1})", "iu": "min({0}, {1})", "b": _BOTH}
 
 
 def _of_longs(template: str) -> dict[str, str]:
@@ -25,12 +22,10 @@ def _of_longs(template: str) -> dict[str, str]:
     }
 
 
-def _comparison(sign: str, of_longs: str) -> dict[str, str]:
-    plain = f"{{0}} {sign} {{1}}"
-    with_nan = "|" if sign == "!=" else "& !"
+def _comparison(sign: str, of_floats: str, of_longs: str) -> dict[str, str]:
     return {
-        "f": f"({plain}) {with_nan}unordered({{0}}, {{1}})",
-        "iu": plain,
+        "f": of_floats,
+        "iu": f"{{0}} {sign} {{1}}",
         "b": f"u32({{0}}) {sign} u32({{1}})",
         **_of_longs(of_longs),
     }
@@ -39,9 +34,14 @@ def _comparison(sign: str, of_longs: str) -> dict[str, str]:
 # By ufunc name, then by the kinds of operand dtype that each expression serves. Capitals are
 # the 64-bit integers, and "e" is float16 where it differs from "f".
 _TABLE: dict[str, dict[str, str]] = {
-    "add": {"fiu": "{0} + {1}", "IU": "long_sum({0}, {1})", "b": "{0} | {1}"},
-    "subtract": {"fiu": "{0} - {1}", "IU": "long_sum({0}, long_negative({1}))"},
-    "multiply": {"fiu": "{0} * {1}", "IU": "long_product({0}, {1})", "b": "{0} & {1}"},
+    "add": {"fiu": "{0} + {1}", "IU": "long_sum({0}, {1})", "b": _EITHER},
+    "subtract": {
+        # Or a compiler would take x - x for 0, which for NaN and Inf it is not.
+        "f": "{0} - settled({1})",
+        "iu": "{0} - {1}",
+        "IU": "long_sum({0}, long_negative({1}))",
+    },
+    "multiply": {"fiu": "{0} * {1}", "IU": "long_product({0}, {1})", "b": _BOTH},
     "divide": {"f": "divide({0}, {1})"},
     "floor_divide": {
         "f": "floor_divide_float({0}, {1})",
@@ -67,51 +67,45 @@ _TABLE: dict[str, dict[str, str]] = {
         "i": "i32(whole_power(u32({0}), u32({1})))",
         "u": "whole_power({0}, {1})",
     },
-    "negative": {"fi": "-{0}", "u": "0u - {0}", "IU": "long_negative({0})"},
+    "negative": {"f": "negated({0})", "i": "-{0}", "u": "0u - {0}", "IU": "long_negative({0})"},
     "positive": {"fiuIU": _SAME},
     "conjugate": {"fiuIU": _SAME},
-    "absolute": {"fiu": "abs({0})", "I": "long_absolute({0})", "bU": _SAME},
-    "fabs": {"f": "abs({0})"},
-    "sign": {"f": "select(sign({0}), {0}, is_nan({0}))", "i": "sign({0})", "u": "min({0}, 1u)"},
+    "absolute": {"f": "magnitude({0})", "iu": "abs({0})", "I": "long_absolute({0})", "bU": _SAME},
+    "fabs": {"f": "magnitude({0})"},
+    "sign": {"f": "sign_of({0})", "i": "sign({0})", "u": "min({0}, 1u)"},
     "copysign": {"f": "with_sign({0}, {1})"},
     "square": {"fiu": "{0} * {0}"},
     "reciprocal": {"f": "divide(1.0, {0})"},
-    "sqrt": {"f": "sqrt({0})"},
-    "exp": {"f": "exp({0})"},
-    "exp2": {"f": "exp2({0})"},
+    "sqrt": {"f": "square_root({0})"},
+    "exp": {"f": "exponential({0})"},
     "log": {"f": "logarithm({0})"},
-    "log2": {
-        "f": f"select(log2({{0}}), logarithm({{0}}) / {math.log(2)}, abs({{0}} - 1.0) < 0.45)"
-    },
-    "log1p": {"f": "log_one_plus({0})"},
-    "tanh": {"f": "hyperbolic_tangent({0})"},
-    "floor": {"f": "floor({0})", "iubIU": _SAME},
-    "ceil": {"f": "ceil({0})", "iubIU": _SAME},
-    "trunc": {"f": "trunc({0})", "iubIU": _SAME},
-    "rint": {"f": "round({0})"},
+    "floor": {"f": "rounded_down({0})", "iubIU": _SAME},
+    "ceil": {"f": "negated(rounded_down(negated({0})))", "iubIU": _SAME},
+    "trunc": {"f": "as_whole(trunc({0}), {0})", "iubIU": _SAME},
+    "rint": {"f": "as_whole(round({0}), {0})"},
     "maximum": _MAXIMUM | _of_longs("select({0}, {1}, LESS({0}, {1}))"),
     "minimum": _MINIMUM | _of_longs("select({0}, {1}, LESS({1}, {0}))"),
-    "fmax": _MAXIMUM | {"f": _unless_nan("max")},
-    "fmin": _MINIMUM | {"f": _unless_nan("min")},
-    "heaviside": {"f": "select(select(f32({0} > 0.0), {1}, {0} == 0.0), {0}, is_nan({0}))"},
+    "fmax": _MAXIMUM | {"f": "ignoring_nan(maximum({0}, {1}), {0}, {1})"},
+    "fmin": _MINIMUM | {"f": "ignoring_nan(minimum({0}, {1}), {0}, {1})"},
+    "heaviside": {"f": "heaviside({0}, {1})"},
     **{name: {"f": f"{{0}} * {math.pi / 180}"} for name in ("deg2rad", "radians")},
     **{name: {"f": f"{{0}} * {180 / math.pi}"} for name in ("rad2deg", "degrees")},
     "isnan": {"f": "is_nan({0})", "iubIU": "false"},
     "isinf": {"f": "is_inf({0})", "iubIU": "false"},
     "isfinite": {"f": "is_finite({0})", "iubIU": "true"},
     "signbit": {"f": "sign_bit({0})"},
-    "equal": _comparison("==", "all({0} == {1})"),
-    "not_equal": _comparison("!=", "any({0} != {1})"),
-    "less": _comparison("<", "LESS({0}, {1})"),
-    "less_equal": _comparison("<=", "!LESS({1}, {0})"),
-    "greater": _comparison(">", "LESS({1}, {0})"),
-    "greater_equal": _comparison(">=", "!LESS({0}, {1})"),
-    "logical_and": {"b": "{0} & {1}"},
-    "logical_or": {"b": "{0} | {1}"},
+    "equal": _comparison("==", "is_equal({0}, {1})", "all({0} == {1})"),
+    "not_equal": _comparison("!=", "!is_equal({0}, {1})", "any({0} != {1})"),
+    "less": _comparison("<", "is_less({0}, {1})", "LESS({0}, {1})"),
+    "less_equal": _comparison("<=", "is_at_most({0}, {1})", "!LESS({1}, {0})"),
+    "greater": _comparison(">", "is_less({1}, {0})", "LESS({1}, {0})"),
+    "greater_equal": _comparison(">=", "is_at_most({1}, {0})", "!LESS({0}, {1})"),
+    "logical_and": {"b": _BOTH},
+    "logical_or": {"b": _EITHER},
     "logical_xor": {"b": "{0} != {1}"},
     "logical_not": {"b": "!{0}"},
-    "bitwise_and": {"iubIU": "{0} & {1}"},
-    "bitwise_or": {"iubIU": "{0} | {1}"},
+    "bitwise_and": {"iuIU": "{0} & {1}", "b": _BOTH},
+    "bitwise_or": {"iuIU": "{0} | {1}", "b": _EITHER},
     "bitwise_xor": {"iuIU": "{0} ^ {1}", "b": "{0} != {1}"},
     "invert": {"iuIU": "~{0}", "b": "!{0}"},
     # WGSL takes a shift modulo 32.
@@ -129,6 +123,10 @@ _WITH_HELPERS: dict[str, dict[str, str | dict[str, str]]] = {
         "arctan2": "angle_of({0}, {1})",
     },
     "exponentials": {
+        "exp2": "binary_exponential({0})",
+        "log2": "binary_logarithm({0})",
+        "log1p": "log_one_plus({0})",
+        "tanh": "hyperbolic_tangent({0})",
         "expm1": "exp_minus_one({0})",
         "sinh": "hyperbolic_sine({0})",
         "cosh": "hyperbolic_cosine({0})",
@@ -138,8 +136,8 @@ _WITH_HELPERS: dict[str, dict[str, str | dict[str, str]]] = {
         "log10": "decimal_logarithm({0})",
         "cbrt": "cube_root({0})",
         "hypot": "hypotenuse({0}, {1})",
-        "logaddexp": "log_of_sum({0}, {1}, 1.0)",
-        "logaddexp2": "log_of_sum({0}, {1}, LN_2)",
+        "logaddexp": "log_of_sum({0}, {1})",
+        "logaddexp2": "binary_log_of_sum({0}, {1})",
     },
     "float_bits": {
         "nextafter": {"f": "next_float({0}, {1})", "e": "next_half({0}, {1})"},
@@ -161,6 +159,14 @@ OPERATIONS = {
     for name, by_kinds in _TABLE.items()
     for kinds, expression in by_kinds.items()
     for kind in kinds
+}
+
+# By scalar exponent. These are cheaper than `power`, and NumPy too computes all but the cube so.
+SIMPLE_POWERS = {
+    -1: Formula("power", OPERATIONS["reciprocal", "f"]),
+    0.5: Formula("power", OPERATIONS["sqrt", "f"]),
+    2: Formula("power", OPERATIONS["square", "f"]),
+    3: Formula("power", "settled({0} * {0}) * {0}"),
 }
 
 

@@ -1,13 +1,14 @@
 """The two kernels that are not fused: running totals, and sorting."""
 
 import functools
+import itertools
 import math
 
 from bridge.array.graph import evaluation, expression
 from bridge.array.graph.elements import ELEMENTS
 from bridge.array.graph.operations import formula_for
 from bridge.array.graph.primitives import Launch
-from bridge.core.dtypes import INT32, UINT32, DType
+from bridge.core.dtypes import FLOAT32, INT32, UINT32, DType
 from bridge.gpu.shader import THREADS, Dispatch, Kernel, constants, shader
 from bridge.gpu.uniforms import struct
 from bridge.gpu.view import View, allocate
@@ -23,44 +24,51 @@ def _launch(name: str, kernel: Kernel, views: list[View], threads: int, **parame
     evaluation.add(Launch(dispatch, sizes, name), [view.storage for view in views])
 
 
+def _has_long_totals(ufunc_name: str, dtype: DType) -> bool:
+    return (ufunc_name, dtype) == ("multiply", FLOAT32)
+
+
 @functools.cache
 def _scanning_kernel(ufunc_name: str, dtype: DType) -> Kernel:
-    both = formula_for(ufunc_name, dtype).template.format("x", "y")
-    declared = (
-        f"alias Value = {ELEMENTS[dtype].type};\n"
-        f"fn combined(x: Value, y: Value) -> Value {{ return {both}; }}\n"
-    )
-    return Kernel(
-        declared + constants(RUN=_RUN) + shader("arrays/specials") + shader("arrays/scan"), 2, 1
-    )
+    if _has_long_totals(ufunc_name, dtype):
+        declared = [shader(f"arrays/{x}") for x in ("elements", "float_bits", "scan_product")]
+    else:
+        element = ELEMENTS[dtype]
+        both = element.narrow.format(formula_for(ufunc_name, dtype).template.format("x", "y"))
+        declared = [
+            f"alias Total = {element.type};",
+            "fn total_of(word: u32) -> Total { return bitcast<Total>(word); }",
+            "fn word_of(total: Total) -> u32 { return bitcast<u32>(total); }",
+            f"fn combined(x: Total, y: Total) -> Total {{ return {both}; }}",
+        ]
+    fixed = constants(RUN=_RUN), shader("arrays/specials"), shader("arrays/scan")
+    return Kernel("\n".join([*declared, *fixed]), 1, 2)
 
 
 def scanned(ufunc_name: str, view: View, axis: int) -> View:
-    """Running totals of a 32-bit dtype, in a new array."""
+    """Running totals of a 32-bit dtype, in a new array. See shaders/arrays/scan.wgsl."""
     source, queue, shape = evaluation.contiguous(view), view.storage.queue, view.shape
     result = allocate(queue, view.dtype, shape)
     if not view.size:
         return result
-    length, inner = shape[axis], math.prod(shape[axis + 1 :])
-    runs = (math.prod(shape[:axis]), -(-length // _RUN), inner)
-
-    def launch(carried: View, output: View) -> None:
+    outer, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
+    lengths = [shape[axis], -(-shape[axis] // _RUN)]
+    while lengths[-1] > 1:
+        lengths.append(-(-lengths[-1] // _RUN))
+    sizes = [outer * length * inner for length in lengths[1:]]
+    offsets = [source.offset, *itertools.accumulate(sizes, initial=0)]
+    filling = range(len(sizes) if shape[axis] > _RUN else 0)
+    room = offsets[-1] if filling else 1, 1 + _has_long_totals(ufunc_name, view.dtype)
+    kernel, views = (
+        _scanning_kernel(ufunc_name, view.dtype),
+        [source, allocate(queue, UINT32, room), result],
+    )
+    for level, is_last in [*((level, False) for level in filling), (0, True)]:
         _launch(
-            "scan",
-            _scanning_kernel(ufunc_name, view.dtype),
-            [source, carried, output],
-            math.prod(runs),
-            length=length,
-            inner=inner,
-            offset=source.offset,
-            stores_totals=output is not result,
-        )
-
-    if length <= _RUN:
-        launch(source, result)
-    else:
-        launch(source, totals := allocate(queue, view.dtype, runs))
-        launch(scanned(ufunc_name, totals, 1), result)
+            "scan", kernel, views, sizes[level], outer=outer, length=lengths[level], inner=inner,
+            offset=offsets[level], next_offset=offsets[level + 1], level=level, is_last=is_last,
+            zero=0,
+        )  # fmt: skip
     return result
 
 

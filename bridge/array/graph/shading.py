@@ -26,7 +26,7 @@ from bridge.gpu.shader import THREADS, Dispatch, Fault, Kernel, constants, shade
 from bridge.gpu.uniforms import struct
 
 _T = TypeVar("_T")
-_ALWAYS = "strided", "elements", "specials", "operations"
+_ALWAYS = "strided", "elements", "specials", "operations", "powers"
 _OFFSETS = [f"at.{half}.{part}" for half in ("near", "far") for part in "xyzw"]
 _SCALARS = [f"p.fused.scalars[{number // 4}][{number % 4}]" for number in range(MAX_SCALARS)]
 
@@ -198,7 +198,8 @@ class Shading:
         uniform = struct("arrays/strided", "Fused")
         parameters = uniform.pack(
             count=count, flag=0, lanes=lanes, lanes_adjacent=is_adjacent, parts=group.parts,
-            scalars=(), stages=self._stages, axes=[x for axes in self._axes for x in axes.words],
+            zero=0, scalars=(), stages=self._stages,
+            axes=[x for axes in self._axes for x in axes.words],
         )  # fmt: skip
         return Dispatch(
             kernel,

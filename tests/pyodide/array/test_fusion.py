@@ -77,6 +77,35 @@ def test_a_value_that_is_computed_twice_has_the_same_bits(rng):
     check_resident(program, x, y)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f2"])
+@pytest.mark.parametrize(
+    "sources",
+    [
+        "(a + b) - a, a * b / b, a - a, (a * b) - (a * b), a * 0, a * (b > 0)",
+        "a * b + c, a * b + a * c, (a + 3) + 0.1, a * 3 * 0.1, a / a, np.sqrt(a) ** 2",
+    ],
+)
+def test_fusion_keeps_the_order_of_operations(dtype, sources, rng):
+    def program(a, b, c, row):
+        # Choosing among them puts them all in one kernel.
+        chosen = a
+        for number, source in enumerate(sources.split(", ")):
+            result = eval(source, {"np": np, "a": a, "b": b, "c": c})
+            chosen = np.where(row == number, result, chosen)
+        return chosen
+
+    a, b, c = random(rng, (3, 300), dtype)
+    a[:4], b[:4] = [min(1e8, float(np.finfo(dtype).max) / 2), np.nan, np.inf, np.inf], [1, 1, 1, -1]
+    with spied() as seen:
+        check_resident(program, a, b, c, np.arange(6, dtype="i4")[:, None])
+    assert seen["dispatches"] == 1
+
+
+def test_what_follows_a_product_or_a_sum_keeps_its_order():
+    big, eye = np.full((20, 20), 1e8, "f4"), np.eye(20, dtype="f4")
+    check_resident(lambda a, b: ((b @ b + a) - a, (b.sum(1) + a[0]) - a[0]), big, eye)
+
+
 @pytest.mark.parametrize("dtype", ["f2", "i1"])
 @pytest.mark.parametrize("order", "CF")
 def test_a_matrix_vector_product_reads_narrow_weights_as_they_lie(gpu, dtype, order, rng):
