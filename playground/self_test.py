@@ -75,6 +75,15 @@ async def gpu_arrays() -> None:
     result = np.maximum(bridge.to_gpu(a) @ b, 0).sum(-1)
     expect((await result.read() == np.maximum(expected, 0).sum(-1)).all(), "the result is wrong")
 
+    drawn = await bridge.random.default_rng(0).permutation(99).read()
+    expect(sorted(drawn) == list(range(99)) != list(drawn), "bridge.random is wrong")
+    places = np.array([-1, 0, 5], "i4")
+    gathered = await bridge.to_gpu(a)[bridge.to_gpu(places)].read()
+    expect((gathered == a[places]).all(), "indexing with an array is wrong")
+    wide = np.array([-2.5, 2.0**40])
+    cast = await bridge.to_gpu(wide).astype("i8").astype("f4").read()
+    expect((cast == np.trunc(wide)).all(), "a 64-bit cast is wrong")
+
 
 async def run_all() -> dict[str, str]:
     """For each check: "ok", or a sentence that starts with "unavailable" or "FAILED"."""

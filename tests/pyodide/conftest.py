@@ -4,6 +4,7 @@ import inspect
 
 import numpy as np
 import pytest
+import shader_checks
 from pyodide.code import run_js
 from pyodide.ffi import run_sync
 
@@ -35,6 +36,18 @@ def pytest_pyfunc_call(pyfuncitem):
     names = inspect.signature(pyfuncitem.obj).parameters
     run_sync(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
     return True
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _portable_shaders():
+    """Checks, at the end of the run, each shader of ours that any test compiled."""
+    stop = shader_checks.collect()
+    yield
+    if sources := shader_checks.ours_among(stop()):
+        from support import new_device
+
+        device = run_sync(new_device())
+        assert {run_sync(shader_checks.bitwise_bools(device, x)) for x in sources} == {""}
 
 
 @pytest.fixture(autouse=True)
