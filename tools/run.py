@@ -2,7 +2,9 @@
 
     python -m tools.run examples/resnet/classify.py
     python -m tools.run --gpu hardware pytest tests/pyodide/gpu/test_webgpu.py
+    python -m tools.run --firefox pytest tests/pyodide/array/test_fusion.py
 
+The software GPU is lavapipe in Firefox, and SwiftShader elsewhere.
 The output is streamed, and the exit status is the program's. Files may use top-level await.
 """
 
