@@ -4,6 +4,8 @@ import re
 
 from pyodide.code import run_js
 
+from bridge.array.wgsl.user_code import without_comments
+
 # Libraries' shaders come through the same method, but ours all start from one of these uniforms.
 _OURS = re.compile(r"var<uniform> (p|bridge_parameters): ")
 
@@ -36,7 +38,7 @@ async def bitwise_bools(device, source):
     Safari and Firefox pass those on to Metal, where the result is an int that may not initialise a
     bool. `~~` changes no integer and takes no bool, so the compiler's own type check finds them.
     """
-    strict = re.sub(r"//.*", "", source)
+    strict = without_comments(source)
     strict = re.sub(r"([&|]=)([^;]*);", r"\1 ~~(\2);", strict)
     strict = re.sub(r"([\w)\]]\s*[&|])(?![&|=])", r"\1 ~~", strict)
     complaint = await _first_error(device, strict)
