@@ -37,7 +37,7 @@ class Run(NamedTuple):
         return {
             "kernel": gpu.number_of(dispatch.kernel),
             "parameters": dispatch.parameters,
-            "grid": dispatch.grid(gpu.limits["maxComputeWorkgroupsPerDimension"]),
+            "workgroups": dispatch.workgroups,
             "seconds": dispatch.seconds,
             "scalars": dispatch.scalars,
             "faults": dispatch.faults,

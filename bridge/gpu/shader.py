@@ -35,24 +35,18 @@ class Fault(NamedTuple):
 
 class Dispatch(NamedTuple):
     kernel: Kernel
-    # The uniform's contents, as 32-bit words.
+    # The uniform's contents, as 32-bit words. The first is `first_group`: JavaScript cuts long work
+    # into pieces, and puts there the number of each piece's first workgroup.
     parameters: Sequence[int]
-    workgroups: int | tuple[int, ...]
-    # An estimate, where it could be long enough to hold up the page.
-    seconds: float = 0.0
+    workgroups: int
+    # An estimate, by which it is cut and paced.
+    seconds: float
     # Places in `parameters`, each with the number of the launch's word that goes there.
     scalars: tuple[tuple[int, int], ...] = ()
     # The kernel sets a bit for each of these in its last binding, in the word whose index
     # JavaScript puts at `flag_place` of `parameters`.
     faults: tuple[Fault, ...] = ()
     flag_place: int = 0
-
-    def grid(self, limit: int) -> tuple[int, ...]:
-        """A count spreads over two dimensions, since one has a limit. Shaders skip the surplus."""
-        if isinstance(self.workgroups, tuple):
-            return self.workgroups
-        layers = -(-self.workgroups // limit)
-        return -(-self.workgroups // layers), layers
 
 
 def power_of_two_above(count: int) -> int:

@@ -6,8 +6,8 @@ struct Parameters { fused: Fused }
 @group(0) @binding(0) var<uniform> p: Parameters;
 
 @compute @workgroup_size(256)
-fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-  let first = (id.x + id.y * groups.x * 256u) * PER_THREAD;
+fn main(@builtin(global_invocation_id) id: vec3u) {
+  let first = (p.fused.first_group * 256u + id.x) * PER_THREAD;
   if (first >= p.fused.count) { return; }
   let result = result_at(outer_offsets(0u, first));
   var word = result.word;

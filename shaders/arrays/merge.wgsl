@@ -3,7 +3,7 @@
 // Sorted runs are merged in pairs. A thread finds by bisection where its `share` of the output
 // starts in both runs, and merges from there.
 
-struct Parameters { threads: u32, length: u32, run: u32, share: u32 }
+struct Parameters { first_group: u32, threads: u32, length: u32, run: u32, share: u32 }
 
 @group(0) @binding(0) var<uniform> p: Parameters;
 @group(0) @binding(1) var<storage, read> keys: array<u32>;
@@ -12,8 +12,8 @@ struct Parameters { threads: u32, length: u32, run: u32, share: u32 }
 @group(0) @binding(4) var<storage, read_write> merged_origins: array<u32>;
 
 @compute @workgroup_size(256)
-fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-  let thread = id.x + id.y * groups.x * 256u;
+fn main(@builtin(global_invocation_id) id: vec3u) {
+  let thread = p.first_group * 256u + id.x;
   if (thread >= p.threads) { return; }
   let shares = (p.length + p.share - 1u) / p.share;
   let row = thread / shares * p.length;

@@ -55,10 +55,9 @@ fn reduce(number: u32, share: Share) {
 @compute @workgroup_size(256)
 fn main(
   @builtin(workgroup_id) group: vec3u,
-  @builtin(num_workgroups) groups: vec3u,
   @builtin(local_invocation_index) thread: u32,
 ) {
-  let block = group.x + group.y * groups.x;
+  let block = p.fused.first_group + group.x;
   let lanes = p.fused.lanes;
   let rows = 256u / lanes;
   let adjacent = p.fused.lanes_adjacent != 0u;

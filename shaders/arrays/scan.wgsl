@@ -11,7 +11,7 @@
 // The host declares `Total`, `total_of`, `word_of` and `combined`.
 
 struct Parameters {
-  threads: u32, outer: u32, length: u32, inner: u32,
+  first_group: u32, threads: u32, outer: u32, length: u32, inner: u32,
   // Where this level starts in its buffer, and where the next does.
   offset: u32, next_offset: u32,
   level: u32, is_last: u32, zero: u32,
@@ -26,8 +26,8 @@ fn hidden_zero() -> u32 { return p.zero; }
 fn runs_in(length: u32) -> u32 { return (length + RUN - 1u) / RUN; }
 
 @compute @workgroup_size(256)
-fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-  let thread = id.x + id.y * groups.x * 256u;
+fn main(@builtin(global_invocation_id) id: vec3u) {
+  let thread = p.first_group * 256u + id.x;
   if (thread >= p.threads) { return; }
   var length = runs_in(p.length);
   let row = thread / p.inner / length;

@@ -19,7 +19,7 @@ struct Stage {
 }
 
 struct Fused {
-  count: u32, flag: u32, zero: u32,
+  first_group: u32, count: u32, flag: u32, zero: u32,
   // See rows.wgsl.
   lanes: u32, lanes_adjacent: u32, parts: u32,
   scalars: array<vec4u, 6>,

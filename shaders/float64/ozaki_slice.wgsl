@@ -4,7 +4,7 @@
 // The sum is below 1/4 in magnitude. One workgroup takes one row.
 
 struct Parameters {
-  lines: u32, rows: u32, depth: u32, is_double: u32,
+  first_group: u32, rows: u32, depth: u32, is_double: u32,
   offset: u32, matrix_stride: u32, row_stride: u32, depth_stride: u32,
   operand: u32,
 }
@@ -47,11 +47,9 @@ fn magnitude_of(x: Number, drop: u32) -> f32 {
 @compute @workgroup_size(64)
 fn main(
   @builtin(workgroup_id) group: vec3u,
-  @builtin(num_workgroups) groups: vec3u,
   @builtin(local_invocation_index) thread: u32,
 ) {
-  let line = group.x + group.y * groups.x;
-  if (line >= p.lines) { return; }
+  let line = p.first_group + group.x;
   let start = p.offset + line / p.rows * p.matrix_stride + line % p.rows * p.row_stride;
   var exponent = 1u;
   for (var k = thread; k < p.depth; k += 64u) {

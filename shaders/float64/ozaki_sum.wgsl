@@ -3,7 +3,7 @@
 // The products of the two first digits are shifted by 88 bits, so a total counts 2^-104.
 
 struct Parameters {
-  count: u32, rows: u32, cols: u32, parts: u32,
+  first_group: u32, count: u32, rows: u32, cols: u32, parts: u32,
   shift: u32, is_first: u32, is_last: u32, first_row: u32,
   offset: u32, matrix_stride: u32, row_stride: u32, col_stride: u32,
   // `rows` from `first_row` on are summed, out of these in each matrix.
@@ -37,8 +37,8 @@ fn rounded(total: vec4u, scale: i32) -> vec2u {
 }
 
 @compute @workgroup_size(256)
-fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
-  let index = id.x + id.y * groups.x * 256u;
+fn main(@builtin(global_invocation_id) id: vec3u) {
+  let index = p.first_group * 256u + id.x;
   if (index >= p.count) { return; }
   let size = p.rows * p.cols;
   let matrix = index / size;

@@ -105,11 +105,9 @@ fn own_lines(quad: u32, first: u32, count: u32) -> array<vec4u, 2> {
 @compute @workgroup_size(256)
 fn main(
   @builtin(workgroup_id) group: vec3u,
-  @builtin(num_workgroups) groups: vec3u,
   @builtin(local_invocation_index) index: u32,
 ) {
-  let tile = group_number(group, groups);
-  if (tile >= p.end_group) { return; }
+  let tile = p.first_group + group.x;
   let tiles_across = (p.cols + TILE_COLS - 1u) / TILE_COLS;
   let tiles_down = (p.rows + TILE_ROWS - 1u) / TILE_ROWS;
   let first_col = tile % tiles_across * TILE_COLS;

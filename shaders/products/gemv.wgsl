@@ -9,11 +9,9 @@ var<workgroup> partial: array<vec4f, 256>;
 @compute @workgroup_size(256)
 fn main(
   @builtin(workgroup_id) group: vec3u,
-  @builtin(num_workgroups) groups: vec3u,
   @builtin(local_invocation_index) thread: u32,
 ) {
-  let block = group_number(group, groups);
-  if (block >= p.end_group) { return; }
+  let block = p.first_group + group.x;
   let width = 256u / p.lanes;
   let adjacent = p.b_along_depth != 0u;
   let lane = select(thread / width, thread % p.lanes, adjacent);

@@ -5,8 +5,7 @@
 // The depth is cut into `parts` of `span`, each with its own C.
 
 struct Parameters {
-  // One dispatch may cover only some of the workgroups.
-  first_group: u32, end_group: u32, a_digit: u32, b_digit: u32,
+  first_group: u32, a_digit: u32, b_digit: u32,
   rows: u32, cols: u32, depth: u32, batch_rank: u32,
   span: u32, parts: u32, lanes: u32, accumulate: u32,
   a_offset: u32, a_row: u32, a_depth: u32, matrices: u32,
@@ -35,10 +34,6 @@ fn place_of(index: u32) -> Place {
     matrix /= p.batch[axis].x;
   }
   return Place(base.x, base.y, base.z, min(p.span, p.depth - skipped));
-}
-
-fn group_number(group: vec3u, groups: vec3u) -> u32 {
-  return p.first_group + group.x + group.y * groups.x;
 }
 
 fn store(base: u32, row: u32, col: u32, value: f32) {

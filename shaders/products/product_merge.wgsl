@@ -3,11 +3,10 @@
 @compute @workgroup_size(256)
 fn main(
   @builtin(workgroup_id) group: vec3u,
-  @builtin(num_workgroups) groups: vec3u,
   @builtin(local_invocation_index) thread: u32,
 ) {
   let size = p.rows * p.cols;
-  let index = group_number(group, groups) * 256u + thread;
+  let index = (p.first_group + group.x) * 256u + thread;
   if (index >= arrayLength(&a) / p.depth) { return; }
   let place = place_of(index / size);
   var sum = 0.0;

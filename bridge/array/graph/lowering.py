@@ -32,7 +32,7 @@ def _product_runs(
 
 def _runs(gpu: Gpu, kernel: Group | Use, scratch: int) -> Iterator[Run]:
     if isinstance(kernel, Group):
-        shading, root = Shading(kernel, gpu.busy_threads), kernel.root.operation
+        shading, root = Shading(kernel, gpu), kernel.root.operation
         fills = root.fills if isinstance(root, Map) else isinstance(root, Reduce)
         result = Write(kernel.slot, kernel.target.nbytes, fills and not shading.reads_its_target)
         if kernel.product and isinstance(product := kernel.product.operation, Product):

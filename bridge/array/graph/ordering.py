@@ -18,8 +18,10 @@ _RUN, _SHARE = 16, 4
 
 
 def _launch(name: str, kernel: Kernel, views: list[View], threads: int, **parameters: int) -> None:
-    words = struct(f"arrays/{name}").pack(threads=threads, **parameters)
-    dispatch = Dispatch(kernel, tuple(words), -(-threads // THREADS))
+    words = struct(f"arrays/{name}").pack(first_group=0, threads=threads, **parameters)
+    # A scan's thread loads and stores its run, and a merge's bisects as many times.
+    seconds = views[0].storage.queue.gpu.scheduler.seconds_for(2 * _RUN * threads, _RUN * threads)
+    dispatch = Dispatch(kernel, tuple(words), -(-threads // THREADS), seconds)
     sizes = tuple(view.storage.nbytes for view in views[kernel.reads :])
     evaluation.add(Launch(dispatch, sizes, name), [view.storage for view in views])
 

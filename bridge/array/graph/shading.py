@@ -22,11 +22,14 @@ from bridge.array.graph.primitives import (
     Term,
 )
 from bridge.core.dtypes import Shape
+from bridge.gpu.device import Gpu
 from bridge.gpu.shader import THREADS, Dispatch, Fault, Kernel, constants, shader
 from bridge.gpu.uniforms import struct
 
 _T = TypeVar("_T")
 _ALWAYS = "strided", "elements", "specials", "operations", "powers"
+# What an operation with a shader of its own costs, against a plain one.
+_LONG_STEP = 8
 _OFFSETS = [f"at.{half}.{part}" for half in ("near", "far") for part in "xyzw"]
 _SCALARS = [f"p.fused.scalars[{number // 4}][{number % 4}]" for number in range(MAX_SCALARS)]
 
@@ -67,8 +70,8 @@ class Shading:
     If the group has a product, it is that product's epilogue. The operands are then bound first.
     """
 
-    def __init__(self, group: Group, busy_threads: int) -> None:
-        self._threads = busy_threads
+    def __init__(self, group: Group, gpu: Gpu) -> None:
+        self._gpu, self._seconds = gpu, 0.0
         self._group, self._first_input = group, 1 if group.product is None else 3
         self.reads: list[int] = []
         self.reads_its_target = False
@@ -94,6 +97,11 @@ class Shading:
         self._strided: list[Load | Position] = []
         value, *placing = map(self._name, stage.terms)
         self._pack(stage)
+        steps = [_LONG_STEP if x.formula.helper else 1 for x in self._known if isinstance(x, Apply)]
+        accesses = 1 + sum(isinstance(x, Load | Lookup) for x in self._known)
+        self._seconds += math.prod(stage.shape) * self._gpu.scheduler.seconds_for(
+            accesses, sum(steps)
+        )
         if stage.reduce is not None:
             return f"case {number}u: {{ {' '.join(self._lines)} return bitcast<u32>({value}); }}"
         word = ELEMENTS[self._group.target.dtype].store.format(value)
@@ -186,7 +194,9 @@ class Shading:
         if main == "rows":
             longest = max(self._axes[1:], key=lambda axes: axes.inner_count)
             is_adjacent, terms = longest.rows_are_adjacent, -(-longest.inner_count // group.parts)
-            lanes = layouts.lanes_for(count * group.parts, terms, is_adjacent, self._threads)
+            lanes = layouts.lanes_for(
+                count * group.parts, terms, is_adjacent, self._gpu.busy_threads
+            )
         per_thread = per_word if packs else 1
         declared = constants(BITS=32 // per_word, PER_THREAD=per_thread, STAGES=len(bodies) - 1)
         kernel = _kernel(
@@ -197,14 +207,15 @@ class Shading:
         )
         uniform = struct("arrays/strided", "Fused")
         parameters = uniform.pack(
-            count=count, flag=0, lanes=lanes, lanes_adjacent=is_adjacent, parts=group.parts,
-            zero=0, scalars=(), stages=self._stages,
+            first_group=0, count=count, flag=0, zero=0, lanes=lanes, lanes_adjacent=is_adjacent,
+            parts=group.parts, scalars=(), stages=self._stages,
             axes=[x for axes in self._axes for x in axes.words],
         )  # fmt: skip
         return Dispatch(
             kernel,
             parameters,
             -(-count // (THREADS * per_thread // lanes)) * group.parts,
+            self._seconds,
             scalars=tuple(enumerate(self._words, uniform.place_of("scalars"))),
             faults=tuple(self._faults),
             flag_place=uniform.place_of("flag"),

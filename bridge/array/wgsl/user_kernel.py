@@ -141,20 +141,18 @@ class WgslKernel:
         limits = queue.gpu.limits
         arrays = sum(isinstance(value, View) for value in values)
         groups = tuple(-(-n // side) for n, side in zip(grid, self._workgroup, strict=True))
-        is_line = math.prod(grid[1:] + self._workgroup[1:]) == 1
         for amount, limit in (
             (arrays, "maxStorageBuffersPerShaderStage"),
             (math.prod(self._workgroup), "maxComputeInvocationsPerWorkgroup"),
-            (1 if is_line else max(groups), "maxComputeWorkgroupsPerDimension"),
         ):
             if amount > limits[limit]:
                 raise ValueError(f"The kernel needs {amount}, but {limit} is {limits[limit]}.")
         uniform = struct("arrays/user_kernel", "BridgeParameters")
         words = uniform.pack(
+            first_group=0,
             width=grid[0],
             height=grid[1],
             depth=grid[2],
-            is_line=is_line,
             arguments=[word for value in values for word in _argument_words(value)],
         )
         kinds = tuple((x.dtype, len(x.shape) if isinstance(x, View) else -1) for x in values)
@@ -170,8 +168,9 @@ class WgslKernel:
             if not isinstance(value, View)
         ]
         scalars = tuple((place, word) for word, place in enumerate(places))
-        workgroups = groups[0] if is_line else groups
-        return Dispatch(self._kernels[kinds], tuple(words), workgroups, scalars=scalars)
+        # What the body does is unknown. This is a guess at a few lines.
+        seconds = math.prod(grid) * queue.gpu.scheduler.seconds_for(arrays, 16)
+        return Dispatch(self._kernels[kinds], tuple(words), math.prod(groups), seconds, scalars)
 
     def _new_outputs(self, queue: Queue, inputs: Sequence[Any], shape: Any) -> list[GPUArray]:
         first = next((value for value in inputs if isinstance(value, View)), None)

@@ -3,7 +3,7 @@
 import enum
 import functools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from bridge.core.dtypes import Shape
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 # As many as fit the uniform of shaders/products/product.wgsl.
 MAX_BATCH_AXES = 12
-# The page cannot draw during a dispatch, so longer work is cut into several.
-_MAX_DISPATCH_SECONDS = 4e-3
 
 
 class Role(enum.IntEnum):
@@ -143,22 +141,21 @@ def _is_aligned(stack: Stack) -> bool:
     return pitch >= 2 and not math.gcd(pitch, stack.offset, *batch, *stack.shape[-2:]) % 2
 
 
-def _passes(
+def _pass(
     build: _Build,
     schedule: Schedule,
     stacks: Stacks,
     accumulate: bool = False,
     digits: tuple[int, int] = (0, 0),
     epilogue: Dispatch | None = None,
-) -> Iterator[Pass]:
+) -> Pass:
     """C has an axis for the parts, before its last two."""
     a, b, c = stacks
     *batch, _, m, n = c.shape
     axes = [(size, a.strides[i], b.strides[i], c.strides[i]) for i, size in enumerate(batch)]
     uniform = struct("products/product")
-    parameters = functools.partial(
-        uniform.pack,
-        a_digit=digits[0], b_digit=digits[1],
+    parameters = uniform.pack(
+        first_group=0, a_digit=digits[0], b_digit=digits[1],
         rows=m, cols=n, depth=a.shape[-1], matrices=math.prod(batch),
         span=schedule.span, parts=schedule.parts, lanes=schedule.lanes, accumulate=accumulate,
         a_offset=a.offset, a_row=a.strides[-2], a_depth=a.strides[-1],
@@ -168,23 +165,15 @@ def _passes(
         batch_rank=len(batch), batch=[word for axis in reversed(axes) for word in axis],
         fused=epilogue.parameters if epilogue else (),
     )  # fmt: skip
-    whole = Dispatch(build.plain(), (), 0)
+    dispatch = Dispatch(build.plain(), parameters, schedule.workgroups, schedule.seconds)
     if epilogue:
         shift = uniform.place_of("fused")
-        whole = epilogue._replace(
+        dispatch = dispatch._replace(
             kernel=build.followed_by(epilogue.kernel),
+            seconds=schedule.seconds + epilogue.seconds,
             scalars=tuple((place + shift, word) for place, word in epilogue.scalars),
         )
-    total, pieces = schedule.workgroups, math.ceil(schedule.seconds / _MAX_DISPATCH_SECONDS)
-    step = -(-total // max(pieces, 1))
-    for first in range(0, total, step):
-        end = min(first + step, total)
-        piece = whole._replace(
-            parameters=parameters(first_group=first, end_group=end),
-            workgroups=end - first,
-            seconds=schedule.seconds * (end - first) / total,
-        )
-        yield Pass(piece, (a.role, b.role), c.role)
+    return Pass(dispatch, (a.role, b.role), c.role)
 
 
 def _plan(gpu: "Gpu", stacks: Stacks, span: int = 0) -> tuple[_Build, Schedule, Stacks]:
@@ -214,16 +203,20 @@ def passes(
     build, schedule, (a, b, c) = _plan(gpu, stacks)
     if schedule.parts == 1:
         whole = a, b, c.in_one_part()
-        return list(_passes(build, schedule, whole, accumulate, epilogue=epilogue)), 0
+        return [_pass(build, schedule, whole, accumulate, epilogue=epilogue)], 0
     *batch, m, n = c.shape
     shape = (*batch, schedule.parts, m, n)
     parts = Stack(Role.PARTS, shape, dense_strides(shape, 1))
     stand_in = Stack(Role.PARTS, (*batch, 1, schedule.parts), parts.strides[:-1])
-    merging = Schedule(None, 0, schedule.parts, 1, -(-math.prod(c.shape) // THREADS), 0.0)
+    groups, seconds = (
+        -(-math.prod(c.shape) // THREADS),
+        gpu.scheduler.seconds_for(math.prod(shape), 0),
+    )
+    merging = Schedule(None, 0, schedule.parts, 1, groups, seconds)
     merged = stand_in, stand_in, c.in_one_part()
     return [
-        *_passes(build, schedule, (a, b, parts)),
-        *_passes(_merging_build(), merging, merged, accumulate, epilogue=epilogue),
+        _pass(build, schedule, (a, b, parts)),
+        _pass(_merging_build(), merging, merged, accumulate, epilogue=epilogue),
     ], 4 * math.prod(shape)
 
 
@@ -245,7 +238,7 @@ def multiply_digits(
     """The same for one signed byte of each word, into int32 `sums` for each `span` of the depth."""
     build, schedule, stacks = _plan(sums.storage.queue.gpu, Stack.each_of(a, b, sums), span)
     in_order = digits if stacks[0].role == Role.A else digits[::-1]
-    _run(_passes(build, schedule, stacks, accumulate, in_order), a, b, sums)
+    _run([_pass(build, schedule, stacks, accumulate, in_order)], a, b, sums)
 
 
 def multiply_on(tile: Tile, a: View, b: View, c: View, repeats: int) -> None:
@@ -253,4 +246,4 @@ def multiply_on(tile: Tile, a: View, b: View, c: View, repeats: int) -> None:
     schedule = Schedule(tile, 0, a.shape[-1], 1, c.size // (tile.rows * tile.cols), 0.0)
     left, right, out = Stack.each_of(a, b, c)
     build = _builds_for(c.storage.queue.gpu, TILES, left, right, False)[tile]
-    _run([*_passes(build, schedule, (left, right, out.in_one_part()))] * repeats, a, b, c)
+    _run([_pass(build, schedule, (left, right, out.in_one_part()))] * repeats, a, b, c)

@@ -65,12 +65,13 @@ def _slice(stack: View, operand: int, survey: Storage) -> _Sliced:
     exponents = allocate(queue, UINT32, (count, rows))
     matrix_stride, row_stride, depth_stride = stack.strides
     parameters = struct("float64/ozaki_slice").pack(
-        lines=count * rows, rows=rows, depth=depth,
+        first_group=0, rows=rows, depth=depth,
         is_double=stack.dtype == FLOAT64, operand=operand, offset=stack.offset,
         matrix_stride=matrix_stride, row_stride=row_stride, depth_stride=depth_stride,
     )  # fmt: skip
     written = [*(view.storage for view in (*words, magnitudes, exponents)), survey]
-    dispatch = Dispatch(_kernel("slice", 1, len(written)), parameters, count * rows)
+    seconds = queue.gpu.scheduler.seconds_for(8 * stack.size, 60 * stack.size)
+    dispatch = Dispatch(_kernel("slice", 1, len(written)), parameters, count * rows, seconds)
     queue.run(dispatch, (stack.storage,), written)
     return _Sliced(words, magnitudes, exponents)
 
@@ -79,8 +80,9 @@ def _survey(a: _Sliced, b: _Sliced, shape: tuple[int, ...], storage: Storage) ->
     queue = storage.queue
     scales = allocate(queue, FLOAT32, shape)
     gemm.multiply(a.magnitudes, b.magnitudes.transposed(), scales)
-    parameters = struct("float64/ozaki_check").pack(count=scales.size)
-    check = Dispatch(_kernel("check", 1, 1), parameters, -(-scales.size // THREADS))
+    parameters = struct("float64/ozaki_check").pack(first_group=0, count=scales.size)
+    seconds = queue.gpu.scheduler.seconds_for(scales.size, scales.size)
+    check = Dispatch(_kernel("check", 1, 1), parameters, -(-scales.size // THREADS), seconds)
     queue.run(check, (scales.storage,), (storage,))
     words = np.empty(len(Survey._fields), UINT32)
     yield from queue.read([(storage, 0, words)])
@@ -140,14 +142,15 @@ def _sum_products(
             digits = digit % 4, other % 4
             gemm.multiply_digits(left, right, stack, digits, _EXACT_TERMS, position > 0)
         parameters = struct("float64/ozaki_sum").pack(
-            count=out.size, rows=m, cols=n, parts=filled,
+            first_group=0, count=out.size, rows=m, cols=n, parts=filled,
             shift=8 * (_MAX_SLICES - 1 - weight),
             is_first=number == 0, is_last=number == len(rounds) - 1,
             first_row=band[0], all_rows=whole.shape[1], offset=out.offset,
             matrix_stride=out.strides[0], row_stride=out.strides[1], col_stride=out.strides[2],
         )  # fmt: skip
+        seconds = queue.gpu.scheduler.seconds_for((8 + filled) * out.size, 12 * filled * out.size)
         queue.run(
-            Dispatch(_kernel("sum", 3, 2), parameters, -(-out.size // THREADS)),
+            Dispatch(_kernel("sum", 3, 2), parameters, -(-out.size // THREADS), seconds),
             (sums.storage, a.exponents.storage, b.exponents.storage),
             (totals.storage, out.storage),
         )

@@ -17,6 +17,8 @@ DISPATCH_SECONDS = 15e-6
 # How many float32 products a float64 one usually takes. Beyond the depth, float32 could not be
 # trusted with its error bound, nor 128 bits with its total. See ozaki.py.
 FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH = 37, 2**22
+# Outside the GEMM, what a load and a step of arithmetic take, in its multiply-adds.
+_ACCESS_COST, _STEP_COST = 8, 4
 _SPLITS = tuple(2**power for power in range(9))
 
 
@@ -67,6 +69,11 @@ class Scheduler:
         self.speeds = speeds
         self.tiles = tuple(speeds)
         self.choose = functools.lru_cache(1024)(self._choose)
+
+    def seconds_for(self, accesses: float, steps: float) -> float:
+        """Roughly, for other kernels: so many loads and stores, and steps of arithmetic."""
+        multiply_add = self.speeds[SMALL_TILE].busy / (SMALL_TILE.rows * SMALL_TILE.cols)
+        return (_ACCESS_COST * accesses + _STEP_COST * steps) * multiply_add
 
     def _choose(
         self,

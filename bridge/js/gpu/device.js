@@ -14,7 +14,6 @@ const LIMITS = /** @type {const} */ ([
   "maxStorageBufferBindingSize",
   "maxStorageBuffersPerShaderStage",
   "maxComputeWorkgroupStorageSize",
-  "maxComputeWorkgroupsPerDimension",
   "maxComputeInvocationsPerWorkgroup",
   "maxComputeWorkgroupSizeX",
   "maxComputeWorkgroupSizeY",

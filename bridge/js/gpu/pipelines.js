@@ -8,10 +8,9 @@ import { Usage } from "./flags.js";
  * @typedef {{buffer: GPUBuffer, size: number}} Binding
  * @typedef {{bindings: Binding[], group: GPUBindGroup}} Bound
  * @typedef {object} Dispatch
- * @property {Run} run
+ * @property {import("./programs.js").Launched} step
  * @property {GPUComputePipeline} pipeline
  * @property {Binding[]} bindings from 1 up
- * @property {number[]} words
  * @property {number} flag
  */
 
@@ -142,13 +141,15 @@ export class Pipelines {
   encode(encoder, dispatches) {
     const pass = encoder.beginComputePass({ timestampWrites: this.timestampWrites });
     let start = 0;
-    for (const { run, pipeline, bindings, words, flag } of dispatches) {
+    for (const { step, pipeline, bindings, flag } of dispatches) {
+      const { run, words } = step;
       this.words.set(run.parameters, start);
+      this.words[start] = step.first;
       for (const [place, word] of run.scalars) this.words[start + place] = words[word];
       if (run.faults.length) this.words[start + run.flagPlace] = flag;
       pass.setPipeline(pipeline);
       pass.setBindGroup(0, this.bindGroup(run, bindings), [4 * start]);
-      pass.dispatchWorkgroups(run.grid[0], run.grid[1], run.grid[2]);
+      pass.dispatchWorkgroups(step.count);
       start += Math.ceil(run.parameters.length / 64) * 64;
     }
     pass.end();

@@ -5,8 +5,8 @@
  * @typedef {object} Run
  * @property {number} kernel
  * @property {number[]} parameters
- * @property {number[]} grid
- * @property {number} seconds an estimate, or 0
+ * @property {number} workgroups
+ * @property {number} seconds an estimate
  * @property {[place: number, word: number][]} scalars
  * @property {Fault[]} faults
  * @property {number} flagPlace
@@ -15,9 +15,15 @@
  * @property {import("./pipelines.js").Bound[]} [bound] its latest bind groups
  * @typedef {(Run | number)[]} Program a number releases that slot
  * @typedef {{keep?: number, kept?: number, steps?: Program, buffers?: number[], words?: number[]}} Order
- * @typedef {{run: Run, buffers: number[], words: number[]}} Launched
+ * @typedef {{run: Run, buffers: number[], words: number[], first: number, count: number}} Launched
+ *   `count` of the run's workgroups, from `first` on
  * @typedef {Launched | number} Step a number frees that buffer
  */
+
+// The page cannot draw during a dispatch, and Windows resets a GPU that spends two seconds on one.
+const MAX_SECONDS = 4e-3;
+// What every device allows in one dimension.
+const MAX_WORKGROUPS = 65535;
 
 /**
  * Launches run one after another, so their temporaries can all have the same negative numbers.
@@ -54,7 +60,16 @@ export class Programs {
       } = command;
       if (keep) this.kept.set(keep, steps);
       for (const run of keep ? [] : steps) {
-        expanded.push(typeof run === "number" ? bufferAt(buffers, run) : { run, buffers, words });
+        if (typeof run === "number") {
+          expanded.push(bufferAt(buffers, run));
+          continue;
+        }
+        const { workgroups } = run;
+        const pieces = Math.ceil(Math.max(run.seconds / MAX_SECONDS, workgroups / MAX_WORKGROUPS));
+        const most = Math.ceil(workgroups / pieces);
+        for (let first = 0; first < workgroups; first += most) {
+          expanded.push({ run, buffers, words, first, count: Math.min(most, workgroups - first) });
+        }
       }
     }
     return expanded;

@@ -166,7 +166,7 @@ export class Stream {
           kernel.compileNow();
         }
         batch.add(command);
-        gpu.pacer.addWork(command.run.seconds);
+        gpu.pacer.addWork((command.run.seconds * command.count) / command.run.workgroups);
         const isFull = batch.runs === MAX_DISPATCHES || gpu.pacer.isSubmitDue(batch.growth);
         if (isFull || !kernel.settled) submit();
       }
@@ -201,13 +201,13 @@ export class Stream {
           this.free(step, spent);
           continue;
         }
-        const { run, words } = step;
+        const { run } = step;
         const { pipeline } = gpu.pipelines.defined[run.kernel];
         const { used, flag } = bound[bound.push(this.bind(step, flagCount, spent)) - 1];
         if (run.faults.length) flagCount++;
         if (!pipeline || used.some((slot) => slot.failed)) continue;
         const bindings = run.faults.length ? [...used, gpu.ledger.flags] : used;
-        dispatches.push({ run, pipeline, bindings, words, flag });
+        dispatches.push({ step, pipeline, bindings, flag });
       }
       if (!dispatches.length) return;
       const encoder = gpu.device.createCommandEncoder();
@@ -233,14 +233,14 @@ export class Stream {
    * @param {number} flag
    * @param {GPUBuffer[]} spent
    */
-  bind({ run, buffers }, flag, spent) {
+  bind({ run, buffers, first }, flag, spent) {
     const read = run.reads.map((slot) => this.slot(bufferAt(buffers, slot)));
     /** Those whose failures pass to what is written. */
     const sources = [...read];
     const written = run.writes.map(([place, bytes, replaces]) => {
       const number = bufferAt(buffers, place);
       const earlier = this.slots.get(number);
-      if (earlier && !(replaces && earlier.tenure === "pooled")) sources.push(earlier);
+      if (earlier && !(replaces && !first && earlier.tenure === "pooled")) sources.push(earlier);
       else if (earlier?.failed) this.free(number, spent);
       return this.slots.get(number) ?? this.open(number, bytes);
     });

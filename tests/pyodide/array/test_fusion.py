@@ -56,7 +56,8 @@ def test_dispatches(name, rng):
     hosts = [random(rng, shape) for shape in [(20, 30), (30, 30), (30,)]]
     resident = list(map(bridge.to_gpu, hosts))
     with spied() as seen:
-        assert_matches(program(*resident), program(*hosts), 1e-4, 1e-5)
+        result = np.asarray(program(*resident))
+    np.testing.assert_allclose(result, program(*hosts), 1e-4, 1e-5, strict=True)
     assert seen["dispatches"] == count
 
 

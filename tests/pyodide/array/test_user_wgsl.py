@@ -83,16 +83,16 @@ def test_a_kernel_writes_to_views_and_to_its_own_input():
     assert (before.tolist(), g.tolist()) == ([0, 1, 2, 3, 4, 5], [5, 10, 5, 10, 5, 10])
 
 
-def test_grids(gpu, rng, monkeypatch):
+def test_grids(gpu, rng):
     x = random(rng, (9, 20))
     transpose = bridge.wgsl_kernel(
         "y[id.x * x_shape[0] + id.y] = x[i];", inputs="x", outputs="y", workgroup_size=(8, 8)
     )
     assert_matches(transpose(x, grid=(20, 9), shape=(20, 9)), x.T)
-    monkeypatch.setitem(gpu.limits, "maxComputeWorkgroupsPerDimension", 2)
-    assert_matches(bridge.wgsl_kernel("y[i] += x[i];", inputs="x", outputs="y")(x), x)
-    with pytest.raises(ValueError, match="maxComputeWorkgroupsPerDimension is 2"):
-        transpose(x, grid=(20, 9))
+    count = bridge.wgsl_kernel(
+        "y[i] += group_id.z;", inputs=(), outputs={"y": "u4"}, workgroup_size=(2, 3, 1)
+    )
+    assert_matches(count(grid=(3, 4, 5), shape=60), np.arange(5, dtype="u4").repeat(12))
 
 
 def test_workgroup_memory():

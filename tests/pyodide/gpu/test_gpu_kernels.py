@@ -9,7 +9,6 @@ from support import assert_accurate, random, routed, spied
 
 import bridge
 from bridge.gpu import calibration, device
-from bridge.gpu.products import gemm
 from bridge.gpu.products.schedule import PAIRS_TILE, SMALL_TILE, TILES, Scheduler, Speed
 
 HOPELESS = Speed(1e-4, 1e-6, 1e-5)
@@ -83,7 +82,7 @@ def test_the_matrix_vector_kernel(schedules, orders, rng):
 
 
 def test_long_work_is_cut_into_several_submits(schedules, rng):
-    schedules({SMALL_TILE: Speed(gemm._MAX_DISPATCH_SECONDS / 2, 0, 0)})
+    schedules({SMALL_TILE: Speed(2e-3, 0, 0)})
     check(rng, (), 70, 9, 70)
     with spied() as seen:
         check(rng, (3,), 130, 9, 130)

@@ -10,6 +10,7 @@ from support import assert_accurate, random, routed, spied
 import bridge
 from bridge.core.waiting import wait_for
 from bridge.gpu.products import ozaki
+from bridge.gpu.products.schedule import SMALL_TILE, Scheduler, Speed
 from bridge.gpu.queue import Queue
 
 MIB = 2**20
@@ -39,14 +40,16 @@ def test_allocations_are_spread_over_submits(large):
     assert max(seen["created"]) <= 2 * 96
 
 
-def test_a_loop_that_reuses_its_memory_shares_a_submit(gpu, large):
+def test_a_loop_that_reuses_its_memory_shares_a_submit(gpu, large, monkeypatch):
+    monkeypatch.setattr(gpu, "scheduler", Scheduler({SMALL_TILE: Speed(0, 0, 0)}))
     with spied() as seen:
         for _ in range(4):
             array = large()
             gpu.resident.settle()
             del array
         gpu.resident.flush(now=True)
-    assert (seen["dispatches"], seen["submits"]) == (4, 1)
+    # Each copy has more workgroups than one dispatch takes.
+    assert (seen["dispatches"], seen["submits"]) == (8, 1)
 
 
 async def test_frees_are_spread_over_submits(gpu, large, monkeypatch):
@@ -146,3 +149,51 @@ def test_uploads_behind_a_compiling_shader_are_bounded_and_counted(gpu):
     assert 50 * MIB <= most <= 80 * MIB
     assert sum(seen["created"]) <= 100
     assert bridge.stats()["gpu_bytes_live"] == before
+
+
+def _in_place(x):
+    x += 1
+    return x
+
+
+@pytest.fixture
+def slow_gpu(gpu, monkeypatch):
+    """The device as if it had been measured at 4 million multiply-adds a second."""
+    monkeypatch.setattr(gpu, "scheduler", Scheduler({SMALL_TILE: Speed(0, 1e-3, 0)}))
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        lambda x: x @ x.T,
+        lambda x: (x[:, None] - x).max(-1),
+        lambda x: (x[:, None] * x).sum(),
+        _in_place,
+        lambda x: np.cumsum(np.tile(x, 4)),
+        np.sort,
+        lambda x: (x.astype("f8") @ x.T.astype("f8")).astype("i4"),
+    ],
+)
+def test_all_long_work_is_cut_and_paced(request, gpu, rng, work):
+    x = rng.integers(-99, 99, (40, 150), "i4")
+
+    def counted():
+        with spied() as seen:
+            assert np.array_equal(work(bridge.to_gpu(x)).numpy(), work(x.copy()))
+        return seen
+
+    whole = counted()
+    x = x[:, 1:]
+    request.getfixturevalue("slow_gpu")
+    cut = counted()
+    assert cut["dispatches"] >= whole["dispatches"] + 3
+    assert cut["submits"] >= whole["submits"] + 2
+
+
+def test_a_fault_in_the_first_piece_spoils_the_result(slow_gpu):
+    index = np.zeros(9000, "i4")
+    index[0] = 5
+    result = bridge.to_gpu(np.ones(5, "f4"))[bridge.to_gpu(index)]
+    for _ in range(2):
+        with pytest.raises(IndexError):
+            result.numpy()

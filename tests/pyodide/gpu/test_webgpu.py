@@ -65,12 +65,9 @@ def test_a_matrix_larger_than_a_default_binding(adopt):
     assert change["bytes_copied"] == 0
 
 
-def test_more_workgroups_than_one_dimension_holds(gpu, rng, monkeypatch):
-    monkeypatch.setitem(gpu.limits, "maxComputeWorkgroupsPerDimension", 7)
-    a, b = random(rng, (25, 2, 3)), random(rng, (25, 3, 2))
-    with routed("webgpu"):
-        result = a @ b
-    assert_accurate(result, np.matmul, a, b, depth=3)
+def test_more_workgroups_than_one_dimension_holds(gpu):
+    count = bridge.wgsl_kernel("y[i] += i;", inputs=(), outputs={"y": "u4"}, workgroup_size=1)
+    assert np.array_equal(count(shape=70_000).numpy(), np.arange(70_000))
 
 
 @pytest.mark.parametrize(
