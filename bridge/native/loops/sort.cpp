@@ -20,6 +20,8 @@ template <class Key> struct Encoding {
   Key key_of(Key bits) const { return flip(bits) - rotation; }
   Key bits_of(Key key) const { return flip(key + rotation); }
 
+  bool is_zero_or_nan(Key bits) const { return (bits & ~SIGN) - 1 >= ~SIGN - NANS; }
+
   // The same for both zeros, and for all NaNs.
   Key rank_of(Key bits) const {
     Word magnitude = bits & flipped;
@@ -50,6 +52,29 @@ template <class Key> void order_values(Key *keys, Lane<Key> lane, Encoding<Key> 
     if (sorting.ranks[i] >= done) select_key(keys + done, lane.count - done, sorting.ranks[i] - done);
   decode(keys, lane, code);
 }
+
+// Floats that tie but differ in their bits are zeros or NaNs. A stable sort notes those in the order
+// in which they come, zeros from the start of `noted` and NaNs from its end, and writes them back so.
+template <class Key> struct Ties {
+  Key *noted;
+  Py_ssize_t zeros = 0, nans = 0;
+
+  __attribute__((noinline)) void note(Lane<Key> lane, Encoding<Key> code) {
+    for (Py_ssize_t i = 0; i < lane.count; i++)
+      if (Key bits = lane[i]; code.is_zero_or_nan(bits)) noted[bits & ~code.SIGN ? lane.count - ++nans : zeros++] = bits;
+  }
+
+  void restore(Lane<Key> sorted, Encoding<Key> code) const {
+    Py_ssize_t first = 0;
+    for (Py_ssize_t end = sorted.count; zeros && first < end;) {
+      Py_ssize_t middle = first + (end - first) / 2;
+      if (code.rank_of(sorted[middle]) < code.rank_of(0)) first = middle + 1;
+      else end = middle;
+    }
+    for (Py_ssize_t i = 0; i < zeros; i++) sorted[first + i] = noted[i];
+    for (Py_ssize_t i = 0; i < nans; i++) sorted[sorted.count - nans + i] = noted[sorted.count - 1 - i];
+  }
+};
 
 // Each position goes into the low bits of its key, which also makes the order stable. A 64-bit key
 // gives up those bits, so runs that tie in all the others are sorted again by them.
@@ -104,14 +129,19 @@ template <class Key> bool sort_all(const Sorting &sorting, Encoding<Key> code) {
   if (!lanes || (!is_narrow && seems_ordered(Lane<Key>{array->data, count, step}, code))) return false;
   bool is_in_place = !positions && step == sizeof(Key) && is_aligned;
   void *room = is_in_place ? nullptr : calloc(count, positions ? sizeof(int64_t) : sizeof(Key));
-  if (!is_in_place && !room) return false;
+  bool keeps_ties = sorting.is_stable && code.flipped && !positions;
+  Key *noted = keeps_ties ? (Key *)malloc(count * sizeof(Key)) : nullptr;
+  if ((!is_in_place && !room) || (keeps_ties && !noted)) return free(room), free(noted), false;
   for (Py_ssize_t number = 0; number < lanes; number++) {
     Lane<Key> lane = {array->data + offset_of_lane(array, axis, number), count, step};
+    Ties<Key> ties = {noted};
+    if (keeps_ties) ties.note(lane, code);
     if (!positions) order_values((Key *)(is_in_place ? lane.data : room), lane, code, sorting);
     else order_positions((int64_t *)room, lane, code,
                          {positions->data + offset_of_lane(positions, axis, number), count, positions->strides[axis]});
+    ties.restore(lane, code);
   }
-  free(room);
+  free(room), free(noted);
   return true;
 }
 

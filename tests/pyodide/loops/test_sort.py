@@ -29,6 +29,46 @@ def test_values_and_positions(dtype, share, rng):
         np.testing.assert_array_equal(positions, expected)
 
 
+def with_unlike_ties(rng, shape, dtype, share):
+    """This share is zeros and NaNs, of either sign and with any payload."""
+    x, width = random(rng, shape, dtype), 8 * np.dtype(dtype).itemsize
+    words = random(rng, shape, f"u{width // 8}")
+    nans = words | np.array(np.inf, dtype).view(words.dtype) | 1
+    ties = np.where(rng.random(shape) < 0.5, nans, words >> width - 1 << width - 1)
+    return np.where(rng.random(shape) < share, ties, x.view(words.dtype)).view(dtype)
+
+
+@pytest.mark.parametrize("dtype", "fd")
+@pytest.mark.parametrize("share", [0.002, 0.3, 1])
+@pytest.mark.parametrize(
+    "how", [{"kind": "stable"}, {"kind": "mergesort"}, {"stable": True}], ids=str
+)
+def test_a_stable_sort_keeps_the_order_of_zeros_and_of_nans(dtype, share, how, rng):
+    for shape, axis in [(9000, 0), ((9, 300), 1), ((300, 9), 0)]:
+        x = with_unlike_ties(rng, shape, dtype, share)
+        for values in (x, abs(x), -abs(x), np.where(np.isnan(x), 1, x)):
+            expected = np.sort(values, axis, **how).tobytes()
+            assert on_our_loops("sort", np.sort, values, axis, **how).tobytes() == expected
+            positions = on_our_loops("argsort", np.argsort, values, axis, **how)
+            np.testing.assert_array_equal(positions, np.argsort(values, axis, **how))
+        for view in layouts(x.copy()).values():
+            view[...] = x
+            on_our_loops("sort", view.sort, axis, **how)
+            assert view.tobytes() == np.sort(x, axis, **how).tobytes()
+
+
+@pytest.mark.parametrize("dtype", "fd")
+def test_what_is_built_on_a_stable_sort_picks_the_same_ties(dtype, rng):
+    x, y = with_unlike_ties(rng, (2, 3000), dtype, 0.3)
+    for call in [
+        lambda: np.unique(x, return_index=True),
+        lambda: np.intersect1d(x, y, return_indices=True),
+        lambda: [np.ma.sort(np.ma.masked_greater(x, 1), kind="stable").data],
+    ]:
+        found = on_our_loops("argsort", call)
+        assert [part.tobytes() for part in found] == [part.tobytes() for part in call()]
+
+
 @pytest.mark.parametrize("dtype", "iIqQ")
 @pytest.mark.parametrize("span", [2, 2**11 + 1, 2**23, 2**31])
 def test_long_runs_of_keys_in_a_narrow_range(dtype, span, rng):
