@@ -5,12 +5,15 @@ import enum
 import functools
 import os
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from bridge.core.errors import PACKAGE_FOLDER, BackendUnavailable
 from bridge.core.host import NOT_PYODIDE, ON_WASM
 
 T = TypeVar("T")
+
+# For the small allocations that go with loading a module, and with attaching its hooks.
+_SPARE_BYTES = 2**19
 
 
 class Watching(enum.IntEnum):
@@ -25,8 +28,42 @@ def _path(name: str) -> str:
     return os.path.join(PACKAGE_FOLDER, "native", f"{name}.wasm")
 
 
+def _static_bytes(module: BinaryIO) -> int:
+    """What a side module's data takes on the heap: the first figure of its dylink.0 section."""
+
+    def number() -> int:
+        byte = int.from_bytes(module.read(1))
+        return byte if byte < 0x80 else byte - 0x80 + (number() << 7)
+
+    module.seek(module.read(32).find(b"dylink.0\x01") + 9)
+    number()
+    return number()
+
+
+def require_room(size: int = 0) -> None:
+    """Raise MemoryError now, rather than part of the way through what cannot be undone."""
+    try:
+        bytearray(size + _SPARE_BYTES)
+    except MemoryError:
+        raise MemoryError(f"bridge needs {size + _SPARE_BYTES} free bytes on the heap.") from None
+
+
+@functools.cache
+def _library(name: str) -> ctypes.PyDLL | str:
+    """Or why it did not load. Asked for such a module again, Emscripten gives an empty one."""
+    try:
+        # On a full heap, Emscripten's loader would write the module over address 0.
+        with open(_path(name), "rb") as module:
+            require_room(os.path.getsize(_path(name)) + _static_bytes(module))
+        return ctypes.PyDLL(_path(name))
+    except OSError as error:
+        return str(error)
+
+
 def _open(name: str) -> ctypes.PyDLL:
-    return ctypes.PyDLL(_path(name))
+    if isinstance(found := _library(name), str):
+        raise OSError(found)
+    return found
 
 
 class Native:
@@ -55,12 +92,14 @@ class Native:
         entry = _open(build)
         entry.bridge_functions.restype = ctypes.py_object
         vars(self).update(entry.bridge_functions())
-        self._workspace = bytearray(self.set_workspace(0) + 64)
+        require_room(size := self.set_workspace(0) + 64)
+        self._workspace = bytearray(size)
         self.set_workspace((self.address(self._workspace) + 63) & ~63)
 
 
 @functools.cache
 def _best_build() -> Native | str:
+    """A MemoryError is not remembered, so the next call tries again."""
     if not ON_WASM:
         return NOT_PYODIDE
     failure = None

@@ -5,11 +5,14 @@
 static LinalgEntry *entry;
 static bool has_tried;
 
-// The handler returns the module's entry, or 0.
+__attribute__((visibility("default"))) extern PyObject *PyExc_MemoryError;
+
+// The handler returns the module's entry, or 0. If it raises, the next call tries again.
 static void load(const Hook *hook) {
   int held = PyGILState_Ensure();
   PyObject *address = PyObject_CallNoArgs(hook->handler);
   if (address) entry = PyLong_AsVoidPtr(address), has_tried = true;
+  else if (PyErr_Occurred() == PyExc_MemoryError) PyErr_Clear();
   else PyErr_WriteUnraisable(hook->handler);
   Py_DecRef(address);
   PyGILState_Release(held);
