@@ -10,6 +10,7 @@ from workloads import REACHED, WORKLOADS, definite, normal
 
 from bridge.patch import families
 from bridge.routing.policy import Family
+from tests.structured import PATTERNS, calls_on, structured
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -122,10 +123,27 @@ def vector_cases():
             yield f"vecmat {dtype} {a.shape}", partial(np.vecmat, a[:, 0], a)
 
 
-@pytest.mark.parametrize(
-    "cases", [elementwise_cases, reduction_cases, sort_cases, linalg_cases, vector_cases]
-)
-def test_no_size_is_slower(race, target, cases):
+def sparse_cases(pattern):
+    for side, dtypes in [(48, "dD"), (100, "dD"), (500, "d"), (250, "D")]:
+        for dtype in dtypes:
+            a = structured(pattern, side, dtype)
+            calls = calls_on(a) | {
+                "slogdet, not dominant": (linalg.slogdet, structured(pattern, side, dtype, False)),
+                "inv of shuffled rows": (linalg.inv, np.random.default_rng(0).permutation(a)),
+            }
+            if side <= 100:
+                calls["inv of a stack"] = linalg.inv, np.stack([a] * 20)
+            for name, call in calls.items():
+                # These take stock seconds at this size.
+                if side <= 100 or not name.startswith(
+                    ("eig", "svd", "pinv", "lstsq", "upper eigh")
+                ):
+                    yield f"{name} {dtype} {side}", partial(*call)
+
+
+def worst_ratio(race, target, cases):
+    """A label, and the worst ratio of our time to stock's. Any above 1.1 is listed."""
+
     def ratio(name, call, rounds, seconds):
         times = race(
             {"bridge": installed("auto", call), "stock": call}, name, rounds, seconds, False
@@ -133,7 +151,7 @@ def test_no_size_is_slower(race, target, cases):
         return times["bridge"] / times["stock"]
 
     ratios = {}
-    for name, call in cases():
+    for name, call in cases:
         ratios[name] = ratio(name, call, 3, 0.002)
         # Among hundreds of short samples some are off by chance, so suspects are timed at length.
         if ratios[name] > 1.05:
@@ -141,5 +159,21 @@ def test_no_size_is_slower(race, target, cases):
     for name in sorted(ratios, key=ratios.get, reverse=True):
         if ratios[name] > 1.1:
             target(name, ratios[name])
-    worst = max(ratios.values())
-    target(f"the worst of {len(ratios)} times over stock's", worst, most=1.1, reached=1.4)
+    return f"the worst of {len(ratios)} times over stock's", max(ratios.values())
+
+
+@pytest.mark.parametrize(
+    "cases", [elementwise_cases, reduction_cases, sort_cases, linalg_cases, vector_cases]
+)
+def test_no_size_is_slower(race, target, cases):
+    target(*worst_ratio(race, target, cases()), most=1.1, reached=1.4)
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_no_sparse_matrix_is_slower(race, target, pattern):
+    """NumPy's own BLAS skips zeros."""
+    target(*worst_ratio(race, target, sparse_cases(pattern)), most=1.1)
+    a = structured(pattern, 500)
+    for call in (partial(linalg.inv, a), partial(linalg.slogdet, a)):
+        times = race({"bridge": installed("auto", call), "stock": call}, call.func.__name__, 5)
+        target(f"{call.func.__name__}, n=500, time over stock's", times["bridge"] / times["stock"])

@@ -59,9 +59,11 @@ def _linalg_units(numpy: Path, headers: Path) -> Iterator[Unit]:
     shim = [f"-isystem{headers}", f"-include{SOURCES / 'linalg' / 'numpy_shim.h'}"]
     # The linker keeps the first definition, so our BLAS routines replace NumPy's.
     yield from ((source, [*_OURS, *shim]) for source in _files(SOURCES / "linalg"))
+    inlined = [f"-isystem{numpy / _LAPACK}", f"-include{SOURCES / 'linalg' / 'f2c_inlined.h'}"]
     for name in _LAPACK_FILES:
         tuning = ["-Dilaenv_=tuned_ilaenv"] * name.endswith(("d_lapack", "z_lapack"))
-        yield numpy / _LAPACK / f"{name}.c", ["-w", *shim, *tuning]
+        inlining = inlined * name.endswith(("z_lapack", "blas"))
+        yield numpy / _LAPACK / f"{name}.c", ["-w", *shim, *tuning, *inlining]
 
 
 def build(folder: Path) -> None:

@@ -1,8 +1,11 @@
 // LAPACK's routines as NumPy's loops get them: each notes where the running NumPy might differ.
 //
 // Whether a nearly singular matrix counts as singular depends on rounding, and ours is not NumPy's.
-// So a pivot that could be nothing but rounding error raises a doubt.
+// So a pivot that could be nothing but rounding error raises a doubt, unless the factors are NumPy's
+// to the bit. Those of a sparse matrix often are, and to do one twice would be slower than NumPy.
 #include "matrix.h"
+
+bool has_reordered, keeps_order;
 
 extern "C" {
 int dgetrf_(int *m, int *n, double *a, int *lda, int *pivots, int *info);
@@ -20,10 +23,19 @@ void getrf(int n, Complex *a, int lda, int *pivots, int *info) { zgetrf_(&n, &n,
 void potrf(char *uplo, int n, double *a, int lda, int *info) { dpotrf_(uplo, &n, a, &lda, info); }
 void potrf(char *uplo, int n, Complex *a, int lda, int *info) { zpotrf_(uplo, &n, a, &lda, info); }
 
+template <class T> bool is_lower_triangular(Matrix<T> a) {
+  for (int col = a.cols - 1; col > 0; col--)
+    if (count_nonzeros(a.block(0, col, col, 1), 0)) return false;
+  return true;
+}
+
 template <class T> int checked_getrf(int n, T *a, int lda, int *pivots, int *info) {
-  getrf(n, a, lda, pivots, info);
   Matrix<T> u = operand(a, lda, n, n);
-  for (int col = 0; col < n && !is_in_doubt; col++) {
+  // Such a matrix fills in only if rows are swapped, and then it is seldom far from singular.
+  has_reordered = false, keeps_order = is_lower_triangular(u);
+  getrf(n, a, lda, pivots, info);
+  keeps_order = false;
+  for (int col = 0; col < n && has_reordered && !is_in_doubt; col++) {
     double limit = magnitude(u.at(col, col)) / noise_for(n);
     int exceeding = !(limit > __DBL_MIN__ / __DBL_EPSILON__ && limit < __DBL_MAX__);
     for (int row = 0; row < col; row++) exceeding |= magnitude(u.at(row, col)) >= limit;
@@ -47,9 +59,8 @@ template <class T> int checked_potrf(char *uplo, int n, T *a, int lda, int *info
 
 template <class T> bool is_identity(Matrix<T> b) {
   for (int col = 0; col < b.cols; col++)
-    for (int row = 0; row < b.rows; row++)
-      if (!is_zero(b.at(row, col) - T(row == col))) return false;
-  return b.rows == b.cols;
+    if (!is_zero(b.at(col, col) - T(1)) || count_nonzeros(b.column(col), 1) > 1) return false;
+  return true;
 }
 
 template <class T> HOT void swap_rows(Matrix<T> b, int row, int other) {
@@ -60,14 +71,14 @@ template <class T> HOT void swap_rows(Matrix<T> b, int row, int other) {
   }
 }
 
-// This is gesv, but for the zeros of an identity. NumPy's BLAS skips those one by one, and our GEMM
-// cannot. So an inverse takes its pivots last, which leaves the zeros in whole blocks.
+// This is gesv, but for the zeros of an identity. An inverse takes its pivots last, which leaves those
+// in whole blocks, so that the GEMM gets only the rest.
 template <class T> int checked_gesv(int n, int count, T *a, int lda, int *pivots, T *data, int ldb, int *info) {
   enum { BAND = 64 };
   checked_getrf(n, a, lda, pivots, info);
-  if (is_in_doubt || !count) return 0;
+  if (is_in_doubt || *info || !count) return 0;
   Matrix<T> lu = operand(a, lda, n, n), b = operand(data, ldb, n, count);
-  bool inverts = is_identity(b);
+  bool inverts = count == n && is_identity(b);
   for (int first = 0; first < count; first += BAND) {
     Matrix<T> band = b.block(0, first, n, min(BAND, count - first));
     if (inverts) solve_triangular(lu.block(first, first, n - first, n - first), true, true, band.rows_from(first, n - first));
@@ -81,10 +92,17 @@ template <class T> int checked_gesv(int n, int count, T *a, int lda, int *pivots
 
 // NumPy's loops copy every operand and result through this. Our BLAS spreads NaN and Inf otherwise.
 template <class T> int checked_copy(int count, T *x, int x_step, T *y, int y_step) {
-  Matrix<T> from = vector(x, count, x_step), to = vector(y, count, y_step);
-  bool is_finite = true;
-  for (int i = 0; i < count; i++) is_finite &= magnitude(to.at(i, 0) = from.at(i, 0)) <= __DBL_MAX__;
-  is_in_doubt |= !is_finite;
+  enum { COUNT = Lanes<T>::COUNT };
+  x = vector(x, count, x_step).data, y = vector(y, count, y_step).data;
+  // x - x is NaN unless x is finite, and 0 otherwise.
+  Bits differences = {};
+  _Pragma("clang loop unroll_count(2)") for (; count >= COUNT; count -= COUNT, x += COUNT * x_step, y += COUNT * y_step) {
+    Pair two = load_two(x, x_step);
+    differences |= Bits(two - two);
+    if constexpr (COUNT == 1) *y = two;
+    else y[0] = two[0], y[y_step] = two[1];
+  }
+  is_in_doubt |= differences[0] || differences[1] || (count > 0 && !(magnitude(*y = *x) <= __DBL_MAX__));
   return 0;
 }
 

@@ -1,22 +1,7 @@
-// The vector and matrix-vector routines in which LAPACK's reductions spend their time.
+// The matrix-vector routines in which LAPACK's reductions spend their time.
 #include "matrix.h"
 
 namespace {
-
-// What one SIMD register holds, and the arithmetic on it.
-template <class T> struct Lanes;
-template <> struct Lanes<double> {
-  enum { COUNT = 2 };
-  typedef Pair Register;
-  static double sum(Pair x) { return x[0] + x[1]; }
-};
-template <> struct Lanes<Complex> {
-  enum { COUNT = 1 };
-  typedef Complex Register;
-  static Complex sum(Complex x) { return x; }
-};
-INLINE Pair conjugate(Pair x) { return x; }
-using ::conjugate;
 
 // For a few dense columns of a, reading each once: y += a·factors, and sums += aᴴ·x.
 template <class T, int COLS> HOT void both_ways(Matrix<T> a, const T *factors, const T *x, T *y, T *sums) {
@@ -68,58 +53,35 @@ template <class T> int hemv(char *uplo, int n, T alpha, T *data, int pitch, T *x
   return 0;
 }
 
-template <class T> INLINE void add_multiple(T *y, T factor, const T *x, int count) {
-  typedef typename Lanes<T>::Register Register;
-  enum { STEP = 4 * Lanes<T>::COUNT };
-  int i = 0;
-  for (; i + STEP <= count; i += STEP)
-    UNROLL for (int v = 0; v < 4; v++) {
-      Register &target = ((Register *)(y + i))[v];
-      target = target + factor * ((const Register *)(x + i))[v];
-    }
-  _Pragma("clang loop vectorize(disable)") for (; i < count; i++) y[i] = y[i] + factor * x[i];
-}
-
-// a += alpha·x·yᵀ
-template <class T> HOT int rank_one(T alpha, Matrix<T> x, Matrix<T> y, Matrix<T> a) {
-  for (int col = 0; col < a.cols; col++) {
-    T factor = alpha * y.value(col, 0);
-    if (is_zero(factor)) continue;
-    if (x.down == 1) add_multiple(&a.at(0, col), factor, x.data, a.rows);
-    else for (int row = 0; row < a.rows; row++) a.at(row, col) = a.at(row, col) + factor * x.at(row, 0);
+// y = alpha·a·x + beta·y, where the rows of `a` are dense.
+template <class T> HOT void short_dots(T alpha, Matrix<T> a, Matrix<T> x, T beta, Matrix<T> y) {
+  for (int row = 0; row < a.rows; row++) {
+    T sum = 0;
+    _Pragma("clang loop vectorize(disable)") for (int k = 0; k < a.cols; k++) sum = sum + a.value(row, k) * x.at(k, 0);
+    y.at(row, 0) = is_zero(beta) ? alpha * sum : alpha * sum + beta * y.at(row, 0);
   }
-  return 0;
 }
 
 template <class T>
 int gemv(char *operation, int m, int n, T alpha, T *a, int pitch, T *x, int x_step, T beta, T *y, int y_step) {
   if (m <= 0 || n <= 0) return 0;
   int rows = is_letter(operation, 'N') ? m : n, cols = m + n - rows;
-  gemm(alpha, operand(a, pitch, rows, cols, operation), vector(x, cols, x_step), beta, vector(y, rows, y_step));
+  Matrix<T> matrix = operand(a, pitch, rows, cols, operation), from = vector(x, cols, x_step), to = vector(y, rows, y_step);
+  // LAPACK trims the zeros off a reflector, which on a banded matrix leaves too little for the GEMM.
+  enum { SHORT = 16, FEW = 256 };
+  if (!is_letter(operation, 'N') && (m < SHORT || m * n < FEW)) short_dots(alpha, matrix, from, beta, to);
+  else gemm(alpha, matrix, from, beta, to);
   return 0;
-}
-
-// BLAS's own divides by a running scale at each element. Only extreme values need one.
-HOT double norm(Matrix<double> x) {
-  auto scaled = [&](double scale) {
-    Pair sums = {};
-    for (int row = 0; row < x.rows; row += 2) {
-      Pair two = Pair{x.at(row, 0), row + 1 < x.rows ? x.at(row + 1, 0) : 0} * scale;
-      sums += two * two;
-    }
-    return __builtin_sqrt(sums[0] + sums[1]) / scale;
-  };
-  double plain = scaled(1);
-  return plain < 0x1p-450 ? scaled(0x1p600) : plain > 0x1p500 ? scaled(0x1p-600) : plain;
 }
 
 }  // namespace
 
 #define DEFINE_RANK_ONE(T, name, conjugates)                                                    \
   int name(int *m, int *n, T *alpha, T *x, int *x_step, T *y, int *y_step, T *a, int *lda) {    \
-    Matrix<T> row = vector(y, *n, *y_step);                                                     \
+    Matrix<T> row = vector(y, *n, *y_step).transposed();                                        \
     row.is_conjugate = conjugates;                                                              \
-    return rank_one(*alpha, vector(x, *m, *x_step), row, operand(a, *lda, *m, *n));             \
+    add_sparse_product(*alpha, vector(x, *m, *x_step), row, operand(a, *lda, *m, *n));          \
+    return 0;                                                                                   \
   }
 
 #define DEFINE_LEVEL_2(T, gemv_, hemv_)                                                                     \
@@ -132,7 +94,6 @@ HOT double norm(Matrix<double> x) {
   }
 
 extern "C" {
-double dnrm2_(int *n, double *x, int *step) { return *step < 1 ? 0 : norm(vector(x, *n, *step)); }
 DEFINE_LEVEL_2(double, dgemv_, dsymv_)
 DEFINE_LEVEL_2(Complex, zgemv_, zhemv_)
 DEFINE_RANK_ONE(double, dger_, false)

@@ -9,17 +9,11 @@ enum { SOLVED_SIDE = 16, EXPANDED_SIDE = 64, UPDATED_SIDE = 32 };
 // Whole tiles of the GEMM.
 int half_of(int side) { return (side / 2 + 7) & ~7; }
 
-INLINE double reciprocal(double x) { return 1 / x; }
-INLINE Complex reciprocal(Complex x) {
-  double size = magnitude(x);
-  Pair unit = conjugate(x).parts / size;
-  return unit / (unit[0] * unit[0] + unit[1] * unit[1]) / size;
-}
-
 // Substitution on a few columns at a time, which are copied side by side so that they vectorise.
 template <class T> HOT void solve_small(Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b) {
   enum { WIDTH = 64 / sizeof(T) };
   int side = t.rows;
+  Matrix<T> given = b;
   if (!is_lower) {
     t = {&t.at(side - 1, side - 1), side, side, -t.down, -t.across, t.is_conjugate};
     b = {&b.at(side - 1, 0), side, b.cols, -b.down, b.across};
@@ -30,6 +24,7 @@ template <class T> HOT void solve_small(Matrix<T> t, bool is_lower, bool is_unit
     factors[row][row] = is_unit ? T(1) : reciprocal(t.value(row, row));
   }
   for (int first = 0; first < b.cols; first += WIDTH) {
+    if (!count_nonzeros(given.block(0, first, side, min(WIDTH, b.cols - first)), 0)) continue;
     // Past the last column, that one is solved again.
     T *columns[WIDTH];
     UNROLL for (int i = 0; i < WIDTH; i++) columns[i] = &b.at(0, min(first + i, b.cols - 1));
@@ -77,6 +72,14 @@ template <class T> struct Halves {
   }
 };
 
+template <class T> void solve_by_halves(Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b) {
+  if (t.rows <= SOLVED_SIDE) return solve_small(t, is_lower, is_unit, b);
+  Halves<T> halves(t, is_lower, b);
+  solve_by_halves(halves.leading, is_lower, is_unit, halves.b_leading);
+  gemm(T(-1), halves.between, halves.b_leading, T(1), halves.b_trailing);
+  solve_by_halves(halves.trailing, is_lower, is_unit, halves.b_trailing);
+}
+
 template <class T> void multiply_triangular(T alpha, Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b) {
   if (t.rows <= EXPANDED_SIDE) return multiply_small(alpha, t, is_lower, is_unit, b);
   Halves<T> halves(t, is_lower, b);
@@ -93,7 +96,8 @@ int triangular(char *side, char *uplo, char *operation, char *diagonal, int *m, 
   bool is_left = is_letter(side, 'L'), is_unit = is_letter(diagonal, 'U');
   bool is_lower = (is_letter(uplo, 'L') == is_letter(operation, 'N')) == is_left;
   Matrix<T> t = operand(a, *lda, is_left ? *m : *n, is_left ? *m : *n, operation), x = operand(b, *ldb, *m, *n);
-  if (SOLVES && !is_zero(*alpha - T(1))) scale(x, *alpha);
+  if (SOLVES) scale(x, *alpha);
+  if (!is_left && apply_triangle_if_sparse(SOLVES, SOLVES ? T(1) : *alpha, t, !is_lower, is_unit, x)) return 0;
   if (!is_left) t = t.transposed(), x = x.transposed();
   if (SOLVES) solve_triangular(t, is_lower, is_unit, x);
   else multiply_triangular(*alpha, t, is_lower, is_unit, x);
@@ -147,11 +151,8 @@ int update(char *uplo, char *operation, int *n, int *k, T alpha, T *a, int *lda,
 }  // namespace
 
 template <class T> void solve_triangular(Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b) {
-  if (t.rows <= SOLVED_SIDE) return solve_small(t, is_lower, is_unit, b);
-  Halves<T> halves(t, is_lower, b);
-  solve_triangular(halves.leading, is_lower, is_unit, halves.b_leading);
-  gemm(T(-1), halves.between, halves.b_leading, T(1), halves.b_trailing);
-  solve_triangular(halves.trailing, is_lower, is_unit, halves.b_trailing);
+  int done = solve_while_sparse(t, is_lower, is_unit, b);
+  if (done < b.cols) solve_by_halves(t, is_lower, is_unit, b.block(0, done, b.rows, b.cols - done));
 }
 template void solve_triangular(Matrix<double>, bool, bool, Matrix<double>);
 template void solve_triangular(Matrix<Complex>, bool, bool, Matrix<Complex>);

@@ -41,19 +41,27 @@ const Routine ROUTINES[] = {
     {BOTH(lstsq), 7},
 };
 
-HOT bool is_tame_line(const char *at, intptr_t count, intptr_t step) {
-  // Under this nothing overflows, which matters to QR: it works in place, and so cannot be redone.
-  const double LARGEST = 1e140;
-  bool is_tame = true;
-  for (; count; count--, at += step) is_tame &= fabs(*(const double *)at) <= LARGEST;
-  return is_tame;
+// Whether none of these adjacent numbers is NaN or exceeds the limit in magnitude.
+HOT bool are_within(const double *x, int count, double limit) {
+  typedef double Pair __attribute__((vector_size(16), aligned(8)));
+  auto is_within = Pair{} == Pair{};
+  int i = 0;
+  for (; i + 8 <= count; i += 8)
+    UNROLL for (int v = 0; v < 4; v++) is_within &= __builtin_elementwise_abs(((const Pair *)(x + i))[v]) <= limit;
+  while (i < count && __builtin_fabs(x[i]) <= limit) i++;
+  return i == count && is_within[0] && is_within[1];
 }
 
 bool is_tame(const char *data, int parts, const intptr_t shape[2], const intptr_t strides[2]) {
+  // Under this nothing overflows, which matters to QR: it works in place, and so cannot be redone.
+  const double LARGEST = 1e140;
   int inner = labs(strides[1]) < labs(strides[0]), outer = 1 - inner;
-  for (intptr_t i = 0; i < shape[outer]; i++)
-    for (int part = 0; part < parts; part++)
-      if (!is_tame_line(data + i * strides[outer] + part * sizeof(double), shape[inner], strides[inner])) return false;
+  intptr_t bytes = parts * sizeof(double), lines = shape[outer], length = shape[inner];
+  if (strides[outer] == length * strides[inner]) length *= lines, lines = 1;
+  intptr_t run = strides[inner] == bytes ? length : 1;
+  for (intptr_t i = 0; i < lines; i++)
+    for (intptr_t j = 0; j < length; j += run)
+      if (!are_within((const double *)(data + i * strides[outer] + j * strides[inner]), run * parts, LARGEST)) return false;
   return true;
 }
 

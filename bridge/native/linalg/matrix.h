@@ -3,8 +3,11 @@
 #include "entry.h"
 
 extern const Blas *blas;
+// Whether `gemm` has summed in another order than NumPy's BLAS, and, for an LU alone, whether it must not.
+extern bool has_reordered, keeps_order;
 
 typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
+typedef int64_t Bits __attribute__((vector_size(16)));
 
 struct Complex {
   Pair parts;
@@ -26,6 +29,29 @@ INLINE Complex conjugate(Complex x) { return x.parts * Pair{1, -1}; }
 template <class T> INLINE bool is_zero(T x) { return real(x) == 0 && imaginary(x) == 0; }
 template <class T> INLINE double magnitude(T x) { return __builtin_fabs(real(x)) + __builtin_fabs(imaginary(x)); }
 
+INLINE double reciprocal(double x) { return 1 / x; }
+INLINE Complex reciprocal(Complex x) {
+  double size = magnitude(x);
+  Pair unit = conjugate(x).parts / size;
+  return unit / (unit[0] * unit[0] + unit[1] * unit[1]) / size;
+}
+
+// What one SIMD register holds, and the arithmetic on it.
+template <class T> struct Lanes;
+template <> struct Lanes<double> {
+  enum { COUNT = 2 };
+  typedef Pair Register;
+  static double sum(Pair x) { return x[0] + x[1]; }
+};
+template <> struct Lanes<Complex> {
+  enum { COUNT = 1 };
+  typedef Complex Register;
+  static Complex sum(Complex x) { return x; }
+};
+INLINE Pair load_two(const double *x, int step) { return Pair{x[0], x[step]}; }
+INLINE Pair load_two(const Complex *x, int step) { return x->parts; }
+INLINE Pair conjugate(Pair x) { return x; }
+
 INLINE bool is_letter(const char *option, char capital) { return (*option & ~0x20) == capital; }
 
 template <class T> struct Matrix {
@@ -40,6 +66,8 @@ template <class T> struct Matrix {
     return {&at(row, col), height, width, down, across, is_conjugate};
   }
   Matrix rows_from(int row, int height) const { return block(row, 0, height, cols); }
+  Matrix column(int col) const { return block(0, col, rows, 1); }
+  Matrix moved_to(T *other) const { return {other, rows, cols, down, across, is_conjugate}; }
   Matrix transposed() const { return {data, cols, rows, across, down, is_conjugate}; }
   Matrix adjoint() const { return {data, cols, rows, across, down, !is_conjugate}; }
 };
@@ -56,15 +84,31 @@ template <class T> INLINE Matrix<T> vector(T *data, int count, int step) {
 }
 
 template <class T> void scale(Matrix<T> c, T beta) {
+  if (is_zero(beta - T(1))) return;
+  if (c.down != 1 && c.across == 1) c = c.transposed();
   for (int col = 0; col < c.cols; col++)
-    for (int row = 0; row < c.rows; row++) c.at(row, col) = is_zero(beta) ? T(0) : beta * c.at(row, col);
+    if (is_zero(beta) && c.down == 1) __builtin_memset((void *)&c.at(0, col), 0, c.rows * sizeof(T));
+    else if (c.down == 1) for (int row = 0; row < c.rows; row++) (&c.at(0, col))[row] = beta * (&c.at(0, col))[row];
+    else for (int row = 0; row < c.rows; row++) c.at(row, col) = is_zero(beta) ? T(0) : beta * c.at(row, col);
 }
+
+// The count may stop once it exceeds the limit.
+template <class T> int count_nonzeros(Matrix<T>, int limit);
+
+// c += alpha·a·b, one term of b after another, which rounds as NumPy's BLAS does. `a` is not conjugate.
+template <class T> void add_sparse_product(T alpha, Matrix<T> a, Matrix<T> b, Matrix<T> c);
+
+// Does what `gemm` would, or returns false if there are too few zeros for that to pay.
+template <class T> bool multiply_if_sparse(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> c, T *a2, T *b2);
 
 // c = alpha·a·b + beta·c. With a second pair laid out as the first, alpha·(a·b + a2·b2) + beta·c.
 template <class T>
-void gemm(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> c, const T *a2 = nullptr, const T *b2 = nullptr) {
+void gemm(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> c, T *a2 = nullptr, T *b2 = nullptr) {
   if (c.rows <= 0 || c.cols <= 0) return;
   if (a.cols <= 0 || is_zero(alpha)) return scale(c, beta);
+  if (keeps_order) return scale(c, beta), add_sparse_product(alpha, a, b, c);
+  if (multiply_if_sparse(alpha, a, b, beta, c, a2, b2)) return;
+  has_reordered = true;
   const int BYTES = sizeof(T);
   const Type TYPE = BYTES == 8 ? F64 : C128;
   Axis rows = {c.rows, {a.down * BYTES, 0, c.down * BYTES}};
@@ -86,3 +130,9 @@ void gemm(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> c, const T *a2 = 
 
 // b = t⁻¹·b, for a triangular t.
 template <class T> void solve_triangular(Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b);
+
+// Does that to one column after another, while they come out mostly zero. Returns how many it did.
+template <class T> int solve_while_sparse(Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b);
+
+// b = b·t⁻¹ if it `solves`, and else alpha·b·t. Returns false if the triangle has too few zeros.
+template <class T> bool apply_triangle_if_sparse(bool solves, T alpha, Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b);

@@ -145,6 +145,16 @@ def test_matrices_that_are_not_finite_get_numpys_outcome(value, dtype, rng):
         assert_numpys_own(function, a)
 
 
+@pytest.mark.parametrize("value", [0, np.nan, np.inf, 1e-320])
+def test_an_extreme_among_zeros_gets_numpys_outcome(value, dtype):
+    for place in (0, 31, 48):
+        b = np.ones(49, dtype)
+        b[place] = value
+        assert_numpys_own(functools.partial(linalg.solve, np.eye(49)), b)
+        for _, function in SQUARE[2:5]:
+            assert_numpys_own(function, np.diag(b))
+
+
 def test_one_singular_matrix_in_a_stack(dtype, rng):
     stack = random(rng, (3, 50, 50), dtype)
     stack[1] = 0
