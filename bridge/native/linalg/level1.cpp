@@ -20,6 +20,17 @@ HOT double norm(Matrix<double> x) {
   return plain < 0x1p-450 ? scaled(0x1p600) : plain > 0x1p500 ? scaled(0x1p-600) : plain;
 }
 
+INLINE double dot(Matrix<double> x, Matrix<double> y) {
+  Pair sums[2] = {};
+  int row = 0;
+  for (; row + 4 <= x.rows; row += 4)
+    UNROLL for (int v = 0; v < 2; v++)
+      sums[v] += load_two(&x.at(row + 2 * v, 0), x.down) * load_two(&y.at(row + 2 * v, 0), y.down);
+  double sum = Lanes<double>::sum(sums[0] + sums[1]);
+  _Pragma("clang loop vectorize(disable)") for (; row < x.rows; row++) sum += x.at(row, 0) * y.at(row, 0);
+  return sum;
+}
+
 INLINE Pair two_magnitudes(const double *x) { return __builtin_elementwise_abs(*(const Pair *)x); }
 INLINE Pair two_magnitudes(const Complex *x) { return Pair{magnitude(x[0]), magnitude(x[1])}; }
 
@@ -55,6 +66,9 @@ template <class T> INLINE int multiply_by(T factor, T *x, int count, int step) {
 
 extern "C" {
 double dnrm2_(int *n, double *x, int *step) { return *step < 1 ? 0 : norm(vector(x, *n, *step)); }
+double ddot_(int *n, double *x, int *x_step, double *y, int *y_step) {
+  return dot(vector(x, *n, *x_step), vector(y, *n, *y_step));
+}
 int idamax_(int *n, double *x, int *step) { return position_of_largest(x, *n, *step); }
 int izamax_(int *n, Complex *x, int *step) { return position_of_largest(x, *n, *step); }
 int dscal_(int *n, double *factor, double *x, int *step) { return multiply_by(*factor, x, *n, *step); }

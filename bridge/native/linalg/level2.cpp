@@ -69,8 +69,9 @@ int gemv(char *operation, int m, int n, T alpha, T *a, int pitch, T *x, int x_st
   Matrix<T> matrix = operand(a, pitch, rows, cols, operation), from = vector(x, cols, x_step), to = vector(y, rows, y_step);
   // LAPACK trims the zeros off a reflector, which on a banded matrix leaves too little for the GEMM.
   enum { SHORT = 16, FEW = 256 };
-  if (!is_letter(operation, 'N') && (m < SHORT || m * n < FEW)) short_dots(alpha, matrix, from, beta, to);
-  else gemm(alpha, matrix, from, beta, to);
+  if (m >= SHORT && m * n >= FEW) gemm(alpha, matrix, from, beta, to);
+  else if (is_letter(operation, 'N')) scale(to, beta), add_sparse_product(alpha, matrix, from, to);
+  else short_dots(alpha, matrix, from, beta, to);
   return 0;
 }
 

@@ -9,7 +9,7 @@ namespace {
 // For each term, the GEMM is about this many times as fast.
 enum { GEMM_SPEED = 3 };
 
-template <class T> HOT void add_multiple(T *y, T factor, const T *x, int count) {
+template <class T> INLINE void add_multiple(T *y, T factor, const T *x, int count) {
   typedef typename Lanes<T>::Register Register;
   enum { STEP = 4 * Lanes<T>::COUNT };
   int i = 0;
@@ -18,7 +18,9 @@ template <class T> HOT void add_multiple(T *y, T factor, const T *x, int count) 
       Register &target = ((Register *)(y + i))[v];
       target = target + factor * ((const Register *)(x + i))[v];
     }
-  _Pragma("clang loop vectorize(disable)") for (; i < count; i++) y[i] = y[i] + factor * x[i];
+  _Pragma("clang loop unroll(disable)") for (; i + Lanes<T>::COUNT <= count; i += Lanes<T>::COUNT)
+    *(Register *)(y + i) = *(Register *)(y + i) + factor * *(const Register *)(x + i);
+  if (i < count) y[i] = y[i] + factor * x[i];
 }
 
 // The first row from `row` on in which this column is not zero, or its height.

@@ -13,6 +13,8 @@ int tuned_ilaenv(int *question, char *routine, char *options, int *m, int *n, in
     if (*question == BLOCK_SIZE) return 16;
     if (*question == UNBLOCKED_COLUMNS) return 8;
   }
+  // Within a block, Cholesky reads along rows, which is slow where it has little else to do.
+  if (length >= 6 && !memcmp(routine + 1, "POTRF", 5) && *question == BLOCK_SIZE) return 32;
   return ilaenv_(question, routine, options, m, n, k, l, length, options_length);
 }
 }
