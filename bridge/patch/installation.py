@@ -101,6 +101,7 @@ def install(
     policy = Policy(backend, *thresholds, bool(strict), bool(verify), suspend, chosen, threads)
     installation = Installation()
     if (why := native.why_missing()) is None:
+        native.require_room()
         scopes.own().set(policy)
         _follow_scopes()
     elif ON_WASM:

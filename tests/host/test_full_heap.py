@@ -3,6 +3,6 @@
 import pytest
 
 
-@pytest.mark.parametrize("first_call", ["install", "matmul"])
+@pytest.mark.parametrize("first_call", ["install", "matmul", "info"])
 def test_first_calls_on_a_full_heap(chromium, first_call):
     assert "The kernels loaded" in chromium().launch("tests/programs/full_heap.py", first_call)

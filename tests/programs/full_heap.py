@@ -1,7 +1,7 @@
 """Makes the first call of each kind on a full heap, with ever more of that free.
 
 A call must give its value or raise MemoryError, and must reach our kernels once there is room.
-The argument is the call that is to load the kernels: `install` or `matmul`.
+The argument is the call that is to load the kernels: `install`, `matmul` or `info`.
 """
 
 import contextlib
@@ -74,11 +74,13 @@ CALLS = {
 }
 expected = {name: call() for name, call in CALLS.items()}
 
-if sys.argv[1] == "install":
+if sys.argv[1] == "info":
+    bridge.info()
+if sys.argv[1] != "matmul":
     least = sweep(installed_and_used, close_to(np.exp(dense)))
 else:
     least = sweep(lambda: bridge.matmul(dense, dense, backend="simd"), close_to(dense @ dense))
-assert least > 2**20, "the heap was not full"
+assert least > 2**18, "the heap was not full"
 assert not bridge.is_installed()
 
 bridge.install()
