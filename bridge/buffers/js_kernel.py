@@ -10,10 +10,9 @@ from numpy.typing import DTypeLike
 from bridge.buffers import nesting, viewing
 from bridge.buffers.arguments import allocate, as_shared_dtype
 from bridge.buffers.from_js import from_source
-from bridge.buffers.share import Share, share
-from bridge.core import javascript
+from bridge.buffers.share import Share, share, share_off_heap
+from bridge.core import javascript, native
 from bridge.core.arguments import as_integers
-from bridge.core.counters import counted
 from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.errors import BridgeError
 
@@ -30,16 +29,32 @@ class _Call:
         self.off_heap = kind == "async" and copy is not False
         self._shares: list[Share] = []
         self._proxies: Any = None
-        self._outputs: list[tuple[Array, Array, Share]] = []
+        self._copied_inputs: dict[object, Any] = {}
+        # Of the outputs that are off the heap, each ArrayBuffer and its length.
+        self._output_buffers: list[tuple[Any, int]] = []
 
-    def _lend(self, exporter: Any, copy: bool | None, writable: bool) -> Any:
-        lent = share(exporter, copy=copy, writable=writable)
+    def _lend(self, array: Array, copy: bool | None) -> tuple[Any, Any]:
+        """What the kernel is passed, and its ArrayBuffer if that is not the heap."""
+        lent, buffer = (
+            share_off_heap(array, copy) if self.off_heap else (share(array, copy=copy), None)
+        )
         self._shares.append(lent)
-        if self._by_pointer:
-            return lent._address
-        if self.off_heap:
-            javascript.module("sharing/view").View.moveOffHeap(lent.js)
-        return lent.js
+        return lent._address if self._by_pointer else lent.js, buffer
+
+    def _input(self, array: Array) -> Any:
+        if self._copy or not (self.off_heap or viewing.why_not_viewable(array, strided=False)):
+            return self._lend(array, self._copy)[0]
+        # An array that is passed twice gets one copy, so that each sees the other's writes.
+        key = (
+            native.load().address(array),
+            array.shape,
+            array.strides,
+            array.dtype,
+            array.flags.writeable,
+        )
+        if key not in self._copied_inputs:
+            self._copied_inputs[key] = self._lend(array, self._copy)[0]
+        return self._copied_inputs[key]
 
     def _proxy(self, value: Any) -> Any:
         """As Pyodide would pass it, but alive until this call ends."""
@@ -60,7 +75,7 @@ class _Call:
         if isinstance(value, Share):
             return value._address if self._by_pointer else value.js
         if isinstance(value, _EXPORTERS):
-            return self._lend(value, None if self.off_heap else self._copy, False)
+            return self._input(viewing.as_array(value))
         if self._by_pointer:
             viewing.check_not_on_gpu(value, "An argument")
             raise TypeError(f"WebAssembly takes arrays and numbers, not a {type(value).__name__}.")
@@ -69,29 +84,32 @@ class _Call:
         return value if value is None or isinstance(value, str) else self._proxy(value)
 
     def output(self, target: Any) -> Any:
-        array = stand_in = viewing.as_array(target, "`out`")
+        array = viewing.as_array(target, "`out`")
         if not array.flags.writeable:
             raise ValueError("An output is read-only, so JavaScript may not write to it.")
-        if self._copy is not False and viewing.why_not_viewable(array, strided=False):
-            stand_in = counted(array.astype(array.dtype.newbyteorder("="), order="C"))
-        lent = self._lend(stand_in, False, True)
-        self._outputs.append((array, stand_in, self._shares[-1]))
+        lent, buffer = self._lend(array, False if self._copy is False else None)
+        if buffer is not None:
+            self._output_buffers.append((buffer, array.nbytes))
         return lent
 
-    def deliver_outputs(self) -> None:
-        for array, stand_in, lent in self._outputs:
-            if self.off_heap:
-                javascript.module("sharing/view").View.copyBack(lent.js)
-            if stand_in is not array:
-                array[...] = counted(stand_in)
+    def check_outputs(self) -> None:
+        if any(buffer.byteLength != length for buffer, length in self._output_buffers):
+            raise BridgeError("The kernel transferred one of its outputs, so its values are gone.")
 
     def release(self) -> None:
+        """In the order of the arguments, so that of copies that overlap the last one wins."""
+        failures = []
         for lent in self._shares:
-            lent.release()
+            try:
+                lent.release()
+            except BaseException as error:
+                failures.append(error)
         if self._proxies is not None:
             from pyodide.ffi import destroy_proxies
 
             destroy_proxies(self._proxies)
+        if failures:
+            raise failures[0]
 
 
 def _specs(declared: Any) -> list[tuple[Shape, DType]]:
@@ -170,7 +188,7 @@ class JsKernel:
     def _finish(call: _Call, targets: list[Any], captured: Any) -> Any:
         if not targets:
             return nesting.to_python(captured, from_source)
-        call.deliver_outputs()
+        call.check_outputs()
         return targets[0] if len(targets) == 1 else tuple(targets)
 
 

@@ -4,6 +4,7 @@ import heapq
 import itertools
 from typing import NamedTuple
 
+from bridge.buffers.stand_in import StandIn
 from bridge.core import counters
 from bridge.core.dtypes import Array
 
@@ -14,11 +15,20 @@ class Loan(NamedTuple):
     array: Array
     start: int
     end: int
+    stand_in: StandIn | None
 
 
 loans: dict[int, Loan] = {}
 loan_numbers = itertools.count(1)
 counters.gauges["live_shares"] = loans.__len__
+
+
+def end_loan(number: int) -> None:
+    """Every release ends here, from Python, JavaScript or its collector. Twice is harmless."""
+    loan = loans.pop(number, None)
+    if loan is not None and loan.stand_in is not None:
+        loan.stand_in.write_back()
+
 
 _FIRST_LEAF = 2**32
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 from bridge.buffers import viewing
-from bridge.buffers.loans import Loan, loan_numbers, loans
+from bridge.buffers.loans import Loan, end_loan, loan_numbers, loans
+from bridge.buffers.stand_in import StandIn, viewable_copy
 from bridge.core import counters, javascript, native
 from bridge.core.dtypes import Array
 from bridge.core.errors import CopyRequired
@@ -17,16 +18,12 @@ class _ViewLayer(NamedTuple):
     invalidate: Callable[[Any], object]
 
 
-def _forget(number: int) -> None:
-    loans.pop(number, None)
-
-
 @functools.cache
 def _view_layer() -> _ViewLayer:
     views = javascript.module("sharing/view")
     from pyodide.ffi import create_proxy
 
-    views.onRelease(create_proxy(_forget))
+    views.onRelease(create_proxy(end_loan))
     counters.gauges["bytes_copied"] = views.copiedBytes
     return _ViewLayer(native.load().address, views.makeView, views.invalidate)
 
@@ -39,7 +36,9 @@ class Share:
 
     __slots__ = ("_description", "_number", "_start", "_view", "copied")
 
-    def __init__(self, array: Array, copied: bool, readonly: bool) -> None:
+    def __init__(
+        self, array: Array, copied: bool, readonly: bool, stand_in: StandIn | None = None
+    ) -> None:
         self._view: Any = None
         self._number = next(loan_numbers)
         self.copied = copied
@@ -48,7 +47,7 @@ class Share:
             array.dtype, array.shape, strides, readonly
         )
         self._start = _view_layer().address(array) - lead
-        loans[self._number] = Loan(array, self._start, self._start + span)
+        loans[self._number] = Loan(array, self._start, self._start + span, stand_in)
 
     @property
     def js(self) -> Any:
@@ -66,11 +65,11 @@ class Share:
         return self._start
 
     def release(self) -> None:
-        """End the loan; from now on `js.data` throws. Releasing twice is harmless."""
+        """End the loan, and write back a copy's changes. From now on `js.data` throws."""
         if self._number in loans:
             if self._view is not None:
                 _view_layer().invalidate(self._view)
-            del loans[self._number]
+            end_loan(self._number)
 
     def __enter__(self) -> Self:
         return self
@@ -81,7 +80,7 @@ class Share:
     def __del__(self) -> None:
         # Once JavaScript has the view, only its collector knows when that side lets go.
         if self._view is None:
-            _forget(self._number)
+            end_loan(self._number)
 
     def __reduce__(self) -> str:
         raise TypeError("A share cannot be copied or pickled. Share the array again instead.")
@@ -98,6 +97,7 @@ def share(
     """Give JavaScript a view of any buffer's memory, as `.js`.
 
     copy: None copies only if a view is impossible, True always does, False raises `CopyRequired`.
+        Unless it is True, JavaScript's changes to a copy are written back at the release.
     strided: give the memory as it lies, with `strides` and `offset`, instead of in C order.
     writable: raise rather than let JavaScript's writes be lost or break a read-only array.
     """
@@ -110,9 +110,26 @@ def share(
     if obstacle is None:
         # A view of our own, so that setting the user's `shape` or `dtype` changes nothing.
         return Share(array[...], False, readonly)
-    if writable:
-        raise CopyRequired(f"The array must be copied since {obstacle}, so writes would be lost.")
-    if copy is not None and not copy:
+    if copy:
+        if writable:
+            raise CopyRequired(
+                f"The array must be copied since {obstacle}, so writes would be lost."
+            )
+        return Share(viewable_copy(array), True, readonly)
+    if copy is not None:
         raise CopyRequired(f"The array must be copied since {obstacle}, but copy=False was given.")
-    copied = array.astype(array.dtype.newbyteorder("="), order="C")
-    return Share(counters.counted(copied), True, readonly)
+    stand_in = StandIn(array, off_heap=False)
+    return Share(stand_in.array, True, readonly, stand_in)
+
+
+def share_off_heap(array: Array, copy: bool | None) -> tuple[Share, Any]:
+    """Lend a copy in an ArrayBuffer of its own, which outlasts growth and the release."""
+    viewing.check_dtype(array.dtype)
+    move_off_heap = javascript.module("sharing/view").View.moveOffHeap
+    if copy:
+        lent = share(array, copy=bool(viewing.why_not_viewable(array, strided=False)))
+        return lent, move_off_heap(lent.js)
+    stand_in = StandIn(array, off_heap=True)
+    lent = Share(stand_in.array, True, not array.flags.writeable, stand_in)
+    stand_in.buffer = move_off_heap(lent.js)
+    return lent, stand_in.buffer

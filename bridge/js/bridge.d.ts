@@ -52,9 +52,9 @@ export interface TensorView extends Disposable {
   readonly strides: readonly number[];
   readonly offset: number;
   readonly dtype: DType;
-  /** JavaScript cannot enforce this; do not write to such a view. */
+  /** Do not write to such a view. JavaScript cannot enforce this, but a copy's release throws. */
   readonly readonly: boolean;
-  /** Let go of the array. Releasing twice is harmless. */
+  /** Let go of the array, and write back the changes to a copy. Releasing twice is harmless. */
   release(): void;
   /** A height × width × 4 uint8 array as an image, with no copy. It is good for as long as `data`. */
   toImageData(): ImageData;

@@ -96,6 +96,24 @@ export class Source {
   }
 }
 
+/**
+ * Whether a copy no longer has the bytes at `address`. One that was transferred has none to differ.
+ * @param {ArrayBuffer} copy
+ * @param {number} address a multiple of 4
+ */
+export function differs(copy, address) {
+  const length = copy.byteLength;
+  if (!length) return false;
+  const count = Math.floor(length / 4);
+  const [words, old] = [
+    new Int32Array(copy, 0, count),
+    new Int32Array(heapBuffer(), address, count),
+  ];
+  for (let at = 0; at < count; at++) if (words[at] !== old[at]) return true;
+  const rest = heapBytes(address + 4 * count, length % 4);
+  return new Uint8Array(copy, 4 * count).some((byte, at) => byte !== rest[at]);
+}
+
 /** @param {unknown} value */
 export function examine(value) {
   return new Source(value);

@@ -153,15 +153,7 @@ export class View {
   static moveOffHeap(view) {
     view.#own = heapBuffer().slice(view.#address, view.#address + view.#bytes);
     bytesCopied += view.#bytes;
-  }
-
-  /** @param {View} view */
-  static copyBack(view) {
-    if (!view.#own || view.#own.byteLength !== view.#bytes) {
-      throw new Error("The kernel released or transferred one of its outputs.");
-    }
-    new Uint8Array(heapBuffer(), view.#address, view.#bytes).set(new Uint8Array(view.#own));
-    bytesCopied += view.#bytes;
+    return view.#own;
   }
 }
 

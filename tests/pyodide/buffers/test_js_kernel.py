@@ -19,6 +19,25 @@ def like_first(x, *rest):
     return [(x.shape, x.dtype)]
 
 
+async def call(source, *args, out=None, **options):
+    result = bridge.js_kernel(source, **options)(*args, out=out)
+    return await result if isinstance(result, asyncio.Future) else result
+
+
+async def collect():
+    gc.collect()
+    await run_js("gc({type: 'major', execution: 'async'})")
+    await asyncio.sleep(0.02)
+
+
+async def collect_until(holds):
+    for _ in range(100):
+        if holds():
+            return
+        await collect()
+    pytest.fail("The collector never got to it.")
+
+
 @pytest.fixture(autouse=True)
 def _everything_is_released():
     with moved() as change:
@@ -207,7 +226,7 @@ async def test_an_async_kernel_gets_copies_that_outlast_growth():
         x[...] = 0
         grow_heap()
         assert (await pending).tolist() == [0, 2, 4, 6]
-    assert change["bytes_copied"] == 3 * x.nbytes
+    assert change["bytes_copied"] == 5 * x.nbytes + 3 * x.itemsize
     assert (await bridge.js_kernel("async (x) => x")(x + 1)).tolist() == [1] * 4
 
 
@@ -241,6 +260,55 @@ async def test_rejection_and_cancellation_release():
         await asyncio.sleep(0.01)
 
 
+@pytest.mark.parametrize("kind", ["", "async "])
+async def test_a_kernel_works_in_place_on_a_copy(kind):
+    b = np.zeros((2, 3))
+    await call(kind + "({all: [v]}) => { v.data[1] = 1; }", {"all": [b.T]})
+    with pytest.raises(JsException, match="no good"):
+        await call(kind + "(v) => { v.data[2] = 2; throw new Error('no good'); }", b.T)
+    await call(kind + "(v) => { v.data[5] = 3; v.release(); }", b.T)
+    await call(kind + "(v) => { v.data.fill(9); }", b.T, copy=True)
+    await call(kind + "(v) => { v.data.fill(9); }", b, copy=True)
+    assert b.tolist() == [[0, 2, 0], [1, 0, 3]]
+
+
+@pytest.mark.parametrize("kind", ["", "async "])
+async def test_arrays_that_are_passed_twice_or_overlap(kind):
+    b = np.zeros((2, 2))
+    await call(kind + "(x, y) => { x.data[1]++; y.data[1]++; }", b.T, b.T)
+    await call(kind + "(x, y, z) => { x.data[0] = 3; y.data[1] = 4; }", b.T, b, b[::-1])
+    assert b.tolist() == [[3, 4], [2, 0]]
+    await call(kind + "(x, out) => { out.data[0] = 5; x.data[0] = 6; }", b.T, out=b.T)
+    assert b[0, 0] == 5
+
+
+@pytest.mark.parametrize("kind", ["", "async "])
+async def test_a_write_to_a_read_only_copy_raises_and_the_others_land(kind):
+    fixed, b = np.broadcast_to(1.0, 4), np.zeros((2, 2))
+    with pytest.raises(ValueError, match="wrote to a read-only array"):
+        await call(kind + "(x, y) => { x.data[0] = y.data[1] = 2; }", fixed, b.T)
+    assert (fixed[0], b[1, 0]) == (1, 2)
+
+
+@pytest.mark.parametrize("length", [2, 7, 8])
+async def test_pythons_writes_during_an_async_kernel_are_kept(length):
+    x, out = np.zeros((2, length), "u1")
+    source = "async (...all) => { await 0; for (const {data} of all) data.fill(1, -1); }"
+    pending = bridge.js_kernel(source)(x, out=out)
+    x[0] = out[0] = 2
+    await pending
+    assert x.tolist() == out.tolist() == [2, *[0] * (length - 2), 1]
+
+
+async def test_an_async_kernel_may_transfer_an_input_but_not_an_output():
+    source = "async ({data}) => { structuredClone(data, {transfer: [data.buffer]}); }"
+    x = np.ones(2)
+    await call(source, x)
+    with pytest.raises(bridge.BridgeError, match="transferred one of its outputs"):
+        await call(source, out=x)
+    assert x.tolist() == [1, 1]
+
+
 def test_a_webassembly_export_gets_pointers():
     # (import "env" "memory" (memory 1))
     # (func (export "second") (param $x i32) (param $scale f32) (param $out i32)
@@ -258,6 +326,9 @@ def test_a_webassembly_export_gets_pointers():
     with moved() as change:
         assert kernel(np.array([1, 5], "f4"), 3) == 15
     assert change["bytes_copied"] == 0
+    swapped = np.zeros(1, ">f4")
+    bridge.js_kernel(export)(np.array([1, 5], "f4"), 3, swapped)
+    assert swapped[0] == 15
     with pytest.raises(TypeError, match="takes 3 arguments"):
         kernel(np.ones(2, "f4"))
     with pytest.raises(TypeError, match="not a str"):
@@ -265,11 +336,6 @@ def test_a_webassembly_export_gets_pointers():
 
 
 async def test_a_share_frees_itself_once_both_sides_drop_it():
-    async def collect():
-        gc.collect()
-        await run_js("gc({type: 'major', execution: 'async'})")
-        await asyncio.sleep(0.02)
-
     original = np.arange(3.0)
     alive = weakref.ref(original)
     run_js("(view) => { globalThis.kept = view; }")(bridge.share(original).js)
@@ -277,10 +343,14 @@ async def test_a_share_frees_itself_once_both_sides_drop_it():
     await collect()
     assert run_js("kept.data[2]") == 2
     run_js("delete globalThis.kept")
-    for _ in range(100):
-        if alive() is not None:
-            await collect()
-    assert alive() is None
+    await collect_until(lambda: alive() is None)
+
+
+async def test_the_collector_writes_back_a_share_that_was_never_released():
+    image = np.zeros((2, 2, 4), "u1")
+    bridge.share(image[..., :3]).js.data.fill(255)
+    await collect_until(image.any)
+    assert image.reshape(4, 4).tolist() == [[255, 255, 255, 0]] * 4
 
 
 def test_an_array_as_an_image_and_back():

@@ -63,7 +63,7 @@ def test_dtypes_shapes_and_strides(original, strided):
     with lent:
         view = lent.js
         assert lent.copied == (not strided and not original.flags.c_contiguous)
-        assert change["bytes_copied"] == lent.copied * original.nbytes
+        assert change["bytes_copied"] == lent.copied * 2 * original.nbytes
         assert (view.dtype, tuple(view.shape)) == (original.dtype.name, original.shape)
         assert carrier(view) == CARRIERS[view.dtype]
         assert view.readonly == (not original.flags.writeable)
@@ -135,15 +135,15 @@ SIX = np.arange(6, dtype="f4")
         ),
     ],
 )
-def test_what_cannot_be_viewed_takes_one_counted_copy(original, expected, cause):
+def test_what_cannot_be_viewed_is_copied_and_counted(original, expected, cause):
     with moved() as change, bridge.share(original) as lent:
         assert (values(lent.js), lent.copied) == (expected, True)
-    assert change["bytes_copied"] == original.nbytes
+    assert change["bytes_copied"] == 2 * original.nbytes
     with pytest.raises(bridge.CopyRequired, match=cause):
         bridge.share(original, copy=False)
     if original.flags.writeable:
         with pytest.raises(bridge.CopyRequired, match="writes would be lost"):
-            bridge.share(original, writable=True)
+            bridge.share(original, copy=True, writable=True)
 
 
 def test_a_field_whose_stride_is_not_whole_elements():
@@ -159,6 +159,8 @@ def test_copy_true_isolates():
         original[0] = 1
         assert values(lent.js) == "[0,0]"
         assert not np.shares_memory(bridge.from_js(lent.js, copy=True), bridge.from_js(lent))
+        lent.js.data.fill(5)
+    assert original.tolist() == [1, 0]
 
 
 @pytest.mark.parametrize("dtype", ["O", "U3", "S2", "M8[s]", "m8[s]", "g", [("x", "f4")]])
@@ -221,6 +223,71 @@ def test_release_is_prompt_and_harmless_twice(how):
         values(lent.js)
     with pytest.raises(ValueError, match="released"):
         bridge.from_js(lent.js)
+
+
+@pytest.mark.parametrize("how", RELEASES)
+def test_a_copys_changes_are_written_back_once_and_pythons_are_kept(how):
+    image = np.zeros((2, 2, 4), "u1")
+    with moved() as change:
+        lent = bridge.share(image[..., :3], writable=True)
+        lent.js.data.fill(255, 0, 6)
+        image[1] = 9
+        RELEASES[how](lent)
+    assert image.tolist() == [[[255, 255, 255, 0]] * 2, [[9] * 4] * 2]
+    assert change["bytes_copied"] == 12 + 12 + 6
+    image[...] = 1
+    lent.release()
+    assert image.max() == 1
+
+
+LAYOUTS = {
+    "reversed": lambda dtype: np.zeros(8, dtype)[::-2],
+    "big-endian": lambda dtype: np.zeros(4, dtype.newbyteorder(">")),
+    "misaligned": lambda dtype: np.zeros(4 * dtype.itemsize + 1, "u1")[1:].view(dtype),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("dtype", [*map(np.dtype, CARRIERS)], ids=str)
+def test_writing_back_keeps_every_bit(dtype, layout):
+    original, written = LAYOUTS[layout](dtype), np.arange(4).astype(dtype)
+    if dtype.kind in "fc":
+        numbers = written.view(written.real.dtype)
+        numbers[:3] = -0.0, np.inf, np.nan
+        # A signalling NaN, and a quiet one with a payload.
+        numbers.view(f"u{numbers.itemsize}")[1:3] += 1
+        original[2:] = np.nan
+    with bridge.share(original) as lent:
+        bridge.from_js(lent.js).view("u1")[...] = written.view("u1")
+    assert original.astype(dtype).tobytes() == written.tobytes()
+
+
+def test_an_untouched_nan_or_half_of_a_complex_number_is_not_written_back():
+    original = np.full(4, complex(np.nan, 1))[::2]
+    with bridge.share(original) as lent:
+        lent.js.data[1] = 2
+        original.real = 7
+    assert original.tolist() == [7 + 2j, 7 + 1j]
+
+
+def test_a_scalar_and_a_writable_broadcast_are_written_back():
+    scalar, row = np.zeros((), ">f4"), np.zeros(2)
+    repeated = np.lib.stride_tricks.as_strided(row, (3, 2), (0, 8))
+    with bridge.share(scalar) as first, bridge.share(repeated) as second:
+        first.js.data[0] = second.js.data[1] = 4
+    assert (scalar, row.tolist()) == (4, [0, 4])
+
+
+@pytest.mark.parametrize("how", RELEASES)
+def test_a_write_to_the_copy_of_a_read_only_array_raises(how):
+    row = np.zeros(2)
+    with bridge.share(np.broadcast_to(row, (2, 2))):
+        row[0] = 1
+    lent = bridge.share(np.broadcast_to(row, (2, 2)))
+    lent.js.data[1] = 5
+    with pytest.raises(ValueError, match="wrote to a read-only array"):
+        RELEASES[how](lent)
+    assert row.tolist() == [1, 0]
 
 
 def test_a_share_that_javascript_never_saw_goes_with_its_last_reference():
