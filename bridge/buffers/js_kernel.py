@@ -10,24 +10,30 @@ from numpy.typing import DTypeLike
 from bridge.buffers import nesting, viewing
 from bridge.buffers.arguments import allocate, as_shared_dtype
 from bridge.buffers.from_js import from_source
+from bridge.buffers.loans import loans
 from bridge.buffers.share import Share, share, share_off_heap
 from bridge.core import javascript, native
 from bridge.core.arguments import as_integers
 from bridge.core.dtypes import Array, DType, Shape
-from bridge.core.errors import BridgeError
+from bridge.core.errors import BridgeError, CopyRequired
 
 Outputs = Callable[..., Sequence[tuple[int | Sequence[int], DTypeLike]]]
 
 _EXPORTERS = (np.ndarray, memoryview, bytes, bytearray, stdlib_array.array)
+# The source of each kernel whose result may have kept a view's `data`. Its later calls get copies,
+# since JavaScript's collector, which frees that memory, does not run in a Python loop.
+_keepers: set[str] = set()
 
 
 class _Call:
     """The shares and proxies of one call."""
 
-    def __init__(self, kind: str, copy: bool | None) -> None:
+    def __init__(self, kind: str, copy: bool | None, keeps: bool) -> None:
         self._by_pointer, self._copy = kind == "wasm", copy
-        self.off_heap = kind == "async" and copy is not False
+        self.off_heap = (kind == "async" or keeps) and copy is not False
         self._shares: list[Share] = []
+        # Each view of the heap, and its array, which stays even if the kernel releases the view.
+        self._on_heap: list[tuple[Any, Array]] = []
         self._proxies: Any = None
         self._copied_inputs: dict[object, Any] = {}
         # Of the outputs that are off the heap, each ArrayBuffer and its length.
@@ -39,7 +45,11 @@ class _Call:
             share_off_heap(array, copy) if self.off_heap else (share(array, copy=copy), None)
         )
         self._shares.append(lent)
-        return lent._address if self._by_pointer else lent.js, buffer
+        if self._by_pointer:
+            return lent._address, None
+        if buffer is None:
+            self._on_heap.append((lent.js, loans[lent._number].array))
+        return lent.js, buffer
 
     def _input(self, array: Array) -> Any:
         if self._copy or not (self.off_heap or viewing.why_not_viewable(array, strided=False)):
@@ -73,7 +83,10 @@ class _Call:
         if isinstance(value, (int, float)):
             return value
         if isinstance(value, Share):
-            return value._address if self._by_pointer else value.js
+            if self._by_pointer:
+                return value._address
+            javascript.module("sharing/view").View.trace(value.js)
+            return value.js
         if isinstance(value, _EXPORTERS):
             return self._input(viewing.as_array(value))
         if self._by_pointer:
@@ -91,6 +104,28 @@ class _Call:
         if buffer is not None:
             self._output_buffers.append((buffer, array.nbytes))
         return lent
+
+    def invoke(self, function: Any, wants_result: bool, arguments: list[Any]) -> Any:
+        from pyodide.ffi import to_js
+
+        views = to_js([view for view, _ in self._on_heap], depth=1)
+        return javascript.module("sharing/invoke").invoke(
+            function, wants_result, self._copy is not False, views, *arguments
+        )
+
+    def keep_memory(self, may_refuse: bool) -> None:
+        """Leave it to JavaScript's collector to free the arrays that the kernel has read."""
+        from pyodide.ffi import create_proxy
+
+        views = javascript.module("sharing/view").View
+        if may_refuse and self._copy is False and any(views.isExposed(x) for x, _ in self._on_heap):
+            raise CopyRequired(
+                "The kernel used `data.buffer` and returned an object that may keep it, so its "
+                "arrays could never be freed. It needs copies, but copy=False was given."
+            )
+        for view, array in self._on_heap:
+            if views.wasRead(view):
+                views.keep(view, create_proxy(array))
 
     def check_outputs(self) -> None:
         if any(buffer.byteLength != length for buffer, length in self._output_buffers):
@@ -135,6 +170,7 @@ class JsKernel:
         self, function: Any, kind: str, outputs: Outputs | None, copy: bool | None
     ) -> None:
         self._function, self._kind, self._outputs, self._copy = function, kind, outputs, copy
+        self._source: str = javascript.module("sharing/invoke").sourceOf(function)
 
     def _targets(self, args: tuple[Any, ...], out: Any) -> list[Any]:
         given = [] if out is None else list(out) if isinstance(out, tuple | list) else [out]
@@ -149,7 +185,8 @@ class JsKernel:
         return given
 
     def __call__(self, *args: Any, out: Any = None) -> Any:
-        targets, call = self._targets(args, out), _Call(self._kind, self._copy)
+        targets = self._targets(args, out)
+        call = _Call(self._kind, self._copy, self._source in _keepers)
         pending = False
         try:
             lent = [*map(call.argument, args), *map(call.output, targets)]
@@ -158,9 +195,7 @@ class JsKernel:
                     f"The WebAssembly function takes {self._function.length} arguments, outputs "
                     f"included, but would get {len(lent)}."
                 )
-            captured = javascript.module("sharing/invoke").invoke(
-                self._function, not targets, *lent
-            )
+            captured = call.invoke(self._function, not targets, lent)
             if captured.kind != "promise":
                 return self._finish(call, targets, captured)
             import asyncio
@@ -175,7 +210,8 @@ class JsKernel:
     async def _finish_later(self, call: _Call, targets: list[Any], promise: Any) -> Any:
         try:
             captured = await promise
-            if captured.grew and not call.off_heap and self._copy is not False:
+            is_cut_off = captured.grew and not call.off_heap and self._copy is not False
+            if is_cut_off and captured.kind != "thrown":
                 raise BridgeError(
                     "The heap grew while the kernel waited, which may have cut it off from its "
                     "arrays. It had views, not being declared `async`; from now on it gets copies."
@@ -184,8 +220,13 @@ class JsKernel:
         finally:
             call.release()
 
-    @staticmethod
-    def _finish(call: _Call, targets: list[Any], captured: Any) -> Any:
+    def _finish(self, call: _Call, targets: list[Any], captured: Any) -> Any:
+        has_thrown = captured.kind == "thrown"
+        if captured.mayKeep:
+            _keepers.add(self._source)
+            call.keep_memory(may_refuse=not has_thrown)
+        if has_thrown:
+            javascript.module("sharing/invoke").rethrow(captured)
         if not targets:
             return nesting.to_python(captured, from_source)
         call.check_outputs()

@@ -1,8 +1,10 @@
 // Calls a user's kernel for `bridge.js_kernel`.
 import { classOf } from "./dtypes.js";
 import { heapBuffer } from "./heap.js";
+import { replaceArrays } from "./leftovers.js";
 import { capture } from "./nesting.js";
 import { examine, isTensor } from "./source.js";
+import { bufferOf } from "./tracing.js";
 import { View } from "./view.js";
 
 const VIEW_ONLY = ["data", "strides", "offset", "readonly", "toImageData", "toMessage", "postTo"];
@@ -41,22 +43,49 @@ export function explainNoView(proxy, advice) {
 
 /** @param {any} tensor */
 function isLent(tensor) {
-  return tensor instanceof View || tensor.buffer === heapBuffer();
+  return (
+    tensor instanceof View || (ArrayBuffer.isView(tensor) && bufferOf(tensor) === heapBuffer())
+  );
+}
+
+/** @param {Function} kernel */
+export function sourceOf(kernel) {
+  return Function.prototype.toString.call(kernel);
 }
 
 /**
+ * What the kernel returned or threw, and whether that may still read the memory of `views`.
  * @param {Function} kernel
  * @param {boolean} wantsResult
+ * @param {boolean} mayCopy
+ * @param {View[]} views those on the heap that end with the call
  * @param {unknown[]} args
  */
-export function invoke(kernel, wantsResult, ...args) {
+export function invoke(kernel, wantsResult, mayCopy, views, ...args) {
   const heap = heapBuffer();
-  const result = kernel(...args);
+  views.forEach(View.trace);
+  /** @param {{kind: string, value: any}} captured */
+  const end = (captured) => {
+    const roots = captured.kind === "nested" ? captured.value : [captured.value];
+    const mayKeep =
+      views.some(View.wasRead) && !replaceArrays(roots, mayCopy ? View.mover(views) : (x) => x);
+    return { ...captured, mayKeep, grew: heapBuffer() !== heap };
+  };
   /** @param {unknown} value */
-  const settle = (value) => ({
-    ...capture(wantsResult ? value : undefined, isTensor, examine, isLent),
-    grew: heapBuffer() !== heap,
-  });
-  if (typeof result?.then !== "function") return settle(result);
-  return { kind: "promise", value: Promise.resolve(result).then(settle) };
+  const settle = (value) =>
+    end(capture(wantsResult ? value : undefined, isTensor, examine, isLent));
+  /** @param {unknown} value */
+  const fail = (value) => end({ kind: "thrown", value });
+  try {
+    const result = kernel(...args);
+    if (typeof result?.then !== "function") return settle(result);
+    return { kind: "promise", value: Promise.resolve(result).then(settle).catch(fail) };
+  } catch (error) {
+    return fail(error);
+  }
+}
+
+/** @param {{value: unknown}} captured */
+export function rethrow({ value }) {
+  throw value;
 }

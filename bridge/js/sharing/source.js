@@ -1,6 +1,7 @@
 // Works out where a JavaScript value's bytes are, for `bridge.from_js`.
 import { classOf, dtypeOf } from "./dtypes.js";
 import { heapBuffer, heapBytes } from "./heap.js";
+import { bufferOf } from "./tracing.js";
 
 const BUFFERS = ["ArrayBuffer", "SharedArrayBuffer"];
 
@@ -40,7 +41,7 @@ function bytesOf(memory) {
     if (!ArrayBuffer.isView(memory)) return new Uint8Array(memory);
     // A TypedArray beyond the end of a shrunken buffer looks empty, but `at` throws.
     /** @type {any} */ (memory).at?.(0);
-    return new Uint8Array(memory.buffer, memory.byteOffset, memory.byteLength);
+    return new Uint8Array(bufferOf(memory), memory.byteOffset, memory.byteLength);
   } catch {
     return null;
   }

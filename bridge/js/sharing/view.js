@@ -1,6 +1,7 @@
 // A view of a Python array that survives heap growth.
-import { CARRIERS, itemBytes } from "./dtypes.js";
+import { CARRIERS, classOf, itemBytes } from "./dtypes.js";
 import { heapBuffer } from "./heap.js";
+import { bufferOf, EXPOSE, traced } from "./tracing.js";
 
 /**
  * @typedef {import("../bridge.d.ts").DType} DType
@@ -14,6 +15,14 @@ let releaseInPython = () => {};
 // sides have dropped.
 const collected = new FinalizationRegistry((/** @type {number} */ id) => releaseInPython(id));
 let bytesCopied = 0;
+/** @type {WeakMap<View, unknown>} the PyProxy of each array that must outlast its release */
+const owners = new WeakMap();
+/** The views that must last until the heap outgrows `buffer`. */
+let exposed = { buffer: /** @type {ArrayBuffer | null} */ (null), views: new Set() };
+
+function forgetOutgrown() {
+  if (exposed.buffer !== heapBuffer()) exposed = { buffer: heapBuffer(), views: new Set() };
+}
 
 /** @param {(id: number) => void} callback */
 export function onRelease(callback) {
@@ -54,6 +63,10 @@ export class View {
   #own = null;
   /** @type {TypedArray | null} */
   #data = null;
+  #isTraced = false;
+  #wasRead = false;
+  /** @type {ArrayBuffer | null} the heap's, if `data.buffer` was read */
+  #exposedIn = null;
 
   /**
    * @param {number} id the share's number in Python
@@ -72,18 +85,31 @@ export class View {
     this.dtype = dtype;
     this.readonly = readonly;
     collected.register(this, id, this);
+    forgetOutgrown();
   }
 
   // On the prototype, where structured cloning cannot see it and clone the whole heap.
   get data() {
     if (this.#released) throw new Error("This view was released, so its array may be gone.");
     const buffer = this.#own ?? heapBuffer();
-    if (this.#data?.buffer !== buffer) {
+    if (!this.#data || bufferOf(this.#data) !== buffer) {
       const Carrier = CARRIERS[this.dtype];
-      const start = this.#own || !this.#bytes ? 0 : this.#address;
-      this.#data = new Carrier(buffer, start, this.#bytes / Carrier.BYTES_PER_ELEMENT);
+      const length = this.#bytes / Carrier.BYTES_PER_ELEMENT;
+      const start = this.#own || !length ? 0 : this.#address;
+      this.#data = this.#isTraced
+        ? traced(Carrier, this, buffer, start, length)
+        : new Carrier(buffer, start, length);
+      this.#wasRead = true;
     }
-    return /** @type {TypedArray} */ (this.#data);
+    return this.#data;
+  }
+
+  /** @param {ArrayBuffer} buffer */
+  [EXPOSE](buffer) {
+    if (buffer !== heapBuffer()) return;
+    this.#exposedIn = buffer;
+    forgetOutgrown();
+    if (owners.has(this)) exposed.views.add(this);
   }
 
   release() {
@@ -111,7 +137,7 @@ export class View {
 
   toMessage() {
     const { data, shape, dtype } = this;
-    const from = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+    const from = new Uint8Array(bufferOf(data), data.byteOffset, data.byteLength);
     const to = new Uint8Array(shape.reduce((count, size) => count * size, itemBytes(dtype)));
     if (View.isContiguous(this)) to.set(from);
     else gather(this, from, to);
@@ -124,6 +150,11 @@ export class View {
   postTo(target) {
     const message = this.toMessage();
     target.postMessage(message, { transfer: [message.data.buffer] });
+  }
+
+  #copy() {
+    bytesCopied += this.#bytes;
+    return heapBuffer().slice(this.#address, this.#address + this.#bytes);
   }
 
   /** @param {View} view */
@@ -151,9 +182,58 @@ export class View {
    * @param {View} view
    */
   static moveOffHeap(view) {
-    view.#own = heapBuffer().slice(view.#address, view.#address + view.#bytes);
-    bytesCopied += view.#bytes;
+    view.#own = view.#copy();
     return view.#own;
+  }
+
+  /**
+   * From now on, a view's `data` keeps it from being collected.
+   * @param {View} view
+   */
+  static trace(view) {
+    view.#isTraced = true;
+    view.#data = null;
+  }
+
+  /** @param {View} view */
+  static wasRead(view) {
+    return view.#wasRead;
+  }
+
+  /** @param {View} view */
+  static isExposed(view) {
+    return view.#exposedIn === heapBuffer();
+  }
+
+  /**
+   * Keep a view's memory for as long as any array can read it, even once it is released.
+   * @param {View} view
+   * @param {unknown} owner a PyProxy, which Pyodide destroys when it is collected
+   */
+  static keep(view, owner) {
+    owners.set(view, owner);
+    if (view.#exposedIn) view[EXPOSE](view.#exposedIn);
+  }
+
+  /**
+   * A function that moves an array within one of `views` onto a copy. Those that overlap still do.
+   * @param {View[]} views
+   * @returns {(array: ArrayBufferView) => ArrayBufferView}
+   */
+  static mover(views) {
+    const copies = new Map();
+    return (array) => {
+      if (bufferOf(array) !== heapBuffer()) return array;
+      const { byteOffset: start, byteLength } = array;
+      const view = views.find(
+        (each) => each.#address <= start && start + byteLength <= each.#address + each.#bytes,
+      );
+      if (!view) return array;
+      if (!copies.has(view)) copies.set(view, view.#copy());
+      const Kind = Reflect.get(globalThis, classOf(array));
+      const length = byteLength / (Kind.BYTES_PER_ELEMENT ?? 1);
+      return new Kind(copies.get(view), start - view.#address, length);
+    };
   }
 }
 

@@ -129,6 +129,145 @@ def test_a_kernels_own_state_stays_in_javascript():
     assert bridge.js_kernel("(state) => state.self.layer.weights[0]")(state) == 4
 
 
+# A kernel, and how to get from its result to an array of its data.
+VISIBLE = {
+    "instance": ("v => new (class { parts = [v.data] })", "r => r.parts[0]"),
+    "map": ("v => new Map([[0, v.data.subarray(0)]])", "r => r.get(0)"),
+    "set": ("v => new Set([v.data])", "r => [...r][0]"),
+    "symbol": ("v => ({[Symbol.match]: v.data})", "r => r[Symbol.match]"),
+    "inner tensor": ("v => ({a: {b: {data: v.data, shape: [4]}}})", "r => r.a.b.data"),
+    "beside a tensor": ("v => [v, new Map([[0, v.data]])]", "r => r[1].get(0)"),
+    "error": ("v => { throw new Error('', {cause: v.data}); }", "r => r.cause"),
+    "promised": ("v => Promise.resolve(new Map([[0, v.data]]))", "r => r.get(0)"),
+    "rejected": ("v => Promise.reject(new Error('', {cause: v.data}))", "r => r.cause"),
+    "released": (
+        "v => { const all = new Set([v.data]); v.release(); return all; }",
+        "r => [...r][0]",
+    ),
+}
+HIDDEN = {
+    "private": ("v => new (class { #d = v.data; get() { return this.#d; } })", "r => r.get()"),
+    "closure": ("v => ((part) => () => part)(v.data.subarray(0).subarray(0))", "r => r()"),
+    "getter": ("({data}) => ({get all() { return Object.freeze({data}); }})", "r => r.all.data"),
+    "iterator": ("v => v.data.values()", "r => r"),
+    "proxy": (
+        "({data}) => new Proxy({}, {get: (_, key) => key === 'd' ? data : ({})[key]})",
+        "r => r.d",
+    ),
+    "error's method": (
+        "({data}) => { throw Object.assign(new Error(), {f: () => data}); }",
+        "r => r.f()",
+    ),
+}
+as_list = run_js("(array) => JSON.stringify([...array])")
+
+
+async def part_of_result(source, part, array, **options):
+    try:
+        result = await call(source, array, **options)
+    except JsException as error:
+        result = error
+    return run_js(part)(result)
+
+
+@pytest.mark.parametrize("kind", VISIBLE)
+async def test_the_arrays_that_a_result_shows_become_copies(kind):
+    array = np.arange(4.0)
+    with moved() as change:
+        part = await part_of_result(*VISIBLE[kind], array)
+    array[...] = 9
+    assert (as_list(part), change["bytes_copied"]) == ("[0,1,2,3]", array.nbytes)
+
+
+async def test_a_result_keeps_the_memory_that_it_hides_and_no_longer():
+    parts, alive = {}, {}
+    for kind, (source, part) in HIDDEN.items():
+        array = np.arange(4.0)
+        alive[kind] = weakref.ref(array)
+        parts[kind] = await part_of_result(source, part, array, copy=False)
+    del array
+    await collect()
+    await collect()
+    assert [kind for kind in HIDDEN if alive[kind]() is None] == []
+    assert set(map(as_list, parts.values())) == {"[0,1,2,3]"}
+    parts.clear()
+    await collect_until(lambda: all(array() is None for array in alive.values()))
+
+
+async def test_a_result_keeps_a_share_that_nobody_else_holds():
+    array = np.arange(4.0)
+    alive, part = weakref.ref(array), await part_of_result(*HIDDEN["closure"], bridge.share(array))
+    del array
+    await collect()
+    await collect()
+    assert (alive() is not None, as_list(part)) == (True, "[0,1,2,3]")
+    del part
+    await collect_until(lambda: alive() is None)
+
+
+async def test_memory_behind_a_bare_buffer_is_kept_until_the_heap_grows():
+    source = """({data}) => {
+        const bytes = new DataView(data.buffer, data.byteOffset, data.byteLength);
+        return ((hidden) => () => hidden)(bytes);
+    }"""
+    kernel, array = bridge.js_kernel(source), np.arange(4.0)
+    first, alive = kernel(array)(), weakref.ref(array)
+    later = bridge.js_kernel(source)(array)()
+    with pytest.raises(bridge.CopyRequired, match=r"used `data\.buffer`"):
+        bridge.js_kernel(source, copy=False)(array)
+    del array
+    await collect()
+    await collect()
+    assert (alive() is not None, first.getFloat64(24, True)) == (True, 3)
+    del first
+    grow_heap()
+    assert later.getFloat64(24, True) == 3
+    kernel(np.ones(1))
+    await collect_until(lambda: alive() is None)
+
+
+def test_a_loop_of_results_that_may_hide_arrays_keeps_one_array_at_most():
+    source = "({data}) => { data[0] = 7; return () => data[1]; }"
+    arrays = [np.arange(2.0) for _ in range(5)]
+    results = [bridge.js_kernel(source)(array) for array in arrays]
+    assert [array[0] for array in arrays] == [7] * 5
+    assert [result() for result in results] == [1] * 5
+    alive = [weakref.ref(array) for array in arrays]
+    del arrays
+    assert [array() is None for array in alive] == [False, True, True, True, True]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return data[0]",
+        "return {sum: 1, of: [[2], new Map([[3, new Date()]])]}",
+        "return [data.map((x) => x), 'a']",
+        "throw new RangeError('no good', {cause: new Error()})",
+    ],
+)
+async def test_a_plain_result_keeps_nothing_and_costs_no_copy(body):
+    for _ in range(2):
+        array = np.zeros(4)
+        alive = weakref.ref(array)
+        with moved() as change:
+            await part_of_result(f"({{data}}) => {{ data.buffer; {body}; }}", "r => 0", array)
+        del array
+        gc.collect()
+        assert (alive(), change["bytes_copied"]) == (None, 32 * ("map(" in body))
+
+
+def test_data_passes_for_a_plain_typed_array():
+    assert bridge.js_kernel("""({data}) => [data, data.subarray(1), data.slice()].every((x) =>
+        x.constructor === Float32Array && x instanceof Float32Array && x.at(-1) === 1
+    )""")(np.ones(3, "f4"))
+
+
+def test_a_callbacks_exception_comes_back_as_itself():
+    with pytest.raises(ZeroDivisionError):
+        bridge.js_kernel("(f, v) => f(v.data[0])")(lambda x: 1 / x, np.zeros(1))
+
+
 async def test_other_objects_are_proxies_until_the_call_ends():
     options = {3}
     alive = weakref.ref(options)
