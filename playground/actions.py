@@ -76,6 +76,7 @@ def _unbuffered(descriptor: int) -> io.TextIOWrapper:
 async def perform(action: str, code: str) -> str:
     """The outcome, as JSON."""
     sys.stdout, sys.stderr = _unbuffered(1), _unbuffered(2)
+    page.start_job()
     try:
         outcome = await {x.__name__: x for x in (run, compare, benchmark, self_test)}[action](code)
     except BaseException as error:

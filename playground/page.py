@@ -7,7 +7,9 @@ from typing import Any
 
 import _page
 
+_MAX_LINES, _MAX_LABEL = 30, 200
 _is_muted = False
+_lines: set[str] = set()
 
 
 def draw(image: Any) -> None:
@@ -18,12 +20,21 @@ def draw(image: Any) -> None:
 
 def plot(name: str, x: float, y: float) -> None:
     """Add a point to the line of this name."""
-    if not _is_muted:
-        _page.plot(str(name), float(x), float(y))
+    if _is_muted:
+        return
+    name = str(name)[:_MAX_LABEL]
+    if name not in _lines and len(_lines) == _MAX_LINES:
+        raise ValueError(f"A plot holds {_MAX_LINES} lines, and {name!r} would be one more.")
+    _lines.add(name)
+    _page.plot(name, float(x), float(y))
 
 
 def progress(status: str) -> None:
-    _page.tell("progress", status)
+    _page.progress(str(status)[:_MAX_LABEL])
+
+
+def start_job() -> None:
+    _lines.clear()
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ import {
   Tooltip,
 } from "chart.js";
 import { make } from "./dom.js";
+import { Series } from "./series.js";
 
 Chart.register(LineController, LineElement, PointElement, LinearScale, LogarithmicScale);
 Chart.register(Legend, Tooltip);
@@ -20,6 +21,8 @@ const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#e69f00", "#56b4e9", "#cc79a7
 
 export class Lines {
   #chart;
+  /** @type {Map<string, Series>} */
+  #lines = new Map();
 
   /**
    * @param {string} description
@@ -50,16 +53,20 @@ export class Lines {
    * @param {number} y
    */
   add(label, x, y) {
-    const { datasets } = this.#chart.data;
-    if (!datasets.some((line) => line.label === label)) {
+    if (!this.#lines.has(label)) {
+      const { datasets } = this.#chart.data;
       const borderColor = COLOURS[datasets.length % COLOURS.length];
       const borderDash = datasets.length < COLOURS.length ? [] : [6, 3];
       datasets.push({ label, data: [], borderColor, borderDash });
+      this.#lines.set(label, new Series());
     }
-    datasets.find((line) => line.label === label)?.data.push({ x, y });
+    this.#lines.get(label)?.add(x, y);
   }
 
   draw() {
+    for (const [at, { points }] of [...this.#lines.values()].entries()) {
+      this.#chart.data.datasets[at].data = points;
+    }
     this.#chart.update();
   }
 

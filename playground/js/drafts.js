@@ -1,4 +1,4 @@
-// Which code the editor shows: an example, the user's own, or that of a link.
+// Which code the editor shows: an example, one of the user's drafts, or that of a link.
 import drawing from "../examples/drawing.py";
 import kernel from "../examples/kernel.py";
 import linalg from "../examples/linalg.py";
@@ -6,6 +6,7 @@ import products from "../examples/products.py";
 import training from "../examples/training.py";
 import { element } from "./dom.js";
 import { Editor } from "./editor.js";
+import { stored, storedNames } from "./storage.js";
 
 const EXAMPLES = new Map([
   ["Matrix products", products],
@@ -16,58 +17,95 @@ const EXAMPLES = new Map([
 ]);
 const [OWN, LINKED] = ["Your code", "From a link"];
 
+/** The code that storage does not hold: the examples, a link's, and drafts that it refused. */
+const unstored = new Map(EXAMPLES);
+let current = "";
+/** What storage held for `current` when this tab last looked. Anything else is another tab's. */
+let lastSeen = "";
+
 /**
- * Get or set what outlasts a reload. A browser may refuse storage, and the page works without.
- * @param {"code" | "choice"} name
- * @param {string} [value]
+ * Get or set a draft. "Your code 2" is stored as "code 2".
+ * @param {string} name
+ * @param {string} [code]
  */
-function stored(name, value) {
-  try {
-    if (value !== undefined) localStorage.setItem(`bridge-playground-${name}`, value);
-    return localStorage.getItem(`bridge-playground-${name}`);
-  } catch {
-    return null;
-  }
+function draft(name, code) {
+  return name.startsWith(OWN) ? stored(name.replace(OWN, "code"), code) : "";
 }
 
-const sources = new Map(EXAMPLES);
+function names() {
+  const drafts = storedNames("code").map((name) => name.replace("code", OWN));
+  drafts.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  return [...new Set([...unstored.keys(), ...drafts, current])].filter(Boolean);
+}
+
+/** @param {string} name */
+function codeOf(name) {
+  return unstored.get(name) ?? draft(name);
+}
+
+function freeName() {
+  const taken = names();
+  let name = OWN;
+  for (let number = 2; taken.includes(name); number++) name = `${OWN} ${number}`;
+  return name;
+}
+
+function listNames() {
+  const options = names().map((name) => new Option(name, name, false, name === current));
+  element("examples").replaceChildren(...options);
+}
 
 /** @param {string} name */
 function select(name) {
-  const options = [...sources.keys()].map((key) => new Option(key, key, false, key === name));
-  element("examples").replaceChildren(...options);
+  [current, lastSeen] = [name, draft(name)];
+  listNames();
   element("notice").hidden = name !== LINKED;
+  element("unsaved").hidden = !(name.startsWith(OWN) && unstored.has(name));
   if (name === LINKED) return;
-  stored("choice", name);
+  for (const area of /** @type {const} */ (["localStorage", "sessionStorage"])) {
+    stored("choice", name, area);
+  }
   if (location.hash) history.replaceState(null, "", location.pathname + location.search);
 }
 
 /** @param {string} name */
 function show(name) {
-  editor.code = sources.get(name) ?? "";
+  editor.code = codeOf(name);
   select(name);
+}
+
+/** An edit of anything but this tab's own draft starts a new one. */
+function save() {
+  const name = current.startsWith(OWN) && draft(current) === lastSeen ? current : freeName();
+  if (draft(name, editor.code) === editor.code) unstored.delete(name);
+  else unstored.set(name, editor.code);
+  select(name);
+}
+
+/** If another tab has changed the draft that this one shows, both versions are kept. */
+function followOtherTabs() {
+  if (draft(current) === lastSeen) return listNames();
+  const same = names().find((name) => codeOf(name) === editor.code);
+  if (same) select(same);
+  else save();
 }
 
 function followLink() {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
   if (code === null) return false;
-  sources.set(LINKED, code);
+  unstored.set(LINKED, code);
   show(LINKED);
   return true;
 }
 
-export const editor = new Editor(element("editor"), () => {
-  sources.set(OWN, editor.code);
-  stored("code", editor.code);
-  if (element("examples").value !== OWN) select(OWN);
-});
+export const editor = new Editor(element("editor"), save);
 
 export function linkToCode() {
   return new URL(`#${new URLSearchParams({ code: editor.code })}`, location.href).href;
 }
 
-const [own, choice] = [stored("code"), stored("choice") ?? ""];
-if (own !== null) sources.set(OWN, own);
-if (!followLink()) show(sources.has(choice) ? choice : [...sources.keys()][0]);
+const choices = [stored("choice", undefined, "sessionStorage"), stored("choice")];
+if (!followLink()) show(choices.find((name) => names().includes(name)) ?? names()[0]);
 element("examples").onchange = () => show(element("examples").value);
 addEventListener("hashchange", followLink);
+addEventListener("storage", followOtherTabs);

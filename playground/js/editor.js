@@ -6,33 +6,34 @@ import { basicSetup, EditorView } from "codemirror";
 
 export class Editor {
   #view;
+  #parent;
+  #extensions;
 
   /**
    * @param {HTMLElement} parent
    * @param {() => void} onEdit for changes by the user, not by `code =`
    */
   constructor(parent, onEdit) {
-    const extensions = [
+    this.#extensions = [
       basicSetup,
       python(),
       EditorView.lineWrapping,
       indentUnit.of("    "),
       EditorView.contentAttributes.of({ "aria-label": "Python code" }),
-      EditorView.updateListener.of(({ docChanged, transactions }) => {
-        if (docChanged && !transactions.some((each) => each.isUserEvent("load"))) onEdit();
-      }),
+      EditorView.updateListener.of(({ docChanged }) => docChanged && onEdit()),
     ];
-    this.#view = new EditorView({ parent, extensions });
+    this.#parent = parent;
+    this.#view = new EditorView({ parent });
   }
 
   get code() {
     return this.#view.state.doc.toString();
   }
 
-  set code(insert) {
-    const changes = { from: 0, to: this.#view.state.doc.length, insert };
-    this.#view.dispatch({ changes, userEvent: "load", scrollIntoView: true });
-    this.blame(null, "");
+  /** With a new history, so that undoing never reaches other code. */
+  set code(doc) {
+    this.#view.destroy();
+    this.#view = new EditorView({ parent: this.#parent, doc, extensions: this.#extensions });
   }
 
   /**

@@ -65,7 +65,7 @@ const listeners = {
   },
   progress: show,
   text: (text) => results.print(text),
-  point: (point) => results.plot(point),
+  points: (flat) => results.plot(flat),
   picture: (bitmap) => results.picture(bitmap),
   outcome: (json) => finish(JSON.parse(json)),
   fault: fail,

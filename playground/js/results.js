@@ -1,6 +1,7 @@
 // The side of the page that shows what a job printed, drew and found.
 import { Lines } from "./charts.js";
 import { element, make, table } from "./dom.js";
+import { MAX_OUTPUT } from "./limits.js";
 
 /**
  * @typedef {{what: string, where: string, isOurs: boolean, seconds: number}} Share
@@ -17,7 +18,6 @@ import { element, make, table } from "./dom.js";
  * @property {string} benchmark its JSON, or ""
  */
 
-const MAX_OUTPUT = 40_000;
 const CUT = "[Earlier output was dropped.]\n";
 
 /** @param {number} seconds */
@@ -82,10 +82,13 @@ export class Results {
   #plot;
   /** @type {Lines | undefined} */
   #transfers;
+  /** @type {ImageBitmap | undefined} the latest, until it is drawn */
+  #picture;
 
   clear() {
     for (const chart of [this.#plot, this.#transfers]) chart?.destroy();
     [this.#text, this.#plot, this.#transfers] = ["", undefined, undefined];
+    this.#drawPicture();
     URL.revokeObjectURL(this.#saved);
     for (const id of ["verdict", "output", "report"]) element(id).replaceChildren();
     element("picture").hidden = true;
@@ -99,16 +102,26 @@ export class Results {
     this.#drawSoon();
   }
 
-  /** @param {{name: string, x: number, y: number}} point */
-  plot({ name, x, y }) {
+  /** @param {any[]} flat the name, x and y of each point */
+  plot(flat) {
     this.#plot ??= new Lines("What the code plotted", { x: { type: "linear" } });
     if (!this.#plot.element.isConnected) element("plot").append(this.#plot.element);
-    this.#plot.add(name, x, y);
+    for (let at = 0; at < flat.length; at += 3)
+      this.#plot.add(flat[at], flat[at + 1], flat[at + 2]);
     this.#drawSoon();
   }
 
   /** @param {ImageBitmap} bitmap */
   picture(bitmap) {
+    if (this.#picture) this.#picture.close();
+    else requestAnimationFrame(() => this.#drawPicture());
+    this.#picture = bitmap;
+  }
+
+  #drawPicture() {
+    const bitmap = this.#picture;
+    if (!bitmap) return;
+    this.#picture = undefined;
     const canvas = /** @type {HTMLCanvasElement} */ (document.getElementById("picture"));
     Object.assign(canvas, { width: bitmap.width, height: bitmap.height, hidden: false });
     canvas.getContext("2d")?.drawImage(bitmap, 0, 0);
@@ -128,6 +141,7 @@ export class Results {
     output.textContent = this.#text;
     if (isAtEnd) output.scrollTop = output.scrollHeight;
     this.#plot?.draw();
+    this.#drawPicture();
     this.#drawingMs = performance.now() - started;
   }
 

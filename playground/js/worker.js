@@ -1,21 +1,10 @@
 // Loads a Pyodide distribution with its own NumPy, adds our wheel, and runs playground/actions.py.
-import { print, tell } from "./telling.js";
+import { draw, plot, print, progress, tell } from "./telling.js";
 
 /** @typedef {import("pyodide").PyodideAPI} Pyodide */
 
 /** What playground/page.py calls. */
-const page = {
-  tell,
-  /** @type {(name: string, x: number, y: number) => void} */
-  plot: (name, x, y) => tell("point", { name, x, y }),
-  /** @param {ImageData} image on the heap, so posting it would clone the whole heap */
-  draw(image) {
-    const canvas = new OffscreenCanvas(image.width, image.height);
-    canvas.getContext("2d")?.putImageData(image, 0, 0);
-    const bitmap = canvas.transferToImageBitmap();
-    tell("picture", bitmap, [bitmap]);
-  },
-};
+const page = { draw, plot, progress };
 
 /**
  * @template T

@@ -12,6 +12,7 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.host.conftest import Page
 from tools import server
 from tools import site as playground
 from tools.server import ROOT
@@ -42,6 +43,20 @@ class Visitor:
     def code(self):
         return self.driver.find_element("class name", "cm-content")
 
+    @property
+    def choice(self):
+        return self["examples"].get_property("value")
+
+    def choose(self, name):
+        """Returns its code."""
+        Select(self["examples"]).select_by_visible_text(name)
+        return self.code.text
+
+    def drafts(self):
+        listed = "return [...examples.options].map((option) => option.text)"
+        names = [name for name in self.driver.execute_script(listed) if "Your code" in name]
+        return {name: self.choose(name) for name in names}
+
     def write(self, code):
         self.code.send_keys(Keys.CONTROL, "a")
         paste = """const clipboardData = new DataTransfer();
@@ -71,13 +86,42 @@ def host(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="module")
+def driver(site):
+    browser = Page(site, "software", {"bare": True})
+    browser.driver.set_window_size(1400, 1000)
+    yield browser.driver
+    browser.quit()
+
+
 @pytest.fixture
-def visitor(chromium, host):
-    visiting = Visitor(chromium(bare=True).driver, host)
-    visiting.driver.set_window_size(1400, 1000)
-    visiting.open()
-    yield visiting
+def tab(driver, host):
+    """A visitor in a new tab, with nothing stored."""
+    first = driver.current_window_handle
+    driver.switch_to.new_window("tab")
+    yield Visitor(driver, host)
     host.files.clear()
+    for handle in set(driver.window_handles) - {first}:
+        driver.switch_to.window(handle)
+        driver.close()
+    driver.switch_to.window(first)
+    stored = {"origin": host.url, "storageTypes": "local_storage"}
+    driver.execute_cdp_cmd("Storage.clearDataForOrigin", stored)
+
+
+@pytest.fixture
+def visitor(tab):
+    tab.open()
+    return tab
+
+
+@pytest.fixture
+def writer(tab, tmp_path):
+    """A visitor who only edits, and so is spared the loading of Python at each reload."""
+    tab.host.files = {PATH + "pyodide/pyodide.mjs": tmp_path / "missing"}
+    tab.driver.execute_cdp_cmd("Network.clearBrowserCache", {})
+    tab.open()
+    return tab
 
 
 def test_make_serve_opens_the_playground_at_the_root():
@@ -99,7 +143,7 @@ def test_every_example_runs(visitor):
         ("Training under jit", "on the GPU\nThe loss fell to 0.0", "", "#plot canvas"),
         ("A JavaScript kernel", "Bytes copied: 0", "", "#picture"),
     ]:
-        Select(visitor["examples"]).select_by_visible_text(name)
+        visitor.choose(name)
         assert visitor.press("run").startswith("Done in"), visitor["output"].text
         visitor.photograph(name.split()[-1])
         assert printed in visitor["output"].text
@@ -133,19 +177,51 @@ def test_running_and_failing(visitor):
     assert visitor["output"].text == "own"
 
 
-@pytest.mark.parametrize("loop", ["pass", "print('x')"])
-def test_output_comes_as_it_is_printed_and_outlasts_stop(visitor, loop):
-    visitor.write(f"print('x', end='')\nwhile True: {loop}")
+FLOOD = """import itertools, js
+from playground import page
+image = js.ImageData.new(500, 500)
+print('x', end='')
+for step in itertools.count():
+    for x in range(2000):
+        page.plot('line', 2000 * step + x, x % 7)
+    for _ in range(100):
+        page.progress('Running…')
+        print('x')
+    page.draw(image)
+    print('x' * 10**5, 'flooded' * (step > 50))"""
+
+
+def test_a_flood_of_every_output_leaves_the_page_small_and_stop_working(visitor):
+    endless_lines = "from playground import page\nfor x in range(10**9): page.plot(x, 0, 0)"
+    assert visitor.press("run", endless_lines) == "Failed at line 2: ValueError."
+    assert visitor["output"].text.startswith("Traceback")
+    assert "A plot holds 30 lines" in visitor["output"].text
+
+    visitor.write(FLOOD)
     visitor["run"].click()
-    visitor.until(lambda: "x" in visitor["output"].text)
+    visitor.until(lambda: "flooded" in visitor["output"].get_property("textContent"))
     visitor.open_device_panel()
     visitor["distribution"].send_keys("typing")
     assert visitor["status"].text == "Running…"
     visitor["distribution"].clear()
     assert visitor.press("stop") == "Stopped."
-    assert "x" in visitor["output"].text
-    visitor.press("run", "print('next')")
-    assert visitor["output"].text == "next"
+    output = visitor["output"].get_property("textContent")
+    assert output.startswith("[Earlier output was dropped.]")
+    assert len(output) < 100_000
+    assert visitor["picture"].is_displayed()
+    visitor.driver.execute_cdp_cmd("HeapProfiler.collectGarbage", {})
+    assert visitor.driver.execute_cdp_cmd("Runtime.getHeapUsage", {})["usedSize"] < 15e6
+
+
+def test_a_long_line_is_thinned_but_keeps_its_peaks_and_ends():
+    script = """import { Series } from "./playground/js/series.js";
+        const series = new Series();
+        for (let x = 0; x < 100001; x++) series.add(x, x === 777 ? -9 : Math.sin(x));
+        console.log(JSON.stringify(series.points.map(({ x }) => x)));"""
+    command = ["node", "--input-type=module", "--eval", script]
+    kept = json.loads(subprocess.check_output(command, cwd=ROOT))
+    assert (kept[0], 777 in kept, kept[-1], kept == sorted(kept)) == (0, True, 100_000, True)
+    assert 2000 <= len(kept) <= 4002
 
 
 def test_comparing(visitor):
@@ -186,12 +262,65 @@ def test_code_survives_a_reload_and_travels_by_link(visitor):
     assert (visitor.settled(), visitor["output"].text) == ("Ready.", "")
     assert (visitor.code.text, visitor["notice"].is_displayed()) == (linked, True)
     assert visitor.press("run").startswith("Done")
-    Select(visitor["examples"]).select_by_visible_text("Your code")
-    assert visitor.code.text == own
+    assert visitor.choose("Your code") == own
 
     visitor.driver.execute_script("localStorage.clear()")
     visitor.open(link.removeprefix(visitor.url))
     assert visitor.code.text == own
+
+
+def test_no_edit_or_undo_loses_the_code_that_the_first_release_saved(writer):
+    own = "print('mine')\nx = 1"
+    writer.driver.execute_script("""
+        sessionStorage.clear();
+        localStorage.setItem("bridge-playground-code", "print('mine')\\nx = 1");
+        localStorage.setItem("bridge-playground-choice", "Your code");""")
+    writer.open()
+    writer.code.send_keys(Keys.CONTROL, "z")
+    assert (writer.choice, writer.code.text) == ("Your code", own)
+
+    example = writer.choose("Matrix products")
+    writer.code.send_keys(Keys.CONTROL, "z")
+    assert (writer.choice, writer.code.text) == ("Matrix products", example)
+    writer.write("edited")
+    writer.open("#code=print%28%27%E2%88%91+%26+%23%27%29%0Ay+%3D+1+%2B+2")
+    assert (writer.choice, writer.code.text) == ("From a link", "print('∑ & #')\ny = 1 + 2")
+    writer.write("theirs")
+    writer.code.send_keys("!")
+    writer.driver.refresh()
+    assert writer.code.text == "theirs!"
+    assert writer.choose("Matrix products") == example
+    assert writer.drafts() == {"Your code": own, "Your code 2": "edited", "Your code 3": "theirs!"}
+
+    writer.code.send_keys(Keys.CONTROL, "a")
+    writer.code.send_keys(Keys.DELETE)
+    writer.open()
+    assert [*writer.drafts()] == ["Your code", "Your code 2"]
+
+
+def test_each_tab_keeps_its_own_code(writer):
+    driver, first = writer.driver, writer.driver.current_window_handle
+    writer.write("first")
+    driver.switch_to.new_window("tab")
+    second = driver.current_window_handle
+    writer.open()
+    assert writer.code.text == "first"
+    writer.write("second")
+    driver.switch_to.window(first)
+    writer.until(lambda: writer.choice == "Your code 2")
+    writer.code.send_keys("!")
+    for tab, code in [(second, "second"), (first, "first!")]:
+        driver.switch_to.window(tab)
+        driver.refresh()
+        assert writer.code.text == code
+    assert writer.drafts() == {"Your code": "second", "Your code 2": "first!"}
+
+    driver.execute_script("""
+        for (let size = 2 ** 23; size >= 1; size /= 2)
+            try { localStorage.setItem(size, "x".repeat(size)); } catch {}""")
+    writer.write("too long for a full storage " * 2 + ".")
+    assert writer["unsaved"].is_displayed()
+    assert writer.drafts()["Your code 2"].startswith("too long")
 
 
 def test_a_failed_load_says_what_failed_and_can_be_retried(visitor, site, tmp_path):
