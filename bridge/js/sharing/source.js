@@ -1,6 +1,7 @@
 // Works out where a JavaScript value's bytes are, for `bridge.from_js`.
 import { classOf, dtypeOf } from "./dtypes.js";
 import { heapBuffer, heapBytes } from "./heap.js";
+import { bufferOf } from "./tracing.js";
 
 const BUFFERS = ["ArrayBuffer", "SharedArrayBuffer"];
 
@@ -40,7 +41,7 @@ function bytesOf(memory) {
     if (!ArrayBuffer.isView(memory)) return new Uint8Array(memory);
     // A TypedArray beyond the end of a shrunken buffer looks empty, but `at` throws.
     /** @type {any} */ (memory).at?.(0);
-    return new Uint8Array(memory.buffer, memory.byteOffset, memory.byteLength);
+    return new Uint8Array(bufferOf(memory), memory.byteOffset, memory.byteLength);
   } catch {
     return null;
   }
@@ -94,6 +95,24 @@ export class Source {
     const bytes = this.#bytes ?? heapBytes(this.#address, this.#length);
     heapBytes(address, this.#length).set(bytes);
   }
+}
+
+/**
+ * Whether a copy no longer has the bytes at `address`. One that was transferred has none to differ.
+ * @param {ArrayBuffer} copy
+ * @param {number} address a multiple of 4
+ */
+export function differs(copy, address) {
+  const length = copy.byteLength;
+  if (!length) return false;
+  const count = Math.floor(length / 4);
+  const [words, old] = [
+    new Int32Array(copy, 0, count),
+    new Int32Array(heapBuffer(), address, count),
+  ];
+  for (let at = 0; at < count; at++) if (words[at] !== old[at]) return true;
+  const rest = heapBytes(address + 4 * count, length % 4);
+  return new Uint8Array(copy, 4 * count).some((byte, at) => byte !== rest[at]);
 }
 
 /** @param {unknown} value */

@@ -19,6 +19,25 @@ def like_first(x, *rest):
     return [(x.shape, x.dtype)]
 
 
+async def call(source, *args, out=None, **options):
+    result = bridge.js_kernel(source, **options)(*args, out=out)
+    return await result if isinstance(result, asyncio.Future) else result
+
+
+async def collect():
+    gc.collect()
+    await run_js("gc({type: 'major', execution: 'async'})")
+    await asyncio.sleep(0.02)
+
+
+async def collect_until(holds):
+    for _ in range(100):
+        if holds():
+            return
+        await collect()
+    pytest.fail("The collector never got to it.")
+
+
 @pytest.fixture(autouse=True)
 def _everything_is_released():
     with moved() as change:
@@ -108,6 +127,145 @@ def test_a_kernels_own_state_stays_in_javascript():
         return state.self = state;
     }""")()
     assert bridge.js_kernel("(state) => state.self.layer.weights[0]")(state) == 4
+
+
+# A kernel, and how to get from its result to an array of its data.
+VISIBLE = {
+    "instance": ("v => new (class { parts = [v.data] })", "r => r.parts[0]"),
+    "map": ("v => new Map([[0, v.data.subarray(0)]])", "r => r.get(0)"),
+    "set": ("v => new Set([v.data])", "r => [...r][0]"),
+    "symbol": ("v => ({[Symbol.match]: v.data})", "r => r[Symbol.match]"),
+    "inner tensor": ("v => ({a: {b: {data: v.data, shape: [4]}}})", "r => r.a.b.data"),
+    "beside a tensor": ("v => [v, new Map([[0, v.data]])]", "r => r[1].get(0)"),
+    "error": ("v => { throw new Error('', {cause: v.data}); }", "r => r.cause"),
+    "promised": ("v => Promise.resolve(new Map([[0, v.data]]))", "r => r.get(0)"),
+    "rejected": ("v => Promise.reject(new Error('', {cause: v.data}))", "r => r.cause"),
+    "released": (
+        "v => { const all = new Set([v.data]); v.release(); return all; }",
+        "r => [...r][0]",
+    ),
+}
+HIDDEN = {
+    "private": ("v => new (class { #d = v.data; get() { return this.#d; } })", "r => r.get()"),
+    "closure": ("v => ((part) => () => part)(v.data.subarray(0).subarray(0))", "r => r()"),
+    "getter": ("({data}) => ({get all() { return Object.freeze({data}); }})", "r => r.all.data"),
+    "iterator": ("v => v.data.values()", "r => r"),
+    "proxy": (
+        "({data}) => new Proxy({}, {get: (_, key) => key === 'd' ? data : ({})[key]})",
+        "r => r.d",
+    ),
+    "error's method": (
+        "({data}) => { throw Object.assign(new Error(), {f: () => data}); }",
+        "r => r.f()",
+    ),
+}
+as_list = run_js("(array) => JSON.stringify([...array])")
+
+
+async def part_of_result(source, part, array, **options):
+    try:
+        result = await call(source, array, **options)
+    except JsException as error:
+        result = error
+    return run_js(part)(result)
+
+
+@pytest.mark.parametrize("kind", VISIBLE)
+async def test_the_arrays_that_a_result_shows_become_copies(kind):
+    array = np.arange(4.0)
+    with moved() as change:
+        part = await part_of_result(*VISIBLE[kind], array)
+    array[...] = 9
+    assert (as_list(part), change["bytes_copied"]) == ("[0,1,2,3]", array.nbytes)
+
+
+async def test_a_result_keeps_the_memory_that_it_hides_and_no_longer():
+    parts, alive = {}, {}
+    for kind, (source, part) in HIDDEN.items():
+        array = np.arange(4.0)
+        alive[kind] = weakref.ref(array)
+        parts[kind] = await part_of_result(source, part, array, copy=False)
+    del array
+    await collect()
+    await collect()
+    assert [kind for kind in HIDDEN if alive[kind]() is None] == []
+    assert set(map(as_list, parts.values())) == {"[0,1,2,3]"}
+    parts.clear()
+    await collect_until(lambda: all(array() is None for array in alive.values()))
+
+
+async def test_a_result_keeps_a_share_that_nobody_else_holds():
+    array = np.arange(4.0)
+    alive, part = weakref.ref(array), await part_of_result(*HIDDEN["closure"], bridge.share(array))
+    del array
+    await collect()
+    await collect()
+    assert (alive() is not None, as_list(part)) == (True, "[0,1,2,3]")
+    del part
+    await collect_until(lambda: alive() is None)
+
+
+async def test_memory_behind_a_bare_buffer_is_kept_until_the_heap_grows():
+    source = """({data}) => {
+        const bytes = new DataView(data.buffer, data.byteOffset, data.byteLength);
+        return ((hidden) => () => hidden)(bytes);
+    }"""
+    kernel, array = bridge.js_kernel(source), np.arange(4.0)
+    first, alive = kernel(array)(), weakref.ref(array)
+    later = bridge.js_kernel(source)(array)()
+    with pytest.raises(bridge.CopyRequired, match=r"used `data\.buffer`"):
+        bridge.js_kernel(source, copy=False)(array)
+    del array
+    await collect()
+    await collect()
+    assert (alive() is not None, first.getFloat64(24, True)) == (True, 3)
+    del first
+    grow_heap()
+    assert later.getFloat64(24, True) == 3
+    kernel(np.ones(1))
+    await collect_until(lambda: alive() is None)
+
+
+def test_a_loop_of_results_that_may_hide_arrays_keeps_one_array_at_most():
+    source = "({data}) => { data[0] = 7; return () => data[1]; }"
+    arrays = [np.arange(2.0) for _ in range(5)]
+    results = [bridge.js_kernel(source)(array) for array in arrays]
+    assert [array[0] for array in arrays] == [7] * 5
+    assert [result() for result in results] == [1] * 5
+    alive = [weakref.ref(array) for array in arrays]
+    del arrays
+    assert [array() is None for array in alive] == [False, True, True, True, True]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "return data[0]",
+        "return {sum: 1, of: [[2], new Map([[3, new Date()]])]}",
+        "return [data.map((x) => x), 'a']",
+        "throw new RangeError('no good', {cause: new Error()})",
+    ],
+)
+async def test_a_plain_result_keeps_nothing_and_costs_no_copy(body):
+    for _ in range(2):
+        array = np.zeros(4)
+        alive = weakref.ref(array)
+        with moved() as change:
+            await part_of_result(f"({{data}}) => {{ data.buffer; {body}; }}", "r => 0", array)
+        del array
+        gc.collect()
+        assert (alive(), change["bytes_copied"]) == (None, 32 * ("map(" in body))
+
+
+def test_data_passes_for_a_plain_typed_array():
+    assert bridge.js_kernel("""({data}) => [data, data.subarray(1), data.slice()].every((x) =>
+        x.constructor === Float32Array && x instanceof Float32Array && x.at(-1) === 1
+    )""")(np.ones(3, "f4"))
+
+
+def test_a_callbacks_exception_comes_back_as_itself():
+    with pytest.raises(ZeroDivisionError):
+        bridge.js_kernel("(f, v) => f(v.data[0])")(lambda x: 1 / x, np.zeros(1))
 
 
 async def test_other_objects_are_proxies_until_the_call_ends():
@@ -207,7 +365,7 @@ async def test_an_async_kernel_gets_copies_that_outlast_growth():
         x[...] = 0
         grow_heap()
         assert (await pending).tolist() == [0, 2, 4, 6]
-    assert change["bytes_copied"] == 3 * x.nbytes
+    assert change["bytes_copied"] == 5 * x.nbytes + 3 * x.itemsize
     assert (await bridge.js_kernel("async (x) => x")(x + 1)).tolist() == [1] * 4
 
 
@@ -241,6 +399,55 @@ async def test_rejection_and_cancellation_release():
         await asyncio.sleep(0.01)
 
 
+@pytest.mark.parametrize("kind", ["", "async "])
+async def test_a_kernel_works_in_place_on_a_copy(kind):
+    b = np.zeros((2, 3))
+    await call(kind + "({all: [v]}) => { v.data[1] = 1; }", {"all": [b.T]})
+    with pytest.raises(JsException, match="no good"):
+        await call(kind + "(v) => { v.data[2] = 2; throw new Error('no good'); }", b.T)
+    await call(kind + "(v) => { v.data[5] = 3; v.release(); }", b.T)
+    await call(kind + "(v) => { v.data.fill(9); }", b.T, copy=True)
+    await call(kind + "(v) => { v.data.fill(9); }", b, copy=True)
+    assert b.tolist() == [[0, 2, 0], [1, 0, 3]]
+
+
+@pytest.mark.parametrize("kind", ["", "async "])
+async def test_arrays_that_are_passed_twice_or_overlap(kind):
+    b = np.zeros((2, 2))
+    await call(kind + "(x, y) => { x.data[1]++; y.data[1]++; }", b.T, b.T)
+    await call(kind + "(x, y, z) => { x.data[0] = 3; y.data[1] = 4; }", b.T, b, b[::-1])
+    assert b.tolist() == [[3, 4], [2, 0]]
+    await call(kind + "(x, out) => { out.data[0] = 5; x.data[0] = 6; }", b.T, out=b.T)
+    assert b[0, 0] == 5
+
+
+@pytest.mark.parametrize("kind", ["", "async "])
+async def test_a_write_to_a_read_only_copy_raises_and_the_others_land(kind):
+    fixed, b = np.broadcast_to(1.0, 4), np.zeros((2, 2))
+    with pytest.raises(ValueError, match="wrote to a read-only array"):
+        await call(kind + "(x, y) => { x.data[0] = y.data[1] = 2; }", fixed, b.T)
+    assert (fixed[0], b[1, 0]) == (1, 2)
+
+
+@pytest.mark.parametrize("length", [2, 7, 8])
+async def test_pythons_writes_during_an_async_kernel_are_kept(length):
+    x, out = np.zeros((2, length), "u1")
+    source = "async (...all) => { await 0; for (const {data} of all) data.fill(1, -1); }"
+    pending = bridge.js_kernel(source)(x, out=out)
+    x[0] = out[0] = 2
+    await pending
+    assert x.tolist() == out.tolist() == [2, *[0] * (length - 2), 1]
+
+
+async def test_an_async_kernel_may_transfer_an_input_but_not_an_output():
+    source = "async ({data}) => { structuredClone(data, {transfer: [data.buffer]}); }"
+    x = np.ones(2)
+    await call(source, x)
+    with pytest.raises(bridge.BridgeError, match="transferred one of its outputs"):
+        await call(source, out=x)
+    assert x.tolist() == [1, 1]
+
+
 def test_a_webassembly_export_gets_pointers():
     # (import "env" "memory" (memory 1))
     # (func (export "second") (param $x i32) (param $scale f32) (param $out i32)
@@ -258,6 +465,9 @@ def test_a_webassembly_export_gets_pointers():
     with moved() as change:
         assert kernel(np.array([1, 5], "f4"), 3) == 15
     assert change["bytes_copied"] == 0
+    swapped = np.zeros(1, ">f4")
+    bridge.js_kernel(export)(np.array([1, 5], "f4"), 3, swapped)
+    assert swapped[0] == 15
     with pytest.raises(TypeError, match="takes 3 arguments"):
         kernel(np.ones(2, "f4"))
     with pytest.raises(TypeError, match="not a str"):
@@ -265,11 +475,6 @@ def test_a_webassembly_export_gets_pointers():
 
 
 async def test_a_share_frees_itself_once_both_sides_drop_it():
-    async def collect():
-        gc.collect()
-        await run_js("gc({type: 'major', execution: 'async'})")
-        await asyncio.sleep(0.02)
-
     original = np.arange(3.0)
     alive = weakref.ref(original)
     run_js("(view) => { globalThis.kept = view; }")(bridge.share(original).js)
@@ -277,10 +482,14 @@ async def test_a_share_frees_itself_once_both_sides_drop_it():
     await collect()
     assert run_js("kept.data[2]") == 2
     run_js("delete globalThis.kept")
-    for _ in range(100):
-        if alive() is not None:
-            await collect()
-    assert alive() is None
+    await collect_until(lambda: alive() is None)
+
+
+async def test_the_collector_writes_back_a_share_that_was_never_released():
+    image = np.zeros((2, 2, 4), "u1")
+    bridge.share(image[..., :3]).js.data.fill(255)
+    await collect_until(image.any)
+    assert image.reshape(4, 4).tolist() == [[255, 255, 255, 0]] * 4
 
 
 def test_an_array_as_an_image_and_back():
