@@ -5,6 +5,7 @@ import io
 import json
 import sys
 from time import perf_counter
+from typing import NoReturn
 
 import bridge
 from bridge.benchmark.report import size_label, time_label
@@ -73,9 +74,16 @@ def _unbuffered(descriptor: int) -> io.TextIOWrapper:
     return io.TextIOWrapper(file, "utf-8", "backslashreplace", write_through=True)
 
 
+class _NoInput(io.TextIOBase):
+    def read(self, size: int | None = -1) -> NoReturn:
+        raise EOFError("The playground cannot ask for input. Write the value in the code instead.")
+
+    readline = read
+
+
 async def perform(action: str, code: str) -> str:
     """The outcome, as JSON."""
-    sys.stdout, sys.stderr = _unbuffered(1), _unbuffered(2)
+    sys.stdin, sys.stdout, sys.stderr = _NoInput(), _unbuffered(1), _unbuffered(2)
     page.start_job()
     try:
         outcome = await {x.__name__: x for x in (run, compare, benchmark, self_test)}[action](code)

@@ -61,8 +61,10 @@ def _verdict(stock: list[float], ours: list[float]) -> str:
     ratio = timing.speed_up(stock, ours)
     slower, faster = (stock, ours) if ratio > 1 else (ours, stock)
     is_consistent = all(x > y for x, y in zip(slower, faster, strict=True))
-    if not is_consistent or max(ratio, 1 / ratio) < _LEAST_DIFFERENCE:
+    if max(ratio, 1 / ratio) < _LEAST_DIFFERENCE:
         return "No difference could be measured."
+    if not is_consistent:
+        return "The timings were too noisy to say which is faster. Try again on an idle device."
     return f"{ratio:.1f}× the speed of stock NumPy." if ratio > 1 else f"{1 / ratio:.1f}× as slow."
 
 

@@ -40,7 +40,7 @@ export class Lines {
         animation: false,
         maintainAspectRatio: false,
         interaction: { mode: "nearest", intersect: false },
-        elements: { point: { radius: 0 }, line: { borderWidth: 2 } },
+        elements: { line: { borderWidth: 2 } },
         plugins: { legend: { position: "bottom", labels: { boxHeight: 0, boxWidth: 22 } } },
         scales,
       },
@@ -57,7 +57,7 @@ export class Lines {
       const { datasets } = this.#chart.data;
       const borderColor = COLOURS[datasets.length % COLOURS.length];
       const borderDash = datasets.length < COLOURS.length ? [] : [6, 3];
-      datasets.push({ label, data: [], borderColor, borderDash });
+      datasets.push({ label, data: [], borderColor, backgroundColor: borderColor, borderDash });
       this.#lines.set(label, new Series());
     }
     this.#lines.get(label)?.add(x, y);
@@ -65,7 +65,13 @@ export class Lines {
 
   draw() {
     for (const [at, { points }] of [...this.#lines.values()].entries()) {
-      this.#chart.data.datasets[at].data = points;
+      // A point with no neighbour has no line to show it.
+      const isDrawn = (/** @type {number} */ place) => Number.isFinite(points[place]?.y);
+      const pointRadius = points.map((_, place) =>
+        isDrawn(place - 1) || isDrawn(place + 1) ? 0 : 4,
+      );
+      const radii = pointRadius.includes(4) ? pointRadius : 0;
+      Object.assign(this.#chart.data.datasets[at], { data: points, pointRadius: radii });
     }
     this.#chart.update();
   }

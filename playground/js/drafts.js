@@ -43,6 +43,11 @@ function codeOf(name) {
   return unstored.get(name) ?? draft(name);
 }
 
+/** @param {string} code */
+function nameOf(code) {
+  return names().find((name) => name !== LINKED && codeOf(name) === code);
+}
+
 function freeName() {
   const taken = names();
   let name = OWN;
@@ -70,8 +75,10 @@ function select(name) {
 
 /** @param {string} name */
 function show(name) {
+  const isOther = editor.code !== codeOf(name);
   editor.code = codeOf(name);
   select(name);
+  if (isOther) element("editor").dispatchEvent(new Event("switch"));
 }
 
 /** An edit of anything but this tab's own draft starts a new one. */
@@ -85,7 +92,7 @@ function save() {
 /** If another tab has changed the draft that this one shows, both versions are kept. */
 function followOtherTabs() {
   if (draft(current) === lastSeen) return listNames();
-  const same = names().find((name) => codeOf(name) === editor.code);
+  const same = nameOf(editor.code);
   if (same) select(same);
   else save();
 }
@@ -93,8 +100,9 @@ function followOtherTabs() {
 function followLink() {
   const code = new URLSearchParams(location.hash.slice(1)).get("code");
   if (code === null) return false;
-  unstored.set(LINKED, code);
-  show(LINKED);
+  const known = nameOf(code);
+  if (!known) unstored.set(LINKED, code);
+  show(known ?? LINKED);
   return true;
 }
 

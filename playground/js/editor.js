@@ -45,6 +45,9 @@ export class Editor {
     if (!number || number > state.doc.lines) return this.#view.dispatch(setDiagnostics(state, []));
     const { from, to } = state.doc.line(number);
     const marked = setDiagnostics(state, [{ from, to, message, severity: "error" }]);
-    this.#view.dispatch(marked, { effects: EditorView.scrollIntoView(from) });
+    this.#view.dispatch(marked);
+    // Only the editor scrolls, since on a phone the page is showing the traceback.
+    const { scrollDOM } = this.#view;
+    scrollDOM.scrollTop = this.#view.lineBlockAt(from).top - scrollDOM.clientHeight / 2;
   }
 }

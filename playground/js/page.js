@@ -4,6 +4,7 @@ import { editor, linkToCode } from "./drafts.js";
 import { Results } from "./results.js";
 
 const ACTIONS = ["run", "compare", "benchmark", "self_test"];
+const ON_THE_CODE = ["run", "compare"];
 const SLOW_LOAD_MS = 15_000;
 const results = new Results();
 
@@ -12,6 +13,8 @@ let python;
 /** @type {string | undefined} the job under way, or the one whose load failed */
 let action;
 let isBusy = false;
+/** @type {string | undefined} the code that the results are of, if they are of any */
+let codeRun;
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let slowLoad;
 
@@ -48,7 +51,7 @@ function finish(outcome) {
   [action, isBusy] = [undefined, false];
   results.draw();
   results.report(outcome);
-  editor.blame(outcome.line, outcome.status);
+  if (editor.code === codeRun) editor.blame(outcome.line, outcome.status);
   show(outcome.status, { failed: outcome.failed });
 }
 
@@ -84,12 +87,20 @@ function load() {
   return worker;
 }
 
+/** In one column they lie below the code. Stop and the status stay in sight above them. */
+function revealResults() {
+  const isBelow = element("results").offsetTop > element("actions").offsetTop;
+  if (isBelow) element("actions").scrollIntoView();
+}
+
 /** @param {string} name */
 function start(name) {
   if (isBusy) return;
   const worker = load();
   [action, isBusy] = [name, true];
-  results.clear();
+  codeRun = ON_THE_CODE.includes(name) ? editor.code : undefined;
+  results.clear(true);
+  revealResults();
   editor.blame(null, "");
   if (python?.isLoaded) show("Running…");
   else offerButtons();
@@ -104,6 +115,16 @@ element("stop").onclick = () => {
   action = undefined;
   show("Stopped.");
 };
+
+// What the earlier code is doing, or did, would pass for the new code's.
+element("editor").addEventListener("switch", () => {
+  if (codeRun === undefined) return;
+  if (isBusy) end();
+  [action, codeRun] = [undefined, undefined];
+  results.clear(false);
+  if (python) show("Ready.");
+  else load();
+});
 
 element("retry").onclick = () => {
   end();

@@ -85,14 +85,15 @@ export class Results {
   /** @type {ImageBitmap | undefined} the latest, until it is drawn */
   #picture;
 
-  clear() {
+  /** @param {boolean} isUsed false to show the placeholder */
+  clear(isUsed) {
     for (const chart of [this.#plot, this.#transfers]) chart?.destroy();
     [this.#text, this.#plot, this.#transfers] = ["", undefined, undefined];
     this.#drawPicture();
     URL.revokeObjectURL(this.#saved);
     for (const id of ["verdict", "output", "report"]) element(id).replaceChildren();
     element("picture").hidden = true;
-    element("results").className = "used";
+    element("results").className = isUsed ? "used" : "";
   }
 
   /** @param {string} text */

@@ -64,13 +64,37 @@ const pictures = new Outlet(8, (canvas) => {
 });
 const OUTLETS = [texts, points, statuses, pictures];
 let isDue = false;
+/** @type {(buffer: any) => void} */
+let setInterruptBuffer = () => {};
+
+// No timer fires while Python is busy, and Stop would lose what is gathered. But Python does poll
+// its interrupt buffer, so this stands in for one until that is sent.
+const POLLED = {
+  get 0() {
+    offerAll();
+    return 0;
+  },
+  set 0(_) {},
+};
+
+/** @param {import("pyodide").PyodideAPI} pyodide */
+export function flushWhileBusy(pyodide) {
+  setInterruptBuffer = pyodide.setInterruptBuffer;
+}
+
+function offerAll() {
+  const isEmpty = OUTLETS.map((outlet) => outlet.offer()).every(Boolean);
+  if (isEmpty) setInterruptBuffer(undefined);
+  return isEmpty;
+}
 
 function flushSoon() {
+  setInterruptBuffer(POLLED);
   if (isDue) return;
   isDue = true;
   setTimeout(() => {
     isDue = false;
-    if (OUTLETS.filter((outlet) => !outlet.offer()).length) flushSoon();
+    if (!offerAll()) flushSoon();
   }, 1 / MESSAGES_PER_MS);
 }
 

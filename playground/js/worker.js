@@ -1,5 +1,5 @@
 // Loads a Pyodide distribution with its own NumPy, adds our wheel, and runs playground/actions.py.
-import { draw, plot, print, progress, tell } from "./telling.js";
+import { draw, flushWhileBusy, plot, print, progress, tell } from "./telling.js";
 
 /** @typedef {import("pyodide").PyodideAPI} Pyodide */
 
@@ -77,6 +77,7 @@ async function boot(distribution) {
       },
     });
   }
+  flushWhileBusy(pyodide);
   // A fatal error leaves Python's promise pending for ever.
   Reflect.get(pyodide, "_api").on_fatal = (/** @type {unknown} */ error) =>
     tell("fault", `Python crashed. ${error}`);

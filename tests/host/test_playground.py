@@ -171,10 +171,35 @@ def test_running_and_failing(visitor):
     assert "".join(part.text for part in marked).strip() == "bridge.install('none')"
     assert visitor.press("compare", "x = 1\ny = (") == "Failed at line 2: SyntaxError."
 
+    assert visitor.press("run", "input('Name? ')") == "Failed at line 1: EOFError."
+    assert "cannot ask for input" in visitor["output"].text
+
+    visitor.press("run", "from playground import page; page.plot('', 1, 2)")
+    visitor.photograph("point")
+    blue = """const canvas = document.querySelector("#plot canvas"), {width, height} = canvas;
+        const {data} = canvas.getContext("2d").getImageData(0, 0, width, 0.8 * height);
+        return new Uint32Array(data.buffer).includes(0xffb27200)"""
+    assert visitor.driver.execute_script(blue)
+
     late = "import asyncio\nasync def f():\n    while 1: print('late'); await asyncio.sleep(0.01)\n"
     visitor.press("run", f"{late}task = asyncio.ensure_future(f())")
     visitor.press("run", "import asyncio; await asyncio.sleep(0.2); print('own')")
     assert visitor["output"].text == "own"
+
+
+def test_the_last_lines_outlast_stop_and_other_code_starts_afresh(visitor):
+    visitor.write("for x in range(5000): print(x)\nprint('last', end='')\nwhile True: pass")
+    visitor["run"].click()
+    visitor.until(lambda: visitor["output"].text.endswith("4999\nlast"))
+    assert visitor.press("stop") == "Stopped."
+    assert visitor["output"].text.endswith("4999\nlast")
+
+    visitor.write("import time\nprint('old')\ntime.sleep(600)\n1 / 0")
+    visitor["run"].click()
+    visitor.until(lambda: visitor["output"].text == "old")
+    visitor.choose("Linear algebra")
+    assert (visitor["output"].text, visitor["stop"].get_attribute("aria-disabled")) == ("", "true")
+    assert visitor["status"].text != "Running…"
 
 
 FLOOD = """import itertools, js
@@ -237,11 +262,19 @@ with open("/tmp/runs", "a") as log:
     assert visitor.press("compare", code) == "Done."
     visitor.photograph("compare")
     assert visitor["output"].text == "8e+06"
-    assert re.fullmatch(r"[\d.]+× the speed of stock NumPy.|No diff.*", visitor["verdict"].text)
+    assert re.fullmatch(
+        r"[\d.]+× the speed of stock NumPy.|No diff.*|The timings.*", visitor["verdict"].text
+    )
     assert re.search("The median run.*stock NumPy.*bridge.*matmul", visitor["report"].text, re.S)
     visitor.press("run", "print(open('/tmp/runs').read())")
     # Each side is warmed; then they take turns, with no profile open.
     assert re.fullmatch("BS(s+b+){4,}B", visitor["output"].text)
+
+    verdicts = """from playground.comparing import _verdict
+for stock in [3, 3, 3], [3, 3, 0.5], [1, 1.05, 0.5]:
+    print(_verdict(stock, [1, 1, 1]))"""
+    visitor.press("run", verdicts)
+    assert re.fullmatch("3.0× the.*\n.*too noisy.*\nNo difference.*", visitor["output"].text)
 
     visitor.press("compare", "print(sum(range(10**5)))")
     assert visitor["verdict"].text.startswith("Nothing in this code was accelerated")
@@ -255,7 +288,8 @@ def test_code_survives_a_reload_and_travels_by_link(visitor):
     visitor.write(own)
     visitor["share"].click()
     link = visitor.driver.current_url
-    visitor.open()
+    visitor.driver.refresh()
+    assert (visitor.choice, visitor["notice"].is_displayed()) == ("Your code", False)
     assert visitor.code.text == own
 
     visitor.open(f"#{urlencode({'code': linked})}")
@@ -266,7 +300,7 @@ def test_code_survives_a_reload_and_travels_by_link(visitor):
 
     visitor.driver.execute_script("localStorage.clear()")
     visitor.open(link.removeprefix(visitor.url))
-    assert visitor.code.text == own
+    assert (visitor.choice, visitor.code.text) == ("From a link", own)
 
 
 def test_no_edit_or_undo_loses_the_code_that_the_first_release_saved(writer):
@@ -355,7 +389,7 @@ def test_a_failed_load_says_what_failed_and_can_be_retried(visitor, site, tmp_pa
 
 def test_on_a_phone_and_from_the_keyboard(visitor, tmp_path):
     driver = visitor.driver
-    phone = {"width": 360, "height": 1900, "deviceScaleFactor": 1, "mobile": True}
+    phone = {"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": True}
     driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
     download = {"behavior": "allow", "downloadPath": str(tmp_path)}
     driver.execute_cdp_cmd("Browser.setDownloadBehavior", download)
@@ -367,16 +401,24 @@ def test_on_a_phone_and_from_the_keyboard(visitor, tmp_path):
                 || parseFloat(getComputedStyle(part).fontSize) < 12).map((x) => x.outerHTML);
         """) == []  # fmt: skip
 
+    def is_on_screen(*names):
+        top = "return arguments[0].getBoundingClientRect().top"
+        return all(0 <= driver.execute_script(top, visitor[name]) < 400 for name in names)
+
     assert "1\n2\n3" in driver.find_element("class name", "cm-lineNumbers").text
     before = visitor.code.text
     visitor.code.send_keys(Keys.CONTROL, Keys.ENTER)
     assert visitor.settled().startswith("Done in")
     assert (driver.switch_to.active_element, visitor.code.text) == (visitor.code, before)
     visitor.photograph("phone")
+    assert is_on_screen("stop", "status", "output")
     assert_readable()
     ActionChains(driver).send_keys(Keys.TAB, Keys.ENTER).perform()
     assert visitor.settled().startswith("Done in")
     assert driver.switch_to.active_element == visitor["run"]
+    assert visitor.press("run", "1 / 0").startswith("Failed")
+    visitor.photograph("phone-error")
+    assert is_on_screen("stop", "status", "output")
 
     visitor.open_device_panel()
     assert visitor.press("benchmark") == "Done."
