@@ -132,7 +132,9 @@ def _converted(
     ndmin: Any = 0,
 ) -> Any:
     array = a[...] if a._is_scalar else a
-    result = array.astype(a.dtype if dtype is None else dtype, order or "K", copy=bool(copy))
+    # Unlike `astype`, these take any layout for "A".
+    order = "K" if not order or (order in ("A", "a") and not copy) else order
+    result = array.astype(a.dtype if dtype is None else dtype, order, copy=bool(copy))
     if copy is False and result is not a:
         raise ValueError("Unable to avoid copy while creating an array as requested.")
     return result[(None,) * (ndmin - a.ndim)] if ndmin > a.ndim else result
