@@ -289,6 +289,7 @@ export class Stream {
    */
   async fetch(parts, also, sink) {
     const { gpu } = this;
+    const { remapped } = gpu.uploader;
     const slots = parts.map(([number]) => this.slot(number));
     const spans = parts.map(([, start, length, address], index) => {
       return { buffer: slots[index].buffer, start, length, address };
@@ -305,6 +306,8 @@ export class Stream {
     );
     // This comes only after all the copies, so waiting for it first would undo their pipelining.
     const failure = earlier ?? (await copying) ?? mapping;
+    // Python goes on at once, and its next upload would find no staging buffer.
+    await remapped;
     if (failure) gpu.trim();
     else gpu.watch(() => gpu.uploader.restock());
     gpu.pool.shrinkToLimit();

@@ -84,6 +84,8 @@ export class Uploader {
   constructor(device) {
     this.device = device;
     this.stocks = [MIB, 4 * MIB].map((size) => new Stock(device, size));
+    /** Settles once the staging buffers that uploads have used can be used again. */
+    this.remapped = Promise.resolve();
   }
 
   /**
@@ -100,7 +102,7 @@ export class Uploader {
         new Uint8Array(staging.getMappedRange(0, padded(chunk.length))).set(chunk);
         staging.unmap();
         submitCopy(this.device, staging, 0, buffer, offset, chunk.length);
-        stock.remap(staging);
+        this.remapped = stock.remap(staging);
       } else {
         this.write(buffer, offset, chunk);
         stock.shortfall += Number(chunk.length > SMALL);
