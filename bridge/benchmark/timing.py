@@ -27,12 +27,16 @@ async def once(call: Callable[[], object]) -> None:
 
 async def seconds(call: Callable[[], object]) -> float:
     """The median of a few samples, after a warm-up. A coroutine that `call` gives is awaited."""
-    loops = 1
-    await once(call)
-    while (taken := await _sample(call, loops)) < _SAMPLE_SECONDS:
-        loops *= 2 if taken > _SAMPLE_SECONDS / 4 else 4
-    more = [await _sample(call, loops) for _ in range(0 if taken > _SLOW_SECONDS else 2)]
-    return statistics.median([taken, *more]) / loops
+    loops, samples = 1, list[float]()
+    is_slow = await _sample(call, 1) > _SLOW_SECONDS
+    while len(samples) < (1 if is_slow else 3):
+        if (taken := await _sample(call, loops)) >= _SAMPLE_SECONDS:
+            samples.append(taken / loops)
+        else:
+            # Any earlier sample was long enough only through a stall.
+            loops, samples = loops * (2 if taken > _SAMPLE_SECONDS / 4 else 4), []
+            is_slow = False
+    return statistics.median(samples)
 
 
 async def in_turns(

@@ -1,5 +1,6 @@
 """`bridge.benchmark()`: what it reports, never how fast."""
 
+import itertools
 import json
 
 import numpy as np
@@ -8,7 +9,7 @@ from pyodide.code import run_js
 from support import moved
 
 import bridge
-from bridge.benchmark import products
+from bridge.benchmark import products, timing
 from tests import libraries
 
 HOSTILE = "<img src=x onerror=alert(1)> & </svg>"
@@ -60,6 +61,17 @@ def test_a_backend_pays_from_where_it_stays_ahead():
     theirs = {4: 2, 8: 2, 16: 2, 32: 9}
     assert products._ahead_from({4: 1, 8: 3, 16: 1, 32: 1, 64: 5}, theirs) == 16
     assert products._ahead_from({4: 1, 8: 1, 16: 9}, theirs) is None
+
+
+@pytest.mark.parametrize("stalls_at", range(4))
+async def test_a_stall_does_not_make_a_fast_call_take_no_time(monkeypatch, stalls_at):
+    ticks, calls = [0], itertools.count()
+
+    def call():
+        ticks[0] += 200_000 if next(calls) == stalls_at else 1
+
+    monkeypatch.setattr(timing, "perf_counter", lambda: ticks[0] // 100 * 1e-4)
+    assert await timing.seconds(call) == pytest.approx(1e-6, rel=0.02)
 
 
 async def test_a_size_that_makes_no_sense():
