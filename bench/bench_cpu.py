@@ -48,7 +48,7 @@ def test_square(race, target, limits, dtype, n):
     best = min(times, key=times.get)
     target(f"speed over {best}", times[best] / seconds, least=1.4 if is_single else 1.6)
     peak = 96 * ROUNDS_OF_FMA / limit / (1 if is_single else 2)
-    target("share of the FMA limit", rate / peak, 0.85 if is_single else None, reached=0.65)
+    target("share of the FMA limit", rate / peak, 0.85 if is_single else None)
 
 
 @pytest.mark.parametrize(
@@ -73,9 +73,9 @@ def test_matrix_vector(race, target, limits, dtype, shape):
         name: partial(limits[f"stream_{name}"], *block) for name in ("in_order", "in_eighths")
     }
     times = race({"x @ W": ours(left, matrix), "W @ x": ours(matrix, right), **streams})
-    for name, least, reached in [("x @ W", 0.8, 0.63), ("W @ x", 0.7, 0.66)]:
+    for name, least in [("x @ W", 0.8), ("W @ x", 0.7)]:
         share = min(map(times.get, streams)) / times[name]
-        target(f"{name}, share of streaming speed", share, least, reached=reached)
+        target(f"{name}, share of streaming speed", share, least)
 
 
 def test_distilgpt2(race, target):

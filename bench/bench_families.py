@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy import linalg
 from racing import Contender, host_figures, installed
-from workloads import REACHED, WORKLOADS, definite, normal
+from workloads import WORKLOADS, definite, normal
 
 from bridge.patch import families
 from bridge.routing.policy import Family
@@ -25,7 +25,7 @@ def test_large(race, target, name):
     }
     times = race(contenders, rounds=7)
     target("ms", 1e3 * times["bridge"])
-    target("speed over stock", times["stock"] / times["bridge"], least, reached=REACHED.get(name))
+    target("speed over stock", times["stock"] / times["bridge"], least)
     if native := host_figures("native"):
         target("time over native NumPy's", times["bridge"] / native[name])
 
@@ -166,7 +166,7 @@ def worst_ratio(race, target, cases):
     "cases", [elementwise_cases, reduction_cases, sort_cases, linalg_cases, vector_cases]
 )
 def test_no_size_is_slower(race, target, cases):
-    target(*worst_ratio(race, target, cases()), most=1.1, reached=1.4)
+    target(*worst_ratio(race, target, cases()), most=1.1)
 
 
 @pytest.mark.parametrize("pattern", PATTERNS)

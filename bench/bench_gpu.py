@@ -27,7 +27,6 @@ CASES = {
     "prompt 32×768×3072": ((), 32, 768, 3072, 1.3),
     "deep 64×65536×64": ((), 64, 65536, 64, None),
 }
-REACHED = {"scores 384×128×32×128": 1.17, "prompt 32×768×3072": 0.9}
 
 
 def resident(a, b, repeats):
@@ -53,9 +52,9 @@ def test_resident(race, target, case):
     ours = times.pop("bridge")
     target("TFLOP/s", flops / ours / 1e12)
     best = min(times, key=times.get)
-    target(f"speed over {best}", times[best] / ours, least, reached=REACHED.get(case))
+    target(f"speed over {best}", times[best] / ours, least)
     if case == "n=4096" and (theirs := host_figures("cublas").get(str(n))):
-        target("share of cuBLAS's speed", theirs / ours, least=0.8, reached=0.79)
+        target("share of cuBLAS's speed", theirs / ours, least=0.8)
 
 
 def test_float64_at_2048(race, target):
@@ -89,4 +88,4 @@ def test_auto_against_the_best_backend(race, target):
     for case in [case for case, ratio in ratios.items() if ratio > 1.25]:
         target(f"{case}, time over the best", ratios[case])
     within = np.mean([ratio <= 1.25 for ratio in ratios.values()])
-    target(f"share of {len(ratios)} cases within 1.25×", within, least=0.95, reached=0.92)
+    target(f"share of {len(ratios)} cases within 1.25×", within, least=0.95)

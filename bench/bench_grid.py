@@ -56,5 +56,5 @@ def test_never_slower(race, target, dtypes):
     for case in [case for case, ratio in ratios.items() if ratio > 1.1]:
         target(f"{case}, time over stock's", ratios[case])
     worst = max(ratios.values())
-    target(f"worst of {len(ratios)} cases, time over stock's", worst, most=1.1, reached=1.11)
+    target(f"worst of {len(ratios)} cases, time over stock's", worst, most=1.1)
     target("median speed over stock", 1 / np.median([*ratios.values()]))

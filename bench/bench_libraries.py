@@ -30,8 +30,8 @@ def test_resnet(target):
     settings = {"stock": nullcontext} | {name: partial(bridge.install, name) for name in names}
     times = run_sync(timing.in_turns(forward, settings))
     for name in names:
-        goal = {"least": 14, "reached": 13.6} if name == "simd" else {"least": 4}
-        target(f"{name}, speed over stock", timing.speed_up(times["stock"], times[name]), **goal)
+        least = 14 if name == "simd" else 4
+        target(f"{name}, speed over stock", timing.speed_up(times["stock"], times[name]), least)
 
 
 @pytest.mark.parametrize("library", ["tfjs:wasm", "onnx:wasm"])

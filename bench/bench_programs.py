@@ -1,9 +1,9 @@
 """Whole programs on a hardware GPU, under `jit` and eagerly. Every step ends with a read."""
 
 import contextlib
-import itertools
 import operator
 
+import guarded
 import js
 import numpy as np
 import peers
@@ -14,14 +14,12 @@ from racing import Contender, installed, operands
 
 import bridge
 from examples.digits.network import Network
-from examples.transformers import assets, smollm2
+from examples.transformers import assets
 from tests import libraries
 
 pytestmark = pytest.mark.usefixtures("gpu")
 # Each contender is slow for its first few steps after another's turn.
 SAMPLE_SECONDS = 0.2
-# "Why is the sky blue?", as a user's turn
-QUESTION = [1, 4093, 198, 4898, 314, 260, 6376, 4461, 47, 2, 198, 1, 520, 9531, 198]
 
 
 def contenders(program):
@@ -65,8 +63,7 @@ def test_decoder(race, target):
 def test_in_place(race, target, program):
     times = race(contenders(program), rounds=9, seconds=SAMPLE_SECONDS)
     report(target, times)
-    reached = 5.7 if program is programs.Training else None
-    target("jit, speed over simd", times["simd"] / times["jit"], least=12, reached=reached)
+    target("jit, speed over simd", times["simd"] / times["jit"], least=12)
 
 
 def test_convolutional_network(race, target):
@@ -90,9 +87,7 @@ def test_smollm2(race, target):
     weights = run_sync(assets.fetch_weights("smollm2"))
 
     def generating(place):
-        model = smollm2.Model({name: place(x) for name, x in weights.items()})
-        replies = (model.reply(QUESTION) for _ in itertools.count())
-        return itertools.chain.from_iterable(replies).__next__
+        return guarded.generating({name: place(x) for name, x in weights.items()})
 
     times = race(
         {
@@ -129,4 +124,4 @@ def test_queueing(race, target, gpu, operation, most):
         results[-1].numpy()
 
     times = race({"bridge": Contender(queue, on_an_idle_gpu, repeats=480)}, seconds=0)
-    target("µs", 1e6 * times["bridge"], most=most, reached=41)
+    target("µs", 1e6 * times["bridge"], most=most)

@@ -56,7 +56,7 @@ def test_64_mib(race, target, gpu):
     assert word == source[-1]
     assert np.array_equal(back, source)
     assert np.array_equal(other, source)
-    target("upload, speed over one writeBuffer", up["writeBuffer"] / up["bridge"], 3, reached=2.5)
+    target("upload, speed over one writeBuffer", up["writeBuffer"] / up["bridge"], 3)
     target("download, speed over one readback", down["mapAsync"] / down["bridge"], least=1.4)
 
 
@@ -78,4 +78,4 @@ def test_ndarray_to_ndarray_at_2048(race, target):
         check_product(a @ b, a, b)
     check_product(usual_recipe(), a, b)
     times = race({"TF.js": usual_recipe, "bridge": ours})
-    target("speed over the usual TF.js recipe", times["TF.js"] / times["bridge"], 4, reached=3)
+    target("speed over the usual TF.js recipe", times["TF.js"] / times["bridge"], 4)

@@ -10,7 +10,7 @@ def _drawing(place):
     return lambda *shape: place(rng.standard_normal(shape, "f4") * shape[0] ** -0.5)
 
 
-def _softmax(scores):
+def softmax(scores):
     odds = np.exp(scores - scores.max(-1, keepdims=True))
     return odds / odds.sum(-1, keepdims=True)
 
@@ -45,7 +45,7 @@ class Decoder:
             )
             layer["keys"][:, -1:] = self._turned(key)
             layer["values"][:, -1:] = value
-            shares = _softmax(self._turned(query) @ layer["keys"].swapaxes(1, 2) / 8)
+            shares = softmax(self._turned(query) @ layer["keys"].swapaxes(1, 2) / 8)
             x = x + (shares @ layer["values"]).reshape(1, WIDTH) @ layer["out"]
             normal = self._normalised(x)
             gate = normal @ layer["gate"]
@@ -67,7 +67,7 @@ class Training:
         inputs = [x]
         for weight in self.weights[:-1]:
             inputs.append(np.maximum(np.tanh(inputs[-1] @ weight), -0.5))
-        shares = _softmax(inputs[-1] @ self.weights[-1])
+        shares = softmax(inputs[-1] @ self.weights[-1])
         error = (shares - self.labels) / len(x)
         for number in reversed(range(len(inputs))):
             weight, mean, square = self.weights[number], self.means[number], self.squares[number]

@@ -27,7 +27,7 @@ def on_vectors(function, dtype="f4", count=1, size=2**18, positive=False):
     return make
 
 
-# By name: what makes the call, and the speed-up over stock NumPy that it must reach.
+# By name: what makes the call, and the speed-up over stock NumPy that is its goal.
 WORKLOADS = {
     "solve": (lambda: partial(linalg.solve, normal((1000, 1000)), normal(1000)), 4),
     "inv": (on_square(linalg.inv), 4),
@@ -64,15 +64,4 @@ WORKLOADS = {
     "float64 sort": (on_vectors(np.sort, "f8", size=2**20), 3),
     "argsort": (on_vectors(np.argsort, size=2**20), None),
     "partition": (on_vectors(partial(np.partition, kth=2**19), size=2**20), None),
-}
-# The lowest speed-up, where one of the processors in docs/performance.md misses the target.
-REACHED = {
-    "cholesky": 3.3,
-    "log": 2.9,
-    "power": 1.3,
-    "sin": 4.7,
-    "less": 4.7,
-    "argmax": 2.9,
-    "vecdot": 2.8,
-    "sort": 7.0,
 }
