@@ -1,19 +1,23 @@
 PYTHON ?= python3
 GPU ?= software
 JOBS ?= 2
-SEED ?= $(shell date +%s)
+PROGRAMS ?= 400
+SEED := $(shell date +%s)
 BIN := .venv/bin
 VENV := .venv/.installed
 NPM := node_modules/.installed
 WHEELS := build/wheels/.downloaded
 DIST := build/dist/pyodide-lock.json
+BYTECODE := build/assets/bytecode/packages.zip
+RELEASE := build/assets/release/wheel.json
 SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.toml \
 	tools/build_native.py tools/compiler.py
 RUN := $(BIN)/python -m tools.run
+PYTEST := $(BIN)/python -m pytest -n $(JOBS)
 STEP := tools/step
 
 .SILENT:
-.PHONY: build demo chat serve site recipe models test-quick test test-all fuzz lint format bench browser clean
+.PHONY: build demo chat serve site recipe models test-quick test test-slow test-all fuzz lint format bench browser clean
 
 build: $(DIST)
 
@@ -31,22 +35,27 @@ models: $(VENV)
 	$(STEP) "Fetching ResNet-18" $(BIN)/python -m examples.resnet.prepare build/assets/resnet
 	$(STEP) "Fetching the digits" $(BIN)/python -m examples.digits.prepare build/assets/digits
 
-test-quick: build
-	$(BIN)/python -m tools.browsers test
-	$(BIN)/python -m pytest -n $(JOBS) -m quick $(ARGS)
+test-quick: build $(BYTECODE)
+	$(PYTEST) -m quick $(ARGS)
 
-test: build models
-	$(BIN)/python -m tools.browsers test
-	$(BIN)/python -m pytest -n $(JOBS) -m "not elsewhere" $(ARGS)
+test: build $(BYTECODE)
+	$(PYTEST) -m "not slow and not elsewhere" $(ARGS)
 
-test-all: build models build/venv/jupyterlite/.installed build/venv/pyodide-build/.installed
-	$(BIN)/python -m tools.browsers test-all
+test-slow: build $(BYTECODE) models
+	$(BIN)/python -m tools.browsers test-slow
+	$(PYTEST) -m "slow and not elsewhere" $(ARGS)
+
+test-all: build $(BYTECODE) models build/venv/jupyterlite/.installed build/venv/pyodide-build/.installed
+	$(BIN)/python -m tools.browsers test-slow
 	$(STEP) "Building Pyodide 0.29's NumPy" $(BIN)/python -m tools.older_pyodide pyodide-0.29
 	$(STEP) "Building Pyodide 314's NumPy" $(BIN)/python -m tools.older_pyodide pyodide
-	$(BIN)/python -m pytest -n $(JOBS) $(ARGS)
+	$(PYTEST) $(ARGS)
 
 fuzz: build browser
-	$(RUN) pytest -q tests/pyodide/products/test_differential.py --cases 100000 --seed $(SEED) $(ARGS)
+	echo "SEED=$(SEED)"
+	$(RUN) --gpu $(GPU) pytest -q tests/pyodide/products/test_differential.py \
+		tests/pyodide/array/test_program_properties.py \
+		--cases 100000 --programs $(PROGRAMS) --seed $(SEED) $(ARGS)
 
 site: build
 	$(STEP) "Writing the playground to build/site" $(BIN)/python -m tools.site
@@ -57,7 +66,7 @@ recipe: build
 serve: build
 	$(BIN)/python -m tools.serve $(ARGS)
 
-bench: build browser models build/assets/limits.wasm
+bench: build browser models build/assets/limits.wasm $(RELEASE)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python bench/native_numpy.py build/assets/native.json
 	$(RUN) --gpu $(GPU) --packages pytest-benchmark,planer --output build/bench pytest bench -q \
 		--benchmark-json=/output/results.json $(ARGS)
@@ -74,6 +83,7 @@ format: $(VENV) $(NPM)
 	$(BIN)/ruff check --fix-only -q .
 	$(BIN)/ruff format -q .
 	npx biome check --write
+	$(BIN)/python -m tools.release names
 
 browser: $(VENV)
 	$(BIN)/python -m tools.browsers demo
@@ -84,6 +94,14 @@ clean:
 build/assets/limits.wasm: bench/limits.c $(VENV)
 	mkdir -p $(@D)
 	$(BIN)/python -m tools.build_native $< $@
+
+$(BYTECODE): tools/precompile.py $(NPM) $(WHEELS) | $(DIST)
+	$(BIN)/python -m tools.browsers test
+	$(STEP) "Compiling Python's library for the tests" $(RUN) --packages pytest,hypothesis --output $(@D) $<
+
+$(RELEASE): tests/released.json | $(VENV)
+	rm -rf $(@D)
+	$(STEP) "Building the last release's wheel" $(BIN)/python -m tools.release wheel $(@D)
 
 $(VENV): tools/requirements.txt
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed")'

@@ -1,4 +1,4 @@
-"""Finds Chromium, its driver and Firefox, and knows the settings to start them with.
+"""Finds the browsers and their drivers, and knows the settings to start them with.
 
 Run as a program with the name of a make target, it installs the Debian packages that the target
 needs if it is root, and otherwise says what to install.
@@ -54,6 +54,8 @@ FIREFOX_PREFERENCES = {
     "datareporting.policy.dataSubmissionEnabled": False,
     "browser.shell.checkDefaultBrowser": False,
 }
+# The second gives the tests `$vm.gc`.
+WEBKIT_SETTINGS = {"WEBKIT_DISABLE_COMPOSITING_MODE": "1", "JSC_useDollarVM": "1"}
 
 
 class MissingBrowser(Exception):
@@ -92,11 +94,23 @@ def firefox() -> str:
     return _find("FIREFOX", ("firefox-esr", "firefox"), "firefox-esr")
 
 
-def swiftshader() -> str:
-    """Chromium's software Vulkan driver, on which Node's `webgpu` runs without a GPU."""
+def webkit() -> str:
+    found = map(str, Path("/usr/lib").glob("*/webkit2gtk-4.1/MiniBrowser"))
+    return _find("WEBKIT", ("MiniBrowser", *found), "webkit2gtk-driver")
+
+
+def xvfb() -> str:
+    """WebKitGTK has no headless mode."""
+    _find("XAUTH", ("xauth",), "xauth")
+    return _find("XVFB_RUN", ("xvfb-run",), "xvfb")
+
+
+def swiftshader_settings() -> dict[str, str]:
+    """The environment in which other programs run on Chromium's software Vulkan driver."""
+    vulkan_loader()
     for folder in (Path(chromium()).resolve().parent, Path("/usr/lib/chromium")):
         if (manifest := folder / "vk_swiftshader_icd.json").exists():
-            return str(manifest)
+            return {"VK_ICD_FILENAMES": str(manifest)}
     raise MissingBrowser("vk_swiftshader_icd.json was not found beside Chromium.")
 
 
@@ -119,11 +133,18 @@ _FOR_DEMO: Needs = {"chromium": chromium}
 _FOR_TEST: Needs = _FOR_DEMO | {"chromium-driver": chromedriver}
 if sys.platform == "linux":
     _FOR_TEST["libvulkan1"] = vulkan_loader
+_OTHER_ENGINES: Needs = {
+    "firefox-esr": firefox,
+    "mesa-vulkan-drivers": lavapipe,
+    "webkit2gtk-driver": webkit,
+    "xvfb": xvfb,
+    "xauth": xvfb,
+}
 # By make target: each Debian package, and how to find what it provides.
 NEEDS: dict[str, Needs] = {
     "demo": _FOR_DEMO,
     "test": _FOR_TEST,
-    "test-all": _FOR_TEST | {"firefox-esr": firefox, "mesa-vulkan-drivers": lavapipe},
+    "test-slow": _FOR_TEST | _OTHER_ENGINES,
 }
 
 

@@ -1,4 +1,4 @@
-"""Run a Python file, or pytest, inside Pyodide in Chromium, Firefox or Node.
+"""Run a Python file, or pytest, inside Pyodide in Chromium, Firefox, WebKit or Node.
 
     python -m tools.run examples/resnet/classify.py
     python -m tools.run --gpu hardware pytest tests/pyodide/gpu/test_webgpu.py
@@ -38,6 +38,8 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
     add("--node", action="store_true", help="use Node ($NODE, or found on PATH), not a browser")
     add("--node-webgpu", action="store_true", help="use Node, with npm's webgpu as navigator.gpu")
     add("--firefox", action="store_true", help="use Firefox (--browser, $FIREFOX, or on PATH)")
+    add("--webkit", action="store_true", help="use WebKitGTK, which has Safari's engine")
+    add("--precompiled", action="store_true", help="start sooner, with the tests' bytecode")
     add("--csp", action="store_true", help="allow the page no eval but wasm-unsafe-eval")
     add("--isolated", action="store_true", help="send COOP and COEP, which peers' threads need")
     add("--gpu", choices=list(browsers.GPU_FLAGS), default="software")
@@ -46,7 +48,8 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
     add("--packages", default="", help="further packages to load, with commas between")
     add("--assets", type=Path, default=server.ROOT / "build" / "assets", help="served at /assets")
     add("--output", type=Path, help="receives the files that the program leaves in /output")
-    add("--timeout", type=float, default=3600, help="seconds")
+    add("--shaders", action="store_true", help="write those that it compiles to the output too")
+    add("--timeout", type=float, default=1800, help="seconds without any output")
     add("program", help="a Python file, or the word pytest")
     add("arguments", nargs=argparse.REMAINDER)
     options = parser.parse_args(argv)
@@ -56,6 +59,8 @@ def _parse(argv: list[str] | None) -> argparse.Namespace:
 
 
 def _browser_command(options: argparse.Namespace, profile: Path) -> list[str]:
+    if options.webkit:
+        return [browsers.xvfb(), "--auto-servernum", options.browser or browsers.webkit()]
     if options.firefox:
         preferences = browsers.FIREFOX_PREFERENCES | {"dom.webgpu.enabled": options.gpu != "none"}
         lines = [f'user_pref("{name}", {json.dumps(x)});\n' for name, x in preferences.items()]
@@ -69,10 +74,12 @@ def _browser_command(options: argparse.Namespace, profile: Path) -> list[str]:
 
 
 def _environment(options: argparse.Namespace) -> dict[str, str]:
-    if options.gpu == "software" and (options.firefox or options.node_webgpu):
-        browsers.vulkan_loader()
-        driver = browsers.lavapipe() if options.firefox else browsers.swiftshader()
-        return os.environ | {"VK_ICD_FILENAMES": driver}
+    if options.webkit:
+        return os.environ | browsers.WEBKIT_SETTINGS
+    if options.gpu == "software" and options.firefox:
+        return os.environ | {"VK_ICD_FILENAMES": browsers.lavapipe()}
+    if options.gpu == "software" and options.node_webgpu:
+        return os.environ | browsers.swiftshader_settings()
     return dict(os.environ)
 
 
@@ -92,17 +99,22 @@ def _browser(options: argparse.Namespace, url: str, log: Path) -> Iterator[subpr
 
 
 def _await_exit(
-    process: subprocess.Popen[bytes], statuses: queue.Queue[int], timeout: float, log: Path
+    process: subprocess.Popen[bytes], statuses: queue.Queue[int | None], timeout: float, log: Path
 ) -> int:
+    """None is a sign of life. Only silence counts, since a busy machine makes any run long."""
     deadline = time.monotonic() + timeout
     while time.monotonic() < deadline and process.poll() is None:
         with contextlib.suppress(queue.Empty):
-            return statuses.get(timeout=0.2)
+            if (status := statuses.get(timeout=0.2)) is not None:
+                if status == CRASHED:
+                    print(
+                        log.read_text(errors="replace")[-3000:], "The tab crashed.", file=sys.stderr
+                    )
+                return status
+            deadline = time.monotonic() + timeout
     ended = process.poll() is not None
     print(log.read_text(errors="replace")[-3000:], file=sys.stderr)
-    print(
-        "The browser exited early." if ended else f"Timed out after {timeout} s.", file=sys.stderr
-    )
+    print("The browser exited early." if ended else f"Silent for {timeout} s.", file=sys.stderr)
     return CRASHED if ended else TIMED_OUT
 
 
@@ -120,15 +132,18 @@ def _run_in_node(settings: dict[str, object], options: argparse.Namespace) -> in
 
 def main(argv: list[str] | None = None) -> int:
     options = _parse(argv)
-    statuses: queue.Queue[int] = queue.Queue()
+    statuses: queue.Queue[int | None] = queue.Queue()
 
     def hear(topic: str, body: bytes) -> None:
         if topic in ("stdout", "stderr"):
             stream = getattr(sys, topic)
             stream.buffer.write(body)
             stream.flush()
+            statuses.put(None)
         elif topic == "exit":
             statuses.put(int(body))
+        elif topic == "gone":
+            statuses.put(CRASHED)
         elif topic.startswith("output/") and options.output:
             options.output.mkdir(parents=True, exist_ok=True)
             (options.output / Path(topic).name).write_bytes(body)
@@ -142,6 +157,8 @@ def main(argv: list[str] | None = None) -> int:
     settings: dict[str, object] = {
         "argv": [program, *options.arguments],
         "packages": [name for name in options.packages.split(",") if name],
+        "precompiled": options.precompiled,
+        "shaders": options.shaders,
         "jspi": not options.no_jspi,
         "worker": options.worker,
     }

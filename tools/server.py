@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 ROOT = Path(__file__).resolve().parents[1]
 DIST = Path(os.environ.get("PYODIDE_DIST", ROOT / "build" / "dist")).resolve()
 # What Pyodide finds under /project.
-PROJECT_PARTS = ("tests", "bench", "examples", "docs", "playground", "README.md")
+PROJECT_PARTS = ("tests", "bench", "examples", "docs", "playground", "README.md", "CHANGELOG.md")
 
 Listener = Callable[[str, bytes], None]
 
@@ -86,6 +86,13 @@ class _Handler(SimpleHTTPRequestHandler):
     def do_GET(self) -> None:
         if self.path == "/project.zip":
             self._reply(200, _project_archive(self.server.extra_files))
+        elif self.path == "/alive" and self.server.listener is not None:
+            # The reply never ends, so the connection lasts as long as the page does.
+            self.send_response(200)
+            self.end_headers()
+            with contextlib.suppress(OSError):
+                self.connection.recv(1)
+            self.server.listener("gone", b"")
         else:
             super().do_GET()
 

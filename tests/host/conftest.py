@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,9 +11,12 @@ import pytest_pyodide
 from pytest_pyodide.runner import BrowserWorkerChromeRunner, SeleniumChromeRunner
 from selenium.webdriver import Chrome, ChromeOptions, ChromeService
 
+from tests import shaders
+from tests.suites import SUITES
 from tools import browsers, server
 
-TIMEOUT = 900
+# Only a hang should reach this, however busy the machine is.
+TIMEOUT = 1800
 
 
 class Launcher:
@@ -42,17 +47,6 @@ class Launcher:
             {self.POST_LOAD_PYODIDE_SCRIPT}
         """)
 
-    def launch(self, *argv):
-        """Run a file or pytest inside Pyodide, require success, and return the output."""
-        status, output = self.run_js(f"""
-            const lines = [];
-            pyodide.setStdout({{batched: (line) => lines.push(line)}});
-            pyodide.setStderr({{batched: (line) => lines.push(line)}});
-            return [await runner.launch(pyodide, {json.dumps(argv)}), lines.join("\\n")];
-        """)
-        assert status == 0, output
-        return output
-
 
 class Page(Launcher, SeleniumChromeRunner):
     pass
@@ -78,7 +72,7 @@ def chromium(site):
     with contextlib.ExitStack() as opened:
 
         def open_browser(worker=False, gpu="software", **settings):
-            runner = (Worker if worker else Page)(site, gpu, settings)
+            runner = (Worker if worker else Page)(site, gpu, {"precompiled": True} | settings)
             opened.callback(runner.quit)
             return runner
 
@@ -89,6 +83,38 @@ def chromium(site):
 def summarise(request):
     """Show lines of a passing test's output at the end of the run."""
     return lambda *lines: request.node.user_properties.extend(("summary", x) for x in lines)
+
+
+@pytest.fixture
+def inside(tmp_path):
+    """Runs `tools.run` with these arguments, requires success, and gives the output.
+
+    Every shader that the run compiled must also pass naga.
+    """
+
+    def run(*arguments):
+        command = [sys.executable, "-m", "tools.run", "--precompiled", "--shaders"]
+        command += ["--output", *map(str, (tmp_path, *arguments))]
+        result = subprocess.run(command, cwd=server.ROOT, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout + result.stderr
+        for listed in tmp_path.glob("shaders.json"):
+            for source in json.loads(listed.read_text()):
+                assert not (complaint := shaders.complaint_about(source)), complaint
+        return result.stdout
+
+    return run
+
+
+@pytest.fixture
+def suites(inside, summarise):
+    """Runs the named suites of tests/pyodide in one Pyodide. `on` has flags of `tools.run`."""
+
+    def run(names, *options, on=""):
+        paths = [SUITES[name] for name in names.split()]
+        output = inside(*on.split(), "pytest", "-q", *paths, *options)
+        summarise(output.splitlines()[-1])
+
+    return run
 
 
 def pytest_terminal_summary(terminalreporter):

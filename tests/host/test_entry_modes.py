@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+ALSO_IN_A_WORKER = [False, pytest.param(True, marks=pytest.mark.slow)]
 SETUP = """
 import numpy as np, bridge
 def run(backend, size=300, **options):
@@ -63,7 +64,7 @@ def test_synchronous_and_asynchronous_entry(chromium, worker):
     assert browser.run("bridge.info().jspi") is True
 
 
-@pytest.mark.parametrize("worker", [False, True])
+@pytest.mark.parametrize("worker", ALSO_IN_A_WORKER)
 def test_without_jspi(chromium, worker):
     browser = chromium(worker=worker, jspi=False)
     browser.run(SETUP)
@@ -109,7 +110,7 @@ with bridge.profile() as seen:
 """
 
 
-@pytest.mark.parametrize("worker", [False, True])
+@pytest.mark.parametrize("worker", ALSO_IN_A_WORKER)
 def test_threads_need_neither_jspi_nor_isolation(chromium, worker):
     browser = chromium(worker=worker, jspi=False)
     browser.run(SETUP)

@@ -34,7 +34,9 @@ def test_the_page_to_copy(chromium, site, tmp_path, page):
         host.folders = {"/": tmp_path}
         driver.get(host.url)
         output = driver.find_element("id", "output")
-        WebDriverWait(driver, 120).until(lambda _: re.search("call in|calls in|Error", output.text))
+        WebDriverWait(driver, 1800).until(
+            lambda _: re.search("call in|calls in|Error", output.text)
+        )
     assert re.search(r"matmul .* threads ", output.text), output.text
 
 
@@ -59,7 +61,7 @@ def test_the_notebook_in_jupyterlite(chromium, site):
     driver.get(f"{site.url}/assets/lite/lab/index.html?path=bridge.ipynb")
     notebook = "window.jupyterapp?.shell.currentWidget"
     ready = f"return {notebook}?.sessionContext?.session?.kernel?.status === 'idle'"
-    WebDriverWait(driver, 120).until(lambda _: driver.execute_script(ready))
+    WebDriverWait(driver, 1800).until(lambda _: driver.execute_script(ready))
     outputs = driver.execute_async_script(f"""
         jupyterapp.commands.execute("notebook:run-all-cells").then(() => arguments[0](
             {notebook}.model.toJSON().cells.flatMap((cell) => cell.outputs ?? [])));

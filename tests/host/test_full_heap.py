@@ -3,6 +3,9 @@
 import pytest
 
 
-@pytest.mark.parametrize("first_call", ["install", "matmul", "info"])
-def test_first_calls_on_a_full_heap(chromium, first_call):
-    assert "The kernels loaded" in chromium().launch("tests/programs/full_heap.py", first_call)
+@pytest.mark.parametrize(
+    "first_call",
+    ["install", *(pytest.param(x, marks=pytest.mark.slow) for x in ("matmul", "info"))],
+)
+def test_first_calls_on_a_full_heap(inside, first_call):
+    assert "The kernels loaded" in inside("tests/programs/full_heap.py", first_call)

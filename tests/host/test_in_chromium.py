@@ -3,53 +3,107 @@
 import pytest
 
 from tests.suites import SUITES
+from tools.server import ROOT
 
-QUICK = "array_behaviour fast_paths install js_kernel linalg semantics transcendental".split()
+quick, slow, elsewhere = pytest.mark.quick, pytest.mark.slow, pytest.mark.elsewhere
+# The suites of one line share a Pyodide, and so its kernels. Those that register a library, fill
+# the heap or count all live memory have one to themselves.
+EVERYDAY = [
+    "array_behaviour array_protocols writes ecosystem user_wgsl random",
+    "array_accuracy fusion array_dtypes",
+    "convolve elementwise reductions sort transcendental vector_products linalg sparse_linalg",
+    "semantics einsum differential",
+    "webgpu gpu_float64",
+    "pausing threads",
+    "onnx onnx_models",
+    "tfjs",
+    "faults",
+    "jit",
+    "install families fast_paths estimates ipython third_party benchmark",
+    "js_kernel sharing",
+    "docs",
+]
+SLOW = [
+    "array_operations array_functions",
+    "program_properties array_properties",
+    "gpu_kernels",
+    "pacing",
+    "soak",
+]
+QUICK = "array_behaviour fast_paths install linalg semantics transcendental js_kernel"
+# Each such product is 37 of float32.
+FLOAT64_ON_THE_GPU = "webgpu and f8"
 
 
-def elsewhere(*values):
-    return [pytest.param(value, marks=pytest.mark.elsewhere) for value in values]
+@pytest.mark.parametrize("names", EVERYDAY)
+def test_page(suites, names):
+    suites(names, "-m", "not slow")
 
 
+def test_the_backend_table(suites):
+    suites("backend_table", "-k", f"not ({FLOAT64_ON_THE_GPU})")
+
+
+def test_every_suite_is_run():
+    assert sorted(" ".join([*EVERYDAY, *SLOW, "backend_table"]).split()) == sorted(SUITES)
+
+
+@quick
+@elsewhere
+def test_a_suite_from_each_area(suites):
+    suites(QUICK)
+
+
+@slow
+@pytest.mark.parametrize("names", SLOW)
+def test_long_suites(suites, names):
+    suites(names)
+
+
+@slow
 @pytest.mark.parametrize(
-    "suite", [pytest.param(x, marks=[pytest.mark.quick] * (x in QUICK)) for x in sorted(SUITES)]
+    "name", [x for x in " ".join(EVERYDAY).split() if "mark.slow" in (ROOT / SUITES[x]).read_text()]
 )
-def test_page(chromium, suite, summarise):
-    summarise(chromium().launch("pytest", "-q", SUITES[suite]).splitlines()[-1])
+def test_the_long_tests_of_other_suites(suites, name):
+    suites(name, "-m", "slow")
+
+
+@slow
+def test_the_backend_table_in_float64_on_the_gpu(suites):
+    suites("backend_table", "-k", FLOAT64_ON_THE_GPU)
 
 
 @pytest.mark.parametrize(
-    "suite",
+    "names",
     [
-        "webgpu",
-        "user_wgsl",
-        *elsewhere("gpu_kernels", "gpu_float64", "array_behaviour", "array_operations"),
+        pytest.param("webgpu user_wgsl", marks=slow),
+        pytest.param("gpu_kernels gpu_float64", marks=elsewhere),
+        pytest.param("array_behaviour array_operations", marks=elsewhere),
     ],
 )
-def test_on_a_device_with_default_limits(chromium, suite, summarise):
-    output = chromium().launch("pytest", "-q", "--default-limits", SUITES[suite])
-    summarise(output.splitlines()[-1])
+def test_on_a_device_with_default_limits(suites, names):
+    suites(names, "--default-limits", "-m", "not slow")
 
 
-@pytest.mark.parametrize("suite", ["sharing", "install", "js_kernel", *elsewhere("threads")])
-def test_worker(chromium, suite, summarise):
-    output = chromium(worker=True).launch("pytest", "-q", SUITES[suite])
-    summarise(output.splitlines()[-1])
+@pytest.mark.parametrize(
+    "names",
+    [
+        pytest.param("pausing install js_kernel sharing", marks=slow),
+        pytest.param("threads", marks=elsewhere),
+    ],
+)
+def test_worker(suites, names):
+    suites(names, on="--worker")
 
 
-@pytest.mark.parametrize("suite", ["transcendental", *elsewhere("backend_table", "linalg")])
-def test_the_plain_simd_build(chromium, suite, summarise):
-    """A damaged relaxed build fails to compile, as the real one does without relaxed SIMD."""
-    browser = chromium()
-    status = browser.run("""
+def test_a_build_that_does_not_compile_gives_way_to_the_plain_one(chromium):
+    status = chromium().run("""
         import bridge
         with open(bridge.__path__[0] + "/native/relaxed.wasm", "r+b") as module:
             module.truncate(50_000)
         bridge.info().backends["simd"]
     """)
     assert status == "ready, with plain SIMD"
-    selection = ["-k", "simd"] * (suite == "backend_table")
-    summarise(browser.launch("pytest", "-q", SUITES[suite], *selection).splitlines()[-1])
 
 
 def test_linalg_without_its_module(chromium):
@@ -64,16 +118,17 @@ def test_linalg_without_its_module(chromium):
     assert outcome == ["live", 1, 50, 50, "np.linalg stays slow"]
 
 
+@slow
 @pytest.mark.parametrize(
     "arguments",
     [
         "products simd",
         "products webgpu/float32",
-        *elsewhere("products tfjs:wasm onnx:wasm tfjs:cpu"),
+        pytest.param("products tfjs:wasm onnx:wasm tfjs:cpu", marks=elsewhere),
         "loops simd",
         "linalg simd",
     ],
 )
-def test_numpys_own_tests(chromium, arguments, summarise):
-    browser = chromium(packages=["pytest", "hypothesis"])
-    summarise(*browser.launch("tests/programs/numpy_suite.py", *arguments.split()).splitlines())
+def test_numpys_own_tests(inside, arguments, summarise):
+    program = "--packages=pytest,hypothesis", "tests/programs/numpy_suite.py"
+    summarise(*inside(*program, *arguments.split()).splitlines())

@@ -3,7 +3,6 @@
 import pytest
 
 from tests import onnx_models
-from tests.suites import SUITES
 
 elsewhere = pytest.mark.elsewhere
 LIBRARIES = [f"tfjs:{place}" for place in ("cpu", "wasm", "webgl", "webgpu")]
@@ -11,15 +10,15 @@ LIBRARIES += [f"onnx:{place}{bundle}" for place in ("wasm", "webgpu") for bundle
 ALWAYS = ["tfjs:wasm", "tfjs:webgpu", "onnx:wasm", "onnx:webgpu"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "library", [pytest.param(name, marks=[elsewhere] * (name not in ALWAYS)) for name in LIBRARIES]
 )
-def test_the_backend_table(chromium, library, summarise):
-    selection = ["--library", library, "-k", library.split(":")[0]]
-    output = chromium().launch("pytest", "-q", SUITES["backend_table"], *selection)
-    summarise(output.splitlines()[-1])
+def test_the_backend_table(suites, library):
+    suites("backend_table", "--library", library, "-k", library.split(":")[0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "bundle"),
     [
@@ -28,8 +27,8 @@ def test_the_backend_table(chromium, library, summarise):
         for bundle in ("", "webgpu")
     ],
 )
-def test_one_device_whoever_starts_first(chromium, first, bundle):
-    assert "one upload" in chromium().launch("tests/programs/shared_device.py", first, bundle)
+def test_one_device_whoever_starts_first(inside, first, bundle):
+    assert "one upload" in inside("tests/programs/shared_device.py", first, bundle)
 
 
 def test_external_data_beside_a_url(chromium, site, tmp_path, monkeypatch):
@@ -48,6 +47,7 @@ def test_external_data_beside_a_url(chromium, site, tmp_path, monkeypatch):
     assert result == [1111, 2222, 3333]
 
 
+@pytest.mark.slow
 def test_without_jspi(chromium):
     result = chromium(jspi=False, worker=True).run_async("""
         import js, numpy as np, bridge

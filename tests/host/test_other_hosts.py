@@ -7,10 +7,9 @@ import sys
 
 import pytest
 
-from tests.suites import SUITES
 from tools import run
 
-elsewhere = pytest.mark.elsewhere
+slow, elsewhere = pytest.mark.slow, pytest.mark.elsewhere
 CHECKS = ["hooks", "cpu_products", "sharing", "threads", "gpu_products", "gpu_arrays"]
 
 
@@ -20,7 +19,8 @@ CHECKS = ["hooks", "cpu_products", "sharing", "threads", "gpu_products", "gpu_ar
         (["--csp"], 2, ["simd", "no-gpu"], "lacks 'unsafe-eval'"),
         (["--node"], 4, ["simd", "no-gpu"], "no navigator.gpu"),
         pytest.param(["--worker", "--no-jspi"], 6, ["simd", "cannot-wait"], None, marks=elsewhere),
-        (["--node-webgpu"], 6, None, None),
+        pytest.param(["--node-webgpu"], 6, None, None, marks=slow),
+        pytest.param(["--webkit"], 4, ["simd", "no-gpu"], "no navigator.gpu", marks=slow),
         pytest.param(["--firefox"], 6, ["webgpu", "requested"], None, marks=elsewhere),
         pytest.param(["--firefox", "--worker"], 6, ["webgpu", "requested"], None, marks=elsewhere),
         pytest.param(
@@ -30,7 +30,7 @@ CHECKS = ["hooks", "cpu_products", "sharing", "threads", "gpu_products", "gpu_ar
     ids=lambda value: " ".join(value) if isinstance(value, list) else None,
 )
 def test_the_self_test(capfd, flags, working, route, cause):
-    assert run.main([*flags, "--timeout", "120", "tests/programs/any_host.py"]) == 0
+    assert run.main([*flags, "--precompiled", "tests/programs/any_host.py"]) == 0
     seen = json.loads(capfd.readouterr().out.splitlines()[-1])
     assert [seen[check] for check in CHECKS[:working]] == ["ok"] * working
     assert all(seen[x].startswith("unavailable") and cause in seen[x] for x in CHECKS[working:])
@@ -41,15 +41,34 @@ def test_the_self_test(capfd, flags, working, route, cause):
     assert ("unsafe-eval" in seen["info"]) == (flags == ["--csp"])
 
 
-@elsewhere
 @pytest.mark.parametrize(
-    "suite",
-    ["install", "gpu_float64", "user_wgsl", "differential"],
+    "names",
+    [
+        pytest.param("array_accuracy fusion", marks=slow),
+        pytest.param("install gpu_float64 user_wgsl differential", marks=elsewhere),
+    ],
 )
-def test_suites_in_firefox(suite):
-    assert run.main(["--firefox", "pytest", "-q", SUITES[suite]]) == 0
+def test_in_firefox_on_lavapipe(suites, names):
+    """Its compiler regroups arithmetic, which SwiftShader's does not."""
+    suites(names, on="--firefox")
 
 
+@slow
+@pytest.mark.parametrize(
+    ("names", "on"),
+    [
+        ("convolve elementwise reductions sort transcendental vector_products", ""),
+        ("linalg sparse_linalg backend_table semantics einsum install families", ""),
+        ("js_kernel sharing", "--worker"),
+        ("threads", ""),
+    ],
+)
+def test_in_webkit(suites, names, on):
+    """Safari's engine. Here it has plain SIMD only, and neither JSPI nor WebGPU."""
+    suites(names, on=f"--webkit {on}")
+
+
+@slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 def test_the_gpu_runs_out_of_memory():
     """In Node, since a browser's GPU process dies when its own allocator fails."""
@@ -57,7 +76,12 @@ def test_the_gpu_runs_out_of_memory():
     def cap():
         resource.setrlimit(resource.RLIMIT_DATA, (3 * 2**30, 3 * 2**30))
 
-    command = [sys.executable, "-m", "tools.run", "--node-webgpu", "--timeout", "100"]
+    command = [
+        sys.executable,
+        "-m",
+        "tools.run",
+        "--node-webgpu",
+    ]
     command.append("tests/programs/out_of_memory.py")
     result = subprocess.run(command, preexec_fn=cap, capture_output=True, text=True, check=False)
     assert "The GPU ran out of memory" in result.stdout, result.stderr

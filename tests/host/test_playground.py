@@ -135,6 +135,7 @@ def test_make_serve_opens_the_playground_at_the_root():
             serving.terminate()
 
 
+@pytest.mark.slow
 def test_every_example_runs(visitor):
     for name, printed, listed, drawn in [
         ("Matrix products", "(4, 200, 300)", "einsum", None),
@@ -216,6 +217,7 @@ for step in itertools.count():
     print('x' * 10**5, 'flooded' * (step > 50))"""
 
 
+@pytest.mark.slow
 def test_a_flood_of_every_output_leaves_the_page_small_and_stop_working(visitor):
     endless_lines = "from playground import page\nfor x in range(10**9): page.plot(x, 0, 0)"
     assert visitor.press("run", endless_lines) == "Failed at line 2: ValueError."
@@ -249,6 +251,7 @@ def test_a_long_line_is_thinned_but_keeps_its_peaks_and_ends():
     assert 2000 <= len(kept) <= 4002
 
 
+@pytest.mark.slow
 def test_comparing(visitor):
     """What each run was is asserted here. bench/ has the times."""
     code = """import os, numpy as np, bridge
@@ -357,6 +360,7 @@ def test_each_tab_keeps_its_own_code(writer):
     assert writer.drafts()["Your code 2"].startswith("too long")
 
 
+@pytest.mark.slow
 def test_a_failed_load_says_what_failed_and_can_be_retried(visitor, site, tmp_path):
     (wheel,) = ROOT.glob("dist/*.whl")
     (damaged := tmp_path / "damaged.wasm").write_text("no module")
@@ -387,6 +391,7 @@ def test_a_failed_load_says_what_failed_and_can_be_retried(visitor, site, tmp_pa
     assert visitor["verdict"].text == "Passed: all 6 checks."
 
 
+@pytest.mark.slow
 def test_on_a_phone_and_from_the_keyboard(visitor, tmp_path):
     driver = visitor.driver
     phone = {"width": 360, "height": 640, "deviceScaleFactor": 1, "mobile": True}

@@ -34,6 +34,13 @@ def test_one_pure_wheel_holds_everything():
     assert {f"bridge/{name}" for name in expected} <= set(zipfile.ZipFile(wheel).namelist())
 
 
+@pytest.mark.quick
+def test_the_docs_name_this_wheel():
+    (wheel,) = ROOT.glob("dist/*.whl")
+    text = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    assert set(re.findall(r"pyodide_tensor_bridge-\S+\.whl", text)) == {wheel.name}, "make format"
+
+
 def imports():
     """For each module of the package, those that it imports as it runs, in functions too."""
     paths = {
@@ -80,7 +87,7 @@ def test_no_modules_import_each_other():
     [
         ([], "sys.exit(7)", 7),
         pytest.param(["--worker"], "1 / 0", 1, marks=pytest.mark.elsewhere),
-        pytest.param(["--timeout", "25"], "while 1: pass", 124, marks=pytest.mark.elsewhere),
+        pytest.param(["--timeout", "60"], "while 1: pass", 124, marks=pytest.mark.elsewhere),
     ],
 )
 def test_the_runner_streams_output_and_returns_the_status(tmp_path, flags, ending, status):
@@ -96,6 +103,17 @@ def test_the_runner_streams_output_and_returns_the_status(tmp_path, flags, endin
     assert (tmp_path / "note").exists() == (status != 124)
 
 
+def test_the_runner_notices_a_crashed_tab(tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(
+        "import asyncio, js\nprint('leaving', flush=True)\n"
+        "js.location.href = '/page/blank.html'\nawait asyncio.Event().wait()"
+    )
+    result = run("tools.run", "--precompiled", program)
+    assert (result.returncode, result.stdout) == (125, "leaving\n")
+
+
+@pytest.mark.slow
 def test_the_demo_sees_a_cat():
     assert run("examples.resnet.prepare", "build/assets/resnet").returncode == 0
     result = run("tools.run", "--packages", "planer", "examples/resnet/classify.py")

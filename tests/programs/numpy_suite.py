@@ -1,14 +1,15 @@
-"""Run NumPy's own tests of an area on stock NumPy, then under each backend that is named.
+"""Run NumPy's own tests of an area under each backend that is named.
 
 The first argument is `products`, `loops` or `linalg`. The hooks take calls of every size, since
 these tests use small arrays.
 A library is named as in tests/libraries.py.
 `webgpu/float32` spares a software GPU the thousands of float64 products.
-Fails if any test ends differently, or if our kernels did not run.
+Fails if a test that does not pass ends differently on stock NumPy, or if our kernels did not run.
 """
 
 import contextlib
 import io
+import itertools
 import re
 import sys
 from collections import Counter
@@ -60,7 +61,7 @@ class Passes:
     """Runs each selected test once for each backend, so that NumPy's files are collected once."""
 
     def __init__(self, backends):
-        self.outcomes = {backend: {} for backend in ["stock", *backends]}
+        self.outcomes = {backend: {} for backend in [*backends, "stock"]}
         self.calls = {backend: Counter() for backend in backends}
         self.loops = Counter()
         self.failures = {}
@@ -68,6 +69,9 @@ class Passes:
 
     def pytest_collection_modifyitems(self, items):
         items[:] = filter(is_selected, items)
+
+    def needs_stock(self, item):
+        return any(self.outcomes[name].get(item.nodeid) != "passed" for name in self.calls)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session):
@@ -77,7 +81,8 @@ class Passes:
                 registry["webgpu"].dtypes = (np.dtype("f4"),)
             if ":" in backend:
                 run_sync(libraries.use(backend))
-            for item, following in zip(session.items, [*session.items[1:], None], strict=True):
+            items = [x for x in session.items if backend != "stock" or self.needs_stock(x)]
+            for item, following in itertools.pairwise([*items, None]):
                 item._initrequest()
                 item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
         return True
@@ -107,9 +112,8 @@ def main(backends):
     with contextlib.redirect_stdout(io.StringIO()) as log:
         pytest.main([*flags, "--assert=plain", "--rootdir", str(NUMPY), *files], plugins=[passes])
     stock = passes.outcomes["stock"]
-    print("stock:", dict(Counter(stock.values())))
+    print("the others, on stock:", dict(Counter(stock.values())))
     print("tests that ran each loop:", dict(passes.loops))
-    assert list(stock.values()).count("passed") > 300, log.getvalue()
     for backend in backends:
         outcomes = passes.outcomes[backend]
         print(
@@ -119,6 +123,7 @@ def main(backends):
         for test in differing:
             print(test, passes.failures.get((backend, test)), sep="\n")
         assert not differing
+        assert list(outcomes.values()).count("passed") > 300, log.getvalue()
         assert AREA != "products" or passes.calls[backend][name_of(backend)] > 100
     expected = {"products": [], "loops": ["exp", "add.reduce", "argmax", "sort", "partition"]}
     assert passes.loops.keys() >= set(expected.get(AREA, ["linalg.svd", "linalg.eig", "linalg.qr"]))

@@ -4,11 +4,11 @@ import inspect
 
 import numpy as np
 import pytest
-import shader_checks
 from pyodide.code import run_js
 from pyodide.ffi import run_sync
 
 import bridge
+from bridge.core.pausing import has_jspi
 from tests import libraries
 
 pytest.register_assert_rewrite("support")
@@ -17,16 +17,31 @@ pytest.register_assert_rewrite("support")
 def pytest_addoption(parser):
     parser.addoption("--library", help="such as tfjs:wasm; `CELLS` then lists only that backend")
     parser.addoption("--cases", type=int, default=1500, help="how many calls are drawn")
+    parser.addoption("--programs", type=int, default=40, help="how many GPUArray programs")
     parser.addoption("--default-limits", action="store_true", help="use a device as a page has it")
     parser.addoption("--seed", type=int, default=0)
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left to `make test-slow`")
+    config.addinivalue_line("markers", "pauses: it needs JSPI")
     if library := config.getoption("library"):
         import support
 
         name, dtypes = run_sync(libraries.use(library)), libraries.DTYPES[library]
         support.CELLS[:] = [(name, dtype) for dtype in dtypes]
+
+
+def _pauses(item):
+    names = map(str, getattr(item, "callspec", item).__dict__.get("params", {}).values())
+    is_marked = "gpu" in item.fixturenames or item.get_closest_marker("pauses")
+    return is_marked or not {"threads", "webgpu"}.isdisjoint(names)
+
+
+def pytest_collection_modifyitems(config, items):
+    if not has_jspi():
+        config.hook.pytest_deselected(items=list(filter(_pauses, items)))
+        items[:] = [item for item in items if not _pauses(item)]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -36,18 +51,6 @@ def pytest_pyfunc_call(pyfuncitem):
     names = inspect.signature(pyfuncitem.obj).parameters
     run_sync(pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in names}))
     return True
-
-
-@pytest.fixture(autouse=True, scope="session")
-def _portable_shaders():
-    """Checks, at the end of the run, each shader of ours that any test compiled."""
-    stop = shader_checks.collect()
-    yield
-    if sources := shader_checks.ours_among(stop()):
-        from support import new_device
-
-        device = run_sync(new_device())
-        assert {run_sync(shader_checks.bitwise_bools(device, x)) for x in sources} == {""}
 
 
 @pytest.fixture(autouse=True)

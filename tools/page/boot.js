@@ -4,7 +4,9 @@
  * @typedef {import("pyodide").PyodideAPI} Pyodide
  * @typedef {object} Settings
  * @property {string[]} [packages] to load besides the wheel
+ * @property {string} [wheel] the URL of another wheel than the build's
  * @property {boolean} [jspi]
+ * @property {boolean} [precompiled] whether to use the bytecode of tools/precompile.py
  * @property {string} [site] the server, if this module did not come from it
  * @property {string} [runtime] the URL of pyodide.mjs
  */
@@ -17,7 +19,9 @@ let origin = import.meta.url;
  */
 export async function boot({
   packages = [],
+  wheel = "pyodide-tensor-bridge",
   jspi = true,
+  precompiled = false,
   site = origin,
   runtime = "/pyodide.mjs",
 }) {
@@ -27,16 +31,26 @@ export async function boot({
     Reflect.deleteProperty(WebAssembly, "promising");
   }
   const { loadPyodide } = await import(new URL(runtime, origin).href);
-  const pyodide = await loadPyodide();
-  await pyodide.loadPackage(["pyodide-tensor-bridge", ...packages], {
+  const pyodide = await loadPyodide(
+    precompiled ? { stdLibURL: new URL("/assets/bytecode/stdlib.zip", origin).href } : {},
+  );
+  await pyodide.loadPackage(["numpy", wheel, ...packages], {
     messageCallback() {},
     /** @param {string} message */
     errorCallback(message) {
       throw new Error(message);
     },
   });
-  const project = await fetch(new URL("/project.zip", origin));
-  pyodide.unpackArchive(await project.arrayBuffer(), "zip", { extractDir: "/project" });
+  /** @type {(path: string, extractDir: string) => Promise<void>} */
+  const unpack = async (path, extractDir) => {
+    const archive = await fetch(new URL(path, origin));
+    pyodide.unpackArchive(await archive.arrayBuffer(), "zip", { extractDir });
+  };
+  await unpack("/project.zip", "/project");
+  if (precompiled) {
+    await unpack("/assets/bytecode/packages.zip", "/");
+    pyodide.runPython("import sys; sys.pycache_prefix = '/bytecode'");
+  }
   pyodide.FS.mkdir("/output");
   pyodide.FS.chdir("/project");
   pyodide.runPython("import sys; sys.path.insert(0, '/project')");

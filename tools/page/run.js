@@ -1,5 +1,6 @@
 // The page's side of tools/run.py. With `worker`, the page starts this same module as a worker.
 import { boot, launch } from "./boot.js";
+import { collectShaders } from "./shaders.js";
 
 /**
  * Synchronous, so that output leaves in order and while Python is still busy.
@@ -29,8 +30,11 @@ function fail(error) {
   post("exit", "1");
 }
 
-/** @param {{argv: string[], packages: string[], jspi: boolean}} settings */
+/** @param {{argv: string[], packages: string[], jspi: boolean, shaders: boolean}} settings */
 async function run(settings) {
+  // A browser outlives a tab that crashes, but this connection does not.
+  (await fetch("/alive")).text().catch(() => {});
+  const shaders = settings.shaders && collectShaders();
   const pyodide = await boot(settings);
   pyodide.setStdout(streamTo("stdout"));
   pyodide.setStderr(streamTo("stderr"));
@@ -41,6 +45,7 @@ async function run(settings) {
     if (!name.startsWith("."))
       post(`output/${name}`, pyodide.FS.readFile(`/output/${name}`).slice());
   }
+  if (shaders) post("output/shaders.json", JSON.stringify([...shaders]));
   post("exit", String(status));
 }
 

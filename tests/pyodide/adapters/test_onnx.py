@@ -208,6 +208,7 @@ def test_releasing_every_session_leaves_the_device(ort):
         del model
 
 
+@pytest.mark.slow
 def test_nothing_leaks_over_a_thousand_calls(ort, provider, capsys):
     run_sync(onnx.use(ort, provider=provider))
     model, a = onnx.InferenceSession(ADD, [provider]), np.ones((8, 8), "f4")
@@ -227,6 +228,7 @@ def test_nothing_leaks_over_a_thousand_calls(ort, provider, capsys):
         assert_flat(five_calls, 200)
 
 
+@pytest.mark.slow
 async def test_minilm_matches_native_onnxruntime(provider):
     text, expected = await assets.fetch_text(), await assets.fetch_array("minilm_hidden.npy")
     model = onnx.InferenceSession(f"{js.site}/assets/transformers/minilm.onnx", [provider])

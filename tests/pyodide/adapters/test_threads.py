@@ -75,6 +75,12 @@ def transparently(a, b, backend="threads", **options):
         return a @ b, seen.calls[0]
 
 
+async def awaited(a, b, limit, **options):
+    """As a browser without JSPI reaches the workers."""
+    with bridge.install(threads=limit), bridge.profile() as seen:
+        return await bridge.aio.matmul(a, b, backend="threads", **options), seen.calls[0]
+
+
 async def until(holds):
     for _ in range(600):
         if holds():
@@ -84,7 +90,7 @@ async def until(holds):
 
 
 @pytest.mark.parametrize("dtype", ON_CPU)
-def test_the_same_bits_as_simd_for_any_number_of_workers(workers, small_tiles, dtype, rng):
+async def test_the_same_bits_as_simd_for_any_number_of_workers(workers, small_tiles, dtype, rng):
     for count in range(1, 9):
         for _ in range(6):
             batch = [(), (), (2,), (3, 1), (19,)][rng.integers(5)]
@@ -95,19 +101,18 @@ def test_the_same_bits_as_simd_for_any_number_of_workers(workers, small_tiles, d
                 for sides in [(m, k), (k, n)]
             )
             order = str(rng.choice([*"CFK"]))
-            with bridge.install("threads", min_flops=0, strict=True, threads=count):
-                result = np.matmul(a, b, order=order)
+            result, _ = await awaited(a, b, count, order=order)
             assert_same_bits(result, bridge.matmul(a, b, order=order, backend="simd"))
         assert workers.alive.size <= count - (count == 1)
     assert workers.alive.size >= 6
 
 
 @pytest.mark.parametrize("dtypes", ["f4 f4", "f8 f4", "u1 f2", "f4 c8"])
-def test_a_large_product_with_its_copies(workers, dtypes, rng):
+async def test_a_large_product_with_its_copies(workers, dtypes, rng):
     left, right = dtypes.split()
     a, b = random(rng, (700, 1100), left), random(rng, (1100, 500), right)
     with moved() as change:
-        result, call = transparently(a, b, threads=4)
+        result, call = await awaited(a, b, 4)
     assert (call.backend, workers.started) == ("threads", 4)
     assert_same_bits(result, bridge.matmul(a, b, backend="simd"))
     # One private copy; then out and in again for the workers, of which two at least need each half.
@@ -125,10 +130,10 @@ def test_a_workers_memory_is_bounded(side):
         assert 8 * count * max(rows * depth, depth * cols, rows * cols) <= 2**25
 
 
-def test_float16_overflow_is_reported():
+async def test_float16_overflow_is_reported():
     a = np.full((300, 300), 200, "f2")
     with pytest.warns(RuntimeWarning, match="overflow"):
-        assert np.isinf(bridge.matmul(a, a, backend="threads")).all()
+        assert np.isinf(await bridge.aio.matmul(a, a, backend="threads")).all()
 
 
 async def test_operands_are_those_of_the_call(workers, rng):
@@ -161,11 +166,11 @@ def test_what_never_suspends_starts_no_worker(workers, rng):
     assert workers.started == 0
 
 
-def test_explicit_calls_keep_to_the_limit(workers, rng):
+async def test_explicit_calls_keep_to_the_limit(workers, rng):
     a, b, _ = whole(rng)
     for limit in (4, 2):
         with bridge.install(threads=limit):
-            bridge.matmul(a, b, backend="threads")
+            await bridge.aio.matmul(a, b, backend="threads")
             assert bridge.info().backends["threads"].startswith(f"ready, with {limit} of {limit} ")
         assert workers.alive.size == limit
 
@@ -177,6 +182,7 @@ def test_a_bad_limit(given, error):
     assert not bridge.is_installed()
 
 
+@pytest.mark.pauses
 def test_auto_starts_workers_only_once_there_is_work_for_them(workers, rng, monkeypatch):
     # The prices must not depend on how busy this machine is.
     monkeypatch.setattr(threads.simd, "rates", lambda: (3e10, 1e10))
@@ -197,7 +203,7 @@ def test_auto_starts_workers_only_once_there_is_work_for_them(workers, rng, monk
 async def test_idle_workers_end(workers, rng):
     a, b, expected = whole(rng)
     for _ in range(2):
-        assert np.array_equal(transparently(a, b, threads=2)[0], expected)
+        assert np.array_equal((await awaited(a, b, 2))[0], expected)
         assert workers.alive.size == 2
         if workers.started == 2:
             await until(lambda: workers.alive.size == 0)
@@ -219,7 +225,8 @@ async def test_idle_workers_end(workers, rng):
     ],
     ids=["throws", "vanishes", "has no memory", "cannot start"],
 )
-async def test_a_failed_worker_costs_a_redo(workers, rng, prelude, reason, detail):
+@pytest.mark.pauses
+def test_a_failed_worker_costs_a_redo(workers, rng, prelude, reason, detail):
     a, b, expected = whole(rng, 600)
     kept, workers.prelude = (a.copy(), b.copy()), prelude
     in_the_next_pause(lambda: a.fill(0))
@@ -251,8 +258,8 @@ async def test_cancelling_stops_the_workers(workers, rng):
     assert np.count_nonzero(out) == written < out.size
 
 
-def test_the_heap_has_no_room_for_the_copies(workers):
+async def test_the_heap_has_no_room_for_the_copies(workers):
     # Each is just within what an array may be, and both are beyond what the heap can.
     ones = np.broadcast_to(np.float32(1), (8, 2**26 - 1))
     with pytest.raises(bridge.BackendUnavailable, match="no room"):
-        bridge.matmul(ones, ones.T, backend="threads")
+        await bridge.aio.matmul(ones, ones.T, backend="threads")

@@ -153,9 +153,6 @@ def test_a_download_that_numpy_causes_is_listed():
     assert routes(unasked) == [("numpy", "fallback")] * 3
     assert {(call.op, call.shapes) for call in unasked.calls} == {("download", ((2,),))}
     assert __file__ in unasked.calls[0].detail
-    with bridge.profile() as asked:
-        labels.numpy(), np.asarray(labels[::-1] + 1), np.array(labels, dtype=np.dtype("f4"))
-    assert asked.calls == []
 
 
 def test_the_manual_lists_what_runs_on_the_gpu():

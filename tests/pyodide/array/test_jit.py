@@ -7,6 +7,7 @@ import functools
 import gc
 import inspect
 import random as pythons_random
+import sys
 import warnings
 
 import numpy as np
@@ -17,7 +18,6 @@ from support import (
     called_from_javascript,
     in_the_next_pause,
     moved,
-    our_python,
     random,
     routes,
     spied,
@@ -39,10 +39,13 @@ def ones(size=3):
 
 def replayed(fast, *args, **kwargs):
     """The result of a call that must not run the function."""
-    with our_python() as entered:
+    entered = []
+    sys.setprofile(lambda frame, event, _: event == "call" and entered.append(frame.f_code))
+    try:
         result = fast(*args, **kwargs)
-    assert "Trace.replay" in entered
-    assert "Arguments.passed_to" not in entered
+    finally:
+        sys.setprofile(None)
+    assert [code for code in entered if code.co_filename == __file__] == []
     return result
 
 
@@ -130,7 +133,8 @@ def test_aliasing_picks_the_recording():
         return x + y
 
     fast = bridge.jit(function)
-    assert settled(lambda: fast(ones(), ones())) == [3] * 3
+    fast(ones(), ones()), fast(ones(), ones())
+    assert replayed(fast, ones(), ones()).tolist() == [3] * 3
     for _ in range(3):
         same = ones()
         assert fast(same, same).tolist() == [4] * 3
@@ -561,6 +565,7 @@ def test_bad_functions():
             bridge.jit(value)
 
 
+@pytest.mark.slow
 def test_ten_thousand_calls():
     w, cache = to_gpu(np.eye(4, dtype="f4")), to_gpu(np.zeros((5, 4), "f4"))
 

@@ -1,6 +1,7 @@
 """Seeded random programs with views and writes: on ndarrays, eagerly, and under `jit`.
 
 All values are small whole numbers, so that every route must give the very same results.
+`make fuzz` draws many more.
 """
 
 import numpy as np
@@ -80,13 +81,18 @@ def write_at(a, b, c, rows):
     a[:, rows[0]] = b[0] * 1
 
 
+def write_picked(a, b, c, rows):
+    a[rows[1]][1:] -= b[0, 1:] * 1
+    np.clip(a, -9, 9, out=a)
+
+
 def write_mask(a, b, c, rows):
     a[b > c] = 3
 
 
 WRITES = [
     write_part, write_whole, update, write_product, write_sum, write_join, write_rows, write_at,
-    write_mask,
+    write_picked, write_mask,
 ]  # fmt: skip
 
 
@@ -118,8 +124,8 @@ def drawn_program(rng, dtype):
 
 @pytest.mark.parametrize("dtype", ["f4", "f4", "i4", "f2"])
 def test_random_programs(dtype, request):
-    cases, seed = (request.config.getoption(name) for name in ("cases", "seed"))
-    for case in range(cases // 150):
+    count, seed = (request.config.getoption(name) for name in ("programs", "seed"))
+    for case in range(count // 4):
         rng = np.random.default_rng([seed, case, *request.node.name.encode()])
         with_state, state = drawn_program(rng, dtype)
         states = [state, bridge.to_gpu(state), bridge.to_gpu(state)]

@@ -26,7 +26,9 @@ async def call(source, *args, out=None, **options):
 
 async def collect():
     gc.collect()
-    await run_js("gc({type: 'major', execution: 'async'})")
+    await run_js("""globalThis.$vm
+        ? new Promise((resolve) => setTimeout(() => resolve(void $vm.gc())))
+        : gc({type: 'major', execution: 'async'})""")
     await asyncio.sleep(0.02)
 
 

@@ -8,6 +8,7 @@ from pyodide.code import run_js
 from support import assert_accurate, random, routed, spied
 
 import bridge
+from bridge.core.waiting import wait_for
 from bridge.gpu import calibration, device
 from bridge.gpu.products.schedule import PAIRS_TILE, SMALL_TILE, TILES, Scheduler, Speed
 
@@ -112,7 +113,7 @@ def calibrate(monkeypatch):
         gpu = device.require()
         for name in ("scheduler", "link"):
             monkeypatch.setattr(gpu, name, getattr(gpu, name))
-        await calibration.calibrate(gpu)
+        await wait_for(calibration.calibrate(gpu))
         assert gpu.scheduler.tiles == TILES, gpu.unmeasured
         return gpu.scheduler.speeds
 

@@ -58,6 +58,7 @@ def test_buffers_are_reused(gpu):
     assert gpu.js.pool.idleBytes == idle > 0
 
 
+@pytest.mark.slow
 def test_a_matrix_larger_than_a_default_binding(adopt):
     assert adopt().limits.maxStorageBufferBindingSize == 128 * 2**20
     with routed("webgpu"), moved() as change:

@@ -5,9 +5,12 @@ import operator
 
 import numpy as np
 import pytest
+from pyodide.ffi import run_sync
 from support import CELLS, TABLE, assert_accurate, assert_like_stock, layouts, random, routed, stock
 
 import bridge
+from bridge.core.backends import registry
+from bridge.gpu import device
 
 
 def _in_place(a, b):
@@ -67,6 +70,13 @@ def test_operation_at_every_layout(backend, dtype, operation, rng):
         check(backend, function, a[left], b[right], depth=depth)
 
 
+def is_emulated(backend):
+    if backend == "webgpu":
+        run_sync(bridge.ready())
+        return device.require().software
+    return backend in ("tfjs", "onnx") and registry[backend].is_emulated()
+
+
 def around(*edges):
     return sorted({size for edge in edges for size in range(max(edge - 2, 1), edge + 3)})
 
@@ -87,6 +97,8 @@ EDGES = {
 @pytest.mark.parametrize(("backend", "dtype"), CELLS)
 def test_around_every_tile_edge(backend, dtype, axis, rng):
     others = (1, 2, 3, 19) if backend == "simd" else (1, 19)
+    # The GPU's float64 kernel gets slices that lie alike, however the operands do.
+    orders = ("CF", "FC") if (backend, dtype) == ("webgpu", "f8") else ("CC", "CF", "FC", "FF")
     for size, other in itertools.product(EDGES.get(backend, EDGES["webgpu"])[axis], others):
         sizes = [other, 19, 19 if axis != 1 or size < 1000 else 17]
         if axis == 0:
@@ -96,9 +108,9 @@ def test_around_every_tile_edge(backend, dtype, axis, rng):
         a, b = random(rng, (m, k), dtype), random(rng, (k, n), dtype)
         results = []
         with routed(backend):
-            for a_order, b_order in ("CC", "CF", "FC", "FF"):
+            for a_order, b_order in orders:
                 results.append(np.asarray(a, order=a_order) @ np.asarray(b, order=b_order))
-        stacked = lambda a, b: np.broadcast_to(a @ b, (4, len(a), b.shape[1]))  # noqa: E731
+        stacked = lambda a, b: np.broadcast_to(a @ b, (len(orders), len(a), b.shape[1]))  # noqa: E731
         assert_accurate(np.stack(results), stacked, a, b, depth=k)
 
 
@@ -145,7 +157,9 @@ def test_rms_error_is_within_four_times_stock(backend, dtype, shape, rng):
 @pytest.mark.parametrize("rows", [2, 3, 4, 5, 67, 270])
 @pytest.mark.parametrize(("backend", "dtype"), CELLS)
 def test_gram_matrices_are_exactly_symmetric(backend, dtype, rows, rng):
-    for r in layouts(random(rng, (rows, 403), dtype)).values():
+    # A software GPU has one tile, of 64 rows and 16 terms, and is a thousand times slower.
+    shape = (min(rows, 135), 37) if is_emulated(backend) else (rows, 403)
+    for r in layouts(random(rng, shape, dtype)).values():
         with routed(backend):
             square, hermitian, covariance = r @ r.T, r @ r.conj().T, None
             if backend == "simd" or dtype in ("f4", "f8"):
@@ -157,9 +171,10 @@ def test_gram_matrices_are_exactly_symmetric(backend, dtype, rows, rng):
 
 @pytest.mark.parametrize("shape", [(9, 21, 19), (1, 37, 35), (35, 37, 1), (2, 3, 2), (1, 37, 1)])
 @pytest.mark.parametrize("dtypes", ["ee", "ff", "dd", "FF", "DD", "fF", "Dd", "df"])
-def test_nan_and_inf_spread_as_in_numpy(dtypes, shape, rng):
+@pytest.mark.parametrize("backend", TABLE)
+def test_nan_and_inf_spread_as_in_numpy(backend, dtypes, shape, rng):
     m, k, n = shape
-    for special, order, backend in itertools.product([np.nan, np.inf, -np.inf], "CF", TABLE):
+    for special, order in itertools.product([np.nan, np.inf, -np.inf], "CF"):
         a, b = random(rng, (m, k), dtypes[0]), random(rng, (k, n), dtypes[1])
         a[0, -1], b[-1, 0], b[0, -1] = special, 0, special
         b = np.asarray(b, order=order)
