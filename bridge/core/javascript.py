@@ -31,7 +31,8 @@ def evaluate(source: str) -> Any:
     from pyodide.ffi import JsException
 
     try:
-        return run_js(source)
+        # Until sharing/heap.js has mended that, ASCII text above 2 GiB would arrive garbled.
+        return run_js(f"{source}\n// …")
     except JsException as error:
         if error.name != "EvalError":
             raise

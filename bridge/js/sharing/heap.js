@@ -6,6 +6,26 @@ let emscripten;
 /** @param {typeof emscripten} module */
 export function attachHeap(module) {
   emscripten = module;
+  let bytes = takingSignedAddresses(module.HEAPU8);
+  Object.defineProperty(module, "HEAPU8", {
+    get: () => bytes,
+    set(grown) {
+      bytes = takingSignedAddresses(grown);
+    },
+  });
+}
+
+/**
+ * Pyodide reads a long ASCII string with `subarray`, at an address that is negative above 2 GiB.
+ * @param {Uint8Array<ArrayBuffer>} bytes
+ */
+function takingSignedAddresses(bytes) {
+  if (bytes.length > 2 ** 31) {
+    const part = bytes.subarray.bind(bytes);
+    bytes.subarray = (start = 0, end = bytes.length) =>
+      part(start >>> 0, end < 0 ? end >>> 0 : end);
+  }
+  return bytes;
 }
 
 /** @returns {ArrayBuffer} */

@@ -260,3 +260,14 @@ def test_operands_above_two_gibibytes_and_a_heap_nearly_full(gpu):
             column @ column.T
     del ballast, high, a, out
     assert_the_gpu_works()
+
+
+def test_text_above_two_gibibytes(gpu):
+    ballast = [np.empty(2**22, "u1")]
+    while ballast[-1].ctypes.data < 2**31:
+        ballast.append(np.empty(2**22, "u1"))
+    body = "y[i] = 7;" + " " * 2**22
+    assert id(body) > 2**31
+    assert bridge.js_kernel("(text) => text.trim()")(body) == "y[i] = 7;"
+    assert bridge.js_kernel(f"() => 5 {body[9:]}")() == 5
+    assert bridge.wgsl_kernel(body, inputs="", outputs="y")(shape=2).tolist() == [7, 7]
