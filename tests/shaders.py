@@ -5,6 +5,7 @@ import os
 import re
 from unittest import mock
 
+from bridge.array.wgsl.user_code import without_comments
 from tools import browsers
 
 
@@ -24,7 +25,7 @@ def complaint_about(source):
     """
     import wgpu
 
-    strict = re.sub(r"//.*|/\*[\s\S]*?\*/", "", source)
+    strict = without_comments(source)
     strict = re.sub(r"([&|]=)([^;]*);", r"\1 ~~(\2);", strict)
     strict = re.sub(r"([\w)\]]\s*[&|])(?![&|=])", r"\1 ~~", strict)
     try:

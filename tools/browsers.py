@@ -37,6 +37,7 @@ _QUIET_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--disable-back-forward-cache",
     "--disable-dev-shm-usage",
     "--js-flags=--expose-gc",
     # These sample a few processes at random, and their unwinder reads past the end of a JSPI stack,

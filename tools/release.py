@@ -55,6 +55,12 @@ def wheel(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] not in (["names"], ["note"], ["wheel"]):
-        sys.exit(__doc__)
-    {"names": names, "note": note, "wheel": wheel}[sys.argv[1]](*sys.argv[2:])
+    match sys.argv[1:]:
+        case ["names"]:
+            names()
+        case ["note", *commit]:
+            note(*commit)
+        case ["wheel", folder]:
+            wheel(folder)
+        case _:
+            sys.exit(__doc__)

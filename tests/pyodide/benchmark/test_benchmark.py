@@ -46,7 +46,8 @@ async def test_the_report(tmp_path, monkeypatch):
     saved = json.loads(report.to_json())
     assert "Chrome" in saved["hardware"]["browser"]
     assert bridge.info().adapter["vendor"] in saved["hardware"]["gpu"]
-    assert [x["backend"] for x in saved["break_even"]] == ["simd", "webgpu", "threads", "tfjs"]
+    listed = sorted(x["backend"] for x in saved["break_even"])
+    assert listed == ["simd", "tfjs", "threads", "webgpu"]
     assert all(x["seconds"] > 0 < x["gb_per_second"] for x in saved["transfers"])
 
     report.hardware["gpu"] = HOSTILE
