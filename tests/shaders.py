@@ -26,6 +26,9 @@ def complaint_about(source):
     import wgpu
 
     strict = without_comments(source)
+    if re.match(r"\s*enable\b", strict):
+        # Only users' own kernels ask for extensions, and naga lacks some.
+        return ""
     strict = re.sub(r"([&|]=)([^;]*);", r"\1 ~~(\2);", strict)
     strict = re.sub(r"([\w)\]]\s*[&|])(?![&|=])", r"\1 ~~", strict)
     try:

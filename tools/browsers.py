@@ -55,8 +55,8 @@ FIREFOX_PREFERENCES = {
     "datareporting.policy.dataSubmissionEnabled": False,
     "browser.shell.checkDefaultBrowser": False,
 }
-# The second gives the tests `$vm.gc`.
-WEBKIT_SETTINGS = {"WEBKIT_DISABLE_COMPOSITING_MODE": "1", "JSC_useDollarVM": "1"}
+# With the second, each collection is a full one, which some tests wait for.
+WEBKIT_SETTINGS = {"WEBKIT_DISABLE_COMPOSITING_MODE": "1", "JSC_useGenerationalGC": "0"}
 
 
 class MissingBrowser(Exception):

@@ -8,6 +8,8 @@ import { collectShaders } from "./shaders.js";
  * @param {string | Uint8Array<ArrayBuffer>} body
  */
 function post(topic, body) {
+  // During such a request, WebKit lets a worker run finalisers in the middle of Python.
+  if (!("document" in globalThis)) return self.postMessage([topic, body]);
   const request = new XMLHttpRequest();
   request.open("POST", `/${topic}`, false);
   request.send(body);
@@ -33,7 +35,9 @@ function fail(error) {
 /** @param {{argv: string[], packages: string[], jspi: boolean, shaders: boolean}} settings */
 async function run(settings) {
   // A browser outlives a tab that crashes, but this connection does not.
-  (await fetch("/alive")).text().catch(() => {});
+  fetch("/alive")
+    .then((reply) => reply.text())
+    .catch(() => {});
   const shaders = settings.shaders && collectShaders();
   const pyodide = await boot(settings);
   pyodide.setStdout(streamTo("stdout"));
@@ -52,6 +56,7 @@ async function run(settings) {
 const settings = JSON.parse(decodeURIComponent(location.hash.slice(1) || self.name));
 if (settings.worker && "document" in globalThis) {
   const worker = new Worker(import.meta.url, { type: "module", name: location.hash.slice(1) });
+  worker.onmessage = ({ data }) => post(data[0], data[1]);
   worker.onerror = (event) => fail(event.message);
 } else {
   run(settings).catch(fail);

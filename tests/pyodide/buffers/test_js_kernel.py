@@ -26,9 +26,14 @@ async def call(source, *args, out=None, **options):
 
 async def collect():
     gc.collect()
-    await run_js("""globalThis.$vm
-        ? new Promise((resolve) => setTimeout(() => resolve(void $vm.gc())))
-        : gc({type: 'major', execution: 'async'})""")
+    # WebKit has no way to ask, but collects once enough has been allocated.
+    await run_js("""globalThis.gc?.({type: 'major', execution: 'async'}) ?? (async () => {
+        const sentinel = new WeakRef({});
+        do {
+            await new Promise((resolve) => setTimeout(resolve));
+            for (let i = 0; i < 16; i++) new ArrayBuffer(2 ** 24);
+        } while (sentinel.deref());
+    })()""")
     await asyncio.sleep(0.02)
 
 

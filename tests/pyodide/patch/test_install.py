@@ -12,7 +12,7 @@ from numpy import dot, einsum, inner, matmul
 from support import assert_accurate, heap_size, random, routes
 
 import bridge
-from bridge.core import backends
+from bridge.core import backends, native
 from bridge.patch import families, hooks, sites
 
 ROWS = families.ROWS
@@ -49,12 +49,13 @@ def test_names_imported_earlier_are_routed_by_default(dtype):
 def test_uninstall_restores_every_pointer_and_bit(rng):
     a = random(rng, (90, 900))
     before, expected = pointers(), [product(a, a.T) for product in PRODUCTS.values()]
+    stock_bits = a @ a[0]
     for _ in range(2):
         bridge.install("simd")
         assert bridge.is_installed()
         assert set(bridge.info().hooks.values()) == {"live"}
     assert all(now != then for now, then in zip(pointers(), before, strict=True))
-    assert not np.array_equal(a @ a.T, expected[0])
+    assert not np.array_equal(a @ a[0], stock_bits)
     for _ in range(2):
         bridge.uninstall()
     assert not bridge.is_installed()
@@ -233,7 +234,10 @@ def test_reports_print_and_display():
     assert routes(outer) == [("numpy", "small"), ("simd", "fastest")]
     assert "90×90, 90×3" in str(outer)
     assert "90×90, 90×3" in outer._repr_html_()
-    assert all(word in text for word in ("installed, auto", "relaxed SIMD", "JSPI", "for linalg"))
+    assert all(
+        word in text
+        for word in ("installed, auto", f"{native.load().build} SIMD", "JSPI", "for linalg")
+    )
     assert set(bridge.stats()) >= {
         "live_shares",
         "gpu_bytes_live",
@@ -245,14 +249,14 @@ def test_reports_print_and_display():
 @pytest.mark.parametrize("order", [*itertools.permutations(range(3))], ids=str)
 async def test_overlapping_blocks_each_hold_until_they_end(order, rng):
     a = random(rng, (20, 900))
-    stock_bits, before = a @ a.T, pointers()
+    stock_bits, before = a @ a[0], pointers()
     names, may_leave = ["simd", "numpy", "simd"], [False] * 3
 
     async def task(number):
         with bridge.install(names[number]):
             while not may_leave[number]:
                 assert bridge.info().installed == names[number]
-                assert np.array_equal(a @ a.T, stock_bits) == (names[number] == "numpy")
+                assert np.array_equal(a @ a[0], stock_bits) == (names[number] == "numpy")
                 await asyncio.sleep(0)
 
     tasks = [asyncio.ensure_future(task(number)) for number in range(3)]
