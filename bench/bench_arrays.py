@@ -45,7 +45,7 @@ def test_fused_gelu(race, target, gpu, copies, monkeypatch):
 
     def stored(array):
         """An array that is alive when work is sent must be in memory."""
-        gpu.resident.settle()
+        gpu.graph.send()
         return array
 
     def unfused(x):

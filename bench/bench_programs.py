@@ -116,7 +116,7 @@ def test_queueing(race, target, gpu, operation, most):
 
     def queue():
         results[:] = [operation(a, b) for _ in range(480)]
-        gpu.resident.flush(now=True)
+        gpu.graph.flush(now=True)
 
     @contextlib.contextmanager
     def on_an_idle_gpu():

@@ -10,7 +10,7 @@ from pyodide.ffi import run_sync, to_js
 from racing import check_product, installed, operands
 
 from bridge.core.waiting import block_on
-from bridge.gpu.queue import Queue
+from bridge.devices.webgpu.queue import Queue
 from tests import libraries
 
 plain = run_js("""(device, address, size) => {

@@ -80,12 +80,12 @@ def _only_our_own_backends():
 
 @pytest.fixture
 def gpu():
-    from bridge.gpu import device
+    from bridge.devices.webgpu import gpus
 
     run_sync(bridge.ready())
-    if device.current() is None or device.require().software:
+    if gpus.current() is None or gpus.require().software:
         pytest.skip("only a hardware GPU's times mean anything")
-    return device.require()
+    return gpus.require()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -13,6 +13,7 @@ if np.__version__.startswith("1."):
 
 from bridge import adapters, aio
 from bridge.benchmark import benchmark
+from bridge.core import protocols
 from bridge.core.counters import stats
 from bridge.core.errors import (
     BackendUnavailable,
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from bridge import array_api, random
     from bridge.array.exchange import from_gpu_buffer, to_gpu
     from bridge.array.gpu_array import GPUArray
-    from bridge.array.jit.function import jit
+    from bridge.array.jit import jit
     from bridge.array.operands import keep_float32
     from bridge.array.wgsl.user_elementwise import wgsl_elementwise
     from bridge.array.wgsl.user_kernel import wgsl_kernel
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     from bridge.buffers.js_api import js_api
     from bridge.buffers.js_kernel import js_kernel
     from bridge.buffers.share import share
-    from bridge.gpu.pool import gpu_pool
+    from bridge.devices.webgpu.pool import gpu_pool
 
 __version__ = "0.2.0"
 
@@ -47,8 +48,8 @@ _DEFERRED = {
     "GPUArray": "array.gpu_array",
     "from_gpu_buffer": "array.exchange",
     "from_js": "buffers.from_js",
-    "gpu_pool": "gpu.pool",
-    "jit": "array.jit.function",
+    "gpu_pool": "devices.webgpu.pool",
+    "jit": "array.jit",
     "js_api": "buffers.js_api",
     "js_kernel": "buffers.js_kernel",
     "keep_float32": "array.operands",
@@ -111,6 +112,9 @@ def __getattr__(name: str) -> Any:
         raise AttributeError(f"module 'bridge' has no attribute {name!r}")
     globals()[name] = getattr(importlib.import_module(f"bridge.{_DEFERRED[name]}"), name)
     return globals()[name]
+
+
+protocols.namespaces["array_api"] = lambda: __getattr__("array_api")
 
 
 def __dir__() -> list[str]:

@@ -8,25 +8,19 @@ import numpy as np
 from bridge.array import operands
 from bridge.array.exchange import to_gpu
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import expression, layouts
-from bridge.array.graph.expression import Node
-from bridge.array.graph.primitives import Formula
 from bridge.core.arguments import as_dtype, as_shape
 from bridge.core.dtypes import FLOAT32, INT64, UINT32, UINT64, DType, Shape
-from bridge.gpu.shader import Fault, shader
-from bridge.gpu.view import check_fits
+from bridge.graph import layouts, nodes
+from bridge.graph.nodes import Fault, Op, Value
+from bridge.graph.views import check_fits
 
 __all__ = ["Generator", "default_rng"]
-
-
-def _apply(template: str, dtype: DType, *args: Node) -> Node:
-    return expression.apply(Formula("random", template, shader("arrays/philox")), dtype, *args)
 
 
 def _shape_for(size: Any, *parameters: Any) -> Shape:
     own = np.broadcast_shapes(*map(np.shape, parameters))
     shape = own if size is None else as_shape(size, "size")
-    if expression.common_shape([own, shape]) != shape:
+    if nodes.common_shape([own, shape]) != shape:
         raise ValueError(f"Parameters of the shape {own} do not fit the size {shape}.")
     return shape
 
@@ -38,66 +32,66 @@ def _float_dtype(dtype: Any) -> DType:
 
 
 class Generator:
-    """As NumPy's, but its draws are GPUArrays of float32 and int32. `default_rng` makes one.
-
-    It counts its draws on the GPU, so they are fresh at each call of a function under `jit`.
-    """
+    """As NumPy's, but its draws are GPUArrays of float32 and int32. `default_rng` makes one."""
 
     def __init__(self, seed: Any = None) -> None:
         entropy = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
-        self._key = expression.scalar(entropy.generate_state(1, np.uint64)[0, ...])
+        self._key = nodes.scalar(entropy.generate_state(1, np.uint64)[0, ...])
         self._draws = to_gpu(np.zeros((), UINT64))
 
-    def _bits(self, shape: Shape) -> Node:
-        check_fits(self._draws._queue, FLOAT32, shape)
+    def _bits(self, shape: Shape) -> Value:
+        check_fits(self._draws._graph.device.max_bytes, FLOAT32, shape)
         np.add(self._draws, 1, out=self._draws)  # type: ignore[call-overload]
-        elements = expression.Counter(UINT32, shape, layouts.in_order(shape))
-        return _apply("philox({0}, {1}, {2})", UINT64, elements, self._draws._view(), self._key)
+        elements = nodes.positions(UINT32, shape, layouts.in_order(shape))
+        return nodes.operate(Op.PHILOX, elements, self._draws._view(), self._key, dtype=UINT64)
 
-    def _array(self, node: Node, size: Any) -> GPUArray:
-        return GPUArray._of_node(self._draws._queue, node, scalar=size is None)
+    def _array(self, node: Value, size: Any) -> GPUArray:
+        return GPUArray._of_node(self._draws._graph, node, scalar=size is None)
 
-    def _node(self, value: Any, dtype: DType) -> Node:
-        queue = operands.queue_of([self._draws, value])
+    def _node(self, value: Any, dtype: DType) -> Value:
+        graph = operands.graph_of([self._draws, value])
         return operands.node_of(
-            queue, value if isinstance(value, GPUArray) else np.asarray(value), dtype
+            graph, value if isinstance(value, GPUArray) else np.asarray(value), dtype
         )
 
-    def _requiring(self, holds: Any, node: Node, message: str) -> Node:
+    def _requiring(self, holds: Any, node: Value, message: str) -> Value:
         """Parameters that are on the GPU are checked there."""
         if not isinstance(holds, GPUArray):
             if not np.all(holds):
                 raise ValueError(message)
             return node
-        fails = expression.operate("logical_not", holds._view())
-        return expression.same(node, expression.checked(fails, Fault("value", message)))
+        fails = nodes.operate(np.logical_not, holds._view())
+        return nodes.same(node, nodes.checked(fails, Fault("value", message)))
 
-    def _scaled(self, template: str, start: Any, scale: Any, size: Any) -> Node:
-        drawn = _apply(template, FLOAT32, self._bits(_shape_for(size, start, scale)))
-        scaled = expression.operate("multiply", drawn, self._node(scale, FLOAT32))
-        return expression.operate("add", scaled, self._node(start, FLOAT32))
+    def _drawn(self, opcode: Op, shape: Shape) -> Value:
+        return nodes.operate(opcode, self._bits(shape), dtype=FLOAT32)
+
+    def _scaled(self, opcode: Op, start: Any, scale: Any, size: Any) -> Value:
+        drawn = self._drawn(opcode, _shape_for(size, start, scale))
+        scaled = nodes.operate(np.multiply, drawn, self._node(scale, FLOAT32))
+        return nodes.operate(np.add, scaled, self._node(start, FLOAT32))
 
     def random(self, size: Any = None, dtype: Any = np.float32) -> GPUArray:
         """Multiples of 2⁻²⁴, from 0 to below 1."""
-        kind, drawn = _float_dtype(dtype), self._bits(_shape_for(size))
-        return self._array(expression.cast(_apply("below_one({0}.x)", FLOAT32, drawn), kind), size)
+        kind, drawn = _float_dtype(dtype), self._drawn(Op.UNIFORM, _shape_for(size))
+        return self._array(nodes.cast(drawn, kind), size)
 
     def standard_normal(self, size: Any = None, dtype: Any = np.float32) -> GPUArray:
-        kind, drawn = _float_dtype(dtype), self._bits(_shape_for(size))
-        return self._array(expression.cast(_apply("normal_of({0})", FLOAT32, drawn), kind), size)
+        kind, drawn = _float_dtype(dtype), self._drawn(Op.NORMAL, _shape_for(size))
+        return self._array(nodes.cast(drawn, kind), size)
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> GPUArray:
         holds = ~np.less(_as_float32(scale), 0)
-        node = self._requiring(holds, self._scaled("normal_of({0})", loc, scale, size), "scale < 0")
+        node = self._requiring(holds, self._scaled(Op.NORMAL, loc, scale, size), "scale < 0")
         return self._array(node, size)
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> GPUArray:
         """From `low` to below `high`, once both are rounded to float32."""
         low, high = _as_float32(low), _as_float32(high)
         span = np.subtract(high, low)
-        drawn = self._scaled("below_one({0}.x)", low, span, size)
+        drawn = self._scaled(Op.UNIFORM, low, span, size)
         # That sum can round up to `high`.
-        node = expression.operate("minimum", drawn, self._node(np.nextafter(high, low), FLOAT32))
+        node = nodes.operate(np.minimum, drawn, self._node(np.nextafter(high, low), FLOAT32))
         return self._array(
             self._requiring(
                 np.isfinite(span) & (span >= 0), node, "high - low must be finite, and 0 or more"
@@ -123,15 +117,12 @@ class Generator:
             x.astype(INT64) if isinstance(x, GPUArray) else np.asarray(x, INT64) for x in bounds
         )
         span, limits = end - first + bool(endpoint), np.iinfo(kind)
-        drawn = _apply(
-            "integer_below({0}, {1})",
-            UINT32,
-            self._bits(_shape_for(size, span)),
-            self._node(span, UINT32),
+        drawn = nodes.operate(
+            Op.BELOW, self._bits(_shape_for(size, span)), self._node(span, UINT32), dtype=UINT32
         )
         wide = INT64 if kind.itemsize == 8 else UINT32
-        node = expression.cast(
-            expression.operate("add", expression.cast(drawn, wide), self._node(first, wide)), kind
+        node = nodes.cast(
+            nodes.operate(np.add, nodes.cast(drawn, wide), self._node(first, wide)), kind
         )
         node = self._requiring(span > 0, node, "low >= high")
         fits = (span <= 2**32) & (first >= limits.min) & (first + (span - 1) <= limits.max)

@@ -1,5 +1,6 @@
 """Builds bridge/native, with the parts of NumPy's source that it uses, into WASM modules."""
 
+import itertools
 import shutil
 import sys
 import tempfile
@@ -42,7 +43,8 @@ def _blas_units(flags: list[str]) -> Iterator[Unit]:
 
 
 def _side_module_units(flags: list[str], numpy: Path) -> Iterator[Unit]:
-    for source in [SOURCES / "module.c", *_files(SOURCES / "hooks"), *_files(SOURCES / "loops")]:
+    folders = [_files(SOURCES / name) for name in ("graph", "hooks", "loops")]
+    for source in itertools.chain([SOURCES / "module.c"], *folders):
         is_highway = source.name == "vqsort.cpp"
         yield source, [*_OURS, f"-isystem{numpy / _HIGHWAY}"] if is_highway else flags
 

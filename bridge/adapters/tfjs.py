@@ -22,9 +22,8 @@ from bridge.core import backends, javascript
 from bridge.core.dtypes import BOOL, FLOAT32, INT32, Array, DType
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, block_on, wait_for
-from bridge.gpu import device as gpu_device
-from bridge.gpu import startup
-from bridge.gpu.device import Gpu
+from bridge.devices.webgpu import gpus, startup
+from bridge.devices.webgpu.device import GpuDevice
 
 __all__ = ["from_tensor", "read", "to_tensor", "use", "wrap"]
 
@@ -36,14 +35,14 @@ _MIN_UPLOADED = 1000
 class _Tfjs(Library):
     title = "TF.js"
     on_gpu = {FLOAT32: FLOAT32, INT32: INT32, BOOL: INT32}  # noqa: RUF012
-    _gpu: Gpu | None = None
+    _gpu: GpuDevice | None = None
 
-    def gpu(self) -> Gpu | None:
+    def gpu(self) -> GpuDevice | None:
         if self.js.place() != "webgpu":
             return None
-        if (ours := gpu_device.current()) is not None:
+        if (ours := gpus.current()) is not None:
             self.js.moveTo(ours.js.device)
-        self._gpu = gpu_device.wrapping(self.js.device())
+        self._gpu = gpus.wrapping(self.js.device())
         return self._gpu
 
     def from_heap(self, array: Array, dtype: DType, what: str) -> Any:
@@ -55,7 +54,7 @@ class _Tfjs(Library):
             return super().from_heap(array, dtype, what)
         dense = converted(array, dtype, what)
         tensor = self.allocate(gpu, dtype, dense.shape)
-        gpu.resident.upload(dense, into=self.js.bufferOf(tensor))
+        gpu.queue.upload(dense, into=self.js.bufferOf(tensor))
         return tensor
 
 
@@ -122,8 +121,8 @@ async def use(tf: Any | str | Sequence[str], *, backend: str | None = None) -> N
             f"TF.js has no {backend!r} backend that starts here. Is its package imported?"
         )
     if js.place() == "webgpu":
-        is_first = had_device and (js.holdsTensors() or gpu_device.current() is None)
-        is_first = is_first and not gpu_device.wrapping(js.device()).lost
+        is_first = had_device and (js.holdsTensors() or gpus.current() is None)
+        is_first = is_first and not gpus.wrapping(js.device()).lost
         await wait_for(startup.start(js.device() if is_first else None))
     library = _Tfjs(js)
     routed = _Backend(library)
@@ -171,7 +170,7 @@ class Wrapped:
             for at, tensor in zip(places, tensors, strict=True):
                 leaves[at] = tensor
             arguments, gpu = nesting.assemble(leaves, plan), library.gpu()
-            captured = library.js.call(scope, gpu and gpu.resident.js, self._callee, *arguments)
+            captured = library.js.call(scope, gpu and gpu.queue.js, self._callee, *arguments)
             if captured.kind == "promise":
                 captured = yield captured.value
             returned: list[Any] = []

@@ -69,8 +69,8 @@ class Threads(Backend[Geometry, Product]):
         return True
 
     def _most_workers(self) -> int:
-        policy = scopes.policy()
-        return min((policy and policy.threads) or _MAX_BY_DEFAULT, _cores())
+        router = scopes.router()
+        return min((router and router.policy.threads) or _MAX_BY_DEFAULT, _cores())
 
     def _route(self, form: Geometry) -> _Route | None:
         """None for a product that stays on the calling thread."""

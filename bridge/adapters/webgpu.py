@@ -1,11 +1,17 @@
 """The `webgpu` backend: upload, multiply and download."""
 
+from collections.abc import Hashable
+
 from bridge.core import native
 from bridge.core.backends import Backend, Reason, register
 from bridge.core.dtypes import FLOAT32, FLOAT64
 from bridge.core.waiting import Steps
-from bridge.gpu import device, startup
-from bridge.gpu.products.schedule import DISPATCH_SECONDS, FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH
+from bridge.devices.webgpu import gpus, startup
+from bridge.devices.webgpu.products.schedule import (
+    DISPATCH_SECONDS,
+    FLOAT64_PRODUCTS,
+    MAX_FLOAT64_DEPTH,
+)
 from bridge.products.normal_form import Geometry, Product
 from bridge.routing import costs
 
@@ -23,7 +29,7 @@ class WebGpu(Backend[Geometry, Product]):
         return True
 
     def start_for(self, form: Geometry, named: bool) -> Steps[None] | None:
-        if not device.needs_start():
+        if not gpus.needs_start():
             return None
         self._flops_seen += form.flops
         if not named and self._flops_seen < costs.FLOPS_WORTH_A_GPU_START:
@@ -32,9 +38,9 @@ class WebGpu(Backend[Geometry, Product]):
         return startup.start()
 
     def absence(self) -> Reason | None:
-        gpu = device.current()
+        gpu = gpus.current()
         if gpu is None:
-            return device.lack()
+            return gpus.lack()
         if gpu.unfit:
             return Reason("no-gpu", gpu.unfit)
         if (why := native.why_missing()) is not None:
@@ -42,9 +48,9 @@ class WebGpu(Backend[Geometry, Product]):
         return None
 
     def refusal(self, form: Geometry, named: bool) -> Reason | None:
-        gpu = device.current()
+        gpu = gpus.current()
         if gpu is None:
-            return device.absence()
+            return gpus.absence()
         if form.dtype == FLOAT64 and form.k > MAX_FLOAT64_DEPTH:
             return Reason(
                 "size", f"A float64 sum on the GPU has {MAX_FLOAT64_DEPTH} terms at most."
@@ -53,8 +59,11 @@ class WebGpu(Backend[Geometry, Product]):
             return Reason("software-gpu", "The GPU adapter is a software one, which auto avoids.")
         return None
 
+    def basis(self) -> Hashable:
+        return gpus.require().scheduler
+
     def predict(self, form: Geometry) -> float:
-        gpu = device.require()
+        gpu = gpus.require()
         rows, cols = sorted((form.m, form.n))
         seconds = gpu.scheduler.choose((form.count, rows, form.k, cols)).seconds
         if form.dtype == FLOAT64:
@@ -62,16 +71,16 @@ class WebGpu(Backend[Geometry, Product]):
         return costs.GPU_PLANNING_SECONDS + gpu.link.seconds(form) + seconds
 
     def run(self, work: Product) -> Steps[int]:
-        from bridge.gpu.products.heap_product import multiply
+        from bridge.devices.webgpu.products.heap_product import multiply
 
         yield from multiply(work)
         return 0
 
     def status(self) -> str:
-        gpu = device.current()
+        gpu = gpus.current()
         if gpu is None:
-            why = device.absence()
-            return f"{'not started' if why is device.NOT_STARTED else 'unavailable'}: {why.detail}"
+            why = gpus.absence()
+            return f"{'not started' if why is gpus.NOT_STARTED else 'unavailable'}: {why.detail}"
         if gpu.unfit:
             return f"unavailable: {gpu.unfit}"
         if gpu.unmeasured:

@@ -7,27 +7,22 @@ import numpy as np
 
 from bridge.array import operands
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, recorder
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core import javascript
 from bridge.core.arguments import as_shape
 from bridge.core.waiting import block_on, require_blocking
-from bridge.gpu import device, startup
-from bridge.gpu.queue import Queue, Storage
-from bridge.gpu.view import View, check_fits
+from bridge.devices.webgpu import gpus, startup
+from bridge.devices.webgpu.device import GpuDevice
+from bridge.graph import building
+from bridge.graph.views import View, check_fits
 
 
-def current_queue() -> Queue:
-    """That of the GPU in use, which is started here if need be."""
-    if device.needs_start():
+def current_gpu() -> GpuDevice:
+    """The GPU in use, which is started here if need be."""
+    if gpus.needs_start():
         require_blocking("The GPU must start first", "Run `await bridge.ready()`.")
         block_on(startup.start())
-    return device.require().resident
-
-
-def borrow(queue: Queue, buffer: Any, from_library: bool = False) -> Storage:
-    recorder.refuse("it shares a buffer with JavaScript")
-    return queue.borrow(buffer, from_library)
+    return gpus.require()
 
 
 def to_gpu(array: Any, *, dtype: Any = None) -> GPUArray:
@@ -36,7 +31,7 @@ def to_gpu(array: Any, *, dtype: Any = None) -> GPUArray:
     A GPUArray that is on the device in use, and has the dtype, is returned as it is.
     """
     if isinstance(array, GPUArray):
-        if array._queue is current_queue():
+        if array._graph is current_gpu().graph:
             kind = operands.narrowed(array.dtype) if dtype is None else dtype
             return array if kind is array.dtype else array.astype(kind, copy=False)
         array = array.numpy()
@@ -46,9 +41,9 @@ def to_gpu(array: Any, *, dtype: Any = None) -> GPUArray:
     host = np.asarray(array) if hasattr(array, "dtype") else np.asarray(array, dtype)
     operands.storable(host.dtype)
     kind = operands.storable(operands.narrowed(host.dtype) if dtype is None else dtype)
-    queue = current_queue()
-    check_fits(queue, kind, host.shape)
-    return GPUArray._of_view(evaluation.contiguous(operands.send(queue, host, kind)))
+    graph = current_gpu().graph
+    check_fits(graph.device.max_bytes, kind, host.shape)
+    return GPUArray._of_view(building.contiguous(operands.send(graph, host, kind)))
 
 
 def from_gpu_buffer(buffer: Any, shape: Any, dtype: Any) -> GPUArray:
@@ -66,9 +61,8 @@ def from_gpu_buffer(buffer: Any, shape: Any, dtype: Any) -> GPUArray:
     if problem:
         name, message = problem.split(":", 1)
         raise (TypeError if name == "TypeError" else ValueError)(message)
-    queue = current_queue()
-    nbytes = check_fits(queue, kind, sizes)
-    storage = borrow(queue, buffer)
+    gpu = current_gpu()
+    nbytes, storage = check_fits(gpu.max_bytes, kind, sizes), gpu.borrow(buffer)
     if nbytes > storage.nbytes:
         raise ValueError(f"That buffer's array has {storage.nbytes} bytes, not {nbytes}.")
     return GPUArray._of_view(View.dense(storage, kind, sizes))

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands, reading
-from bridge.array.graph import evaluation, recorder
 from bridge.array.resident import Resident
-from bridge.array.trees import mapped
+from bridge.array.trees import leaves_of, mapped
 from bridge.core import profiling
 from bridge.core.dtypes import Array
 from bridge.core.errors import FallbackWarning, warn_caller
 from bridge.core.waiting import Steps
+from bridge.graph import building
 
 warned: set[str] = set()
 
@@ -27,12 +27,11 @@ class _Visit:
     """The GPUArrays among some arguments, on the heap for the length of one call."""
 
     def __init__(self, arguments: Any, what: str) -> None:
-        self._leaves: list[Any] = []
-        mapped(arguments, self._leaves.append)
-        self.arrays = list({id(x): x for x in self._leaves if isinstance(x, Resident)}.values())
+        self._leaves = leaves_of(arguments)
+        self.arrays = [x for x in self._leaves if isinstance(x, Resident)]
         if not self.arrays:
             raise TypeError(f"{what} finds GPUArrays only in lists, tuples and dicts.")
-        self._queue = operands.queue_of(self.arrays)
+        self._graph = operands.graph_of(self.arrays)
         self._what = what
 
     def download(self) -> Steps[None]:
@@ -51,8 +50,8 @@ class _Visit:
         """Any function may write to any argument, so what changed is found by looking."""
         for array, host, original in zip(self.arrays, self.hosts, self._originals, strict=True):
             if not np.array_equal(_bytes_of(host), _bytes_of(original)):
-                sent = operands.send(self._queue, host, host.dtype)
-                evaluation.assign(array._target(), sent)
+                sent = operands.send(self._graph, host, host.dtype)
+                building.assign(array._target(), sent)
 
     def to_gpu(self, value: Any) -> Any:
         for given in self._leaves:
@@ -61,7 +60,7 @@ class _Visit:
         is_plain = type(value) is np.ndarray or isinstance(value, np.generic)
         if not is_plain or value.dtype.kind not in "biufc":
             return value
-        view = operands.send(self._queue, value, operands.narrowed(value.dtype.newbyteorder("=")))
+        view = operands.send(self._graph, value, operands.narrowed(value.dtype.newbyteorder("=")))
         # NumPy's view would pass writes on. Our copy cannot, so it refuses them.
         is_view = any(np.may_share_memory(value, host) for host in self.hosts)
         is_scalar = isinstance(value, np.generic)
@@ -76,12 +75,10 @@ def on_cpu(
     """Call `function` on ndarrays, and put its results and its writes back on the GPU."""
     started = perf_counter()
     detail = f"{name} ran on the CPU, since {cause}."
-    recorder.refuse(f"{name} needs the CPU: {cause}")
     visit = _Visit((args, kwargs), f"{name} needs the CPU, since {cause}. That")
     yield from visit.download()
     result = function(*mapped(args, visit.to_host), **mapped(kwargs, visit.to_host))
-    # A function under `jit` gets one warning, for the whole of it.
-    if name not in warned and not recorder.is_under_jit.get():
+    if name not in warned:
         warn_caller(FallbackWarning(detail))
         warned.add(name)
     visit.write_back()

@@ -1,6 +1,5 @@
 """`GPUArray`: what users hold, and where NumPy hands calls over."""
 
-import importlib
 import math
 import operator
 import sys
@@ -10,15 +9,16 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from bridge.array import fallback, operands, picking, reading, recall
+from bridge.array import fallback, operands, picking, reading
+from bridge.array.caching import cached
 from bridge.array.dispatch import NeedsCpu, implementations, takes_like
-from bridge.array.graph import recorder
 from bridge.array.operators import Operators
 from bridge.array.resident import Resident
 from bridge.core.counters import counted
 from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.errors import BackendUnavailable, BridgeError, CopyRequired
 from bridge.core.pausing import can_block
+from bridge.core.protocols import namespaces
 from bridge.core.waiting import Steps, block_on, wait_for
 from bridge.products.request import overrides_ufuncs
 
@@ -64,11 +64,9 @@ def _call(key: Any, args: Any, kwargs: Any) -> Any:
     return block_on(_steps(key, args, kwargs, False))
 
 
-def _call_ufunc(key: tuple[np.ufunc, str], args: Any, kwargs: Any) -> Any:
-    for value in (*args, *kwargs.get("out", ())):
-        if not isinstance(value, GPUArray) and overrides_ufuncs(value):
-            return NotImplemented
-    return _call(key, operands.weakened(args) if key[1] == "__call__" else args, kwargs)
+@cached
+def _cached_call(key: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return _call(key, args, kwargs)
 
 
 def _place_of(frame: FrameType | None) -> tuple[CodeType, int] | None:
@@ -94,18 +92,18 @@ class GPUArray(Resident, Operators):
     """An array in GPU memory that NumPy's functions and operators accept. `to_gpu` makes one."""
 
     __slots__ = ()
-    _bridge_backend = "webgpu"
+    _backend = "webgpu"
 
     def __init__(self) -> None:
         raise TypeError("Make a GPUArray with bridge.to_gpu or bridge.from_gpu_buffer.")
 
     @property
     def shape(self) -> Shape:
-        return self._form.shape
+        return self._shape
 
     @property
     def dtype(self) -> DType:
-        return self._form.dtype
+        return self._dtype
 
     @property
     def ndim(self) -> int:
@@ -139,10 +137,9 @@ class GPUArray(Resident, Operators):
                 "This GPUArray is a view that does not lie in C order from the start of its "
                 "buffer. Take the buffer of a copy(), and keep that copy alive."
             )
-        recorder.refuse("it hands a buffer to JavaScript")
         if not view.size:
-            self._storage = self._queue.upload(np.zeros(1, "u4"))
-        return self._queue.lend(self._view().storage)
+            self._storage = self._graph.upload(np.zeros(1, "u4")).storage
+        return view.storage.graph.device.lend(self._storage)
 
     def release(self) -> None:
         """Let go of the memory now. Views and results that need it keep it for themselves."""
@@ -166,7 +163,7 @@ class GPUArray(Resident, Operators):
             raise ValueError(
                 f"bridge.array_api follows the standard of 2024.12, not {api_version!r}."
             )
-        return importlib.import_module("bridge.array_api")
+        return namespaces["array_api"]()
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_WEBGPU
@@ -243,7 +240,7 @@ class GPUArray(Resident, Operators):
 
     def __repr__(self) -> str:
         facts = f"shape={self._shape}, dtype={self._dtype}"
-        if self._storage is None or self._queue.gpu.lost:
+        if self._storage is None or self._graph.device.lost:
             return f"GPUArray({facts}, {'released' if self._storage is None else 'lost'})"
         if not can_block():
             return f"GPUArray({facts})"
@@ -255,9 +252,16 @@ class GPUArray(Resident, Operators):
 
     # ---- NumPy's protocols ----
 
+    @cached
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: Any, **kwargs: Any) -> Any:
-        return recall.call(self, _call_ufunc, (ufunc, method), args, kwargs)
+        for value in (*args, *kwargs.get("out", ())):
+            if not isinstance(value, GPUArray) and overrides_ufuncs(value):
+                return NotImplemented
+        return _call(
+            (ufunc, method), operands.weakened(args) if method == "__call__" else args, kwargs
+        )
 
+    @cached
     def __array_function__(
         self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
     ) -> Any:
@@ -265,17 +269,16 @@ class GPUArray(Resident, Operators):
             return NotImplemented
         if function in takes_like:
             kwargs = kwargs | {"like": self}
-        return recall.call(self, _call, function, args, kwargs)
+        return _call(function, args, kwargs)
 
     @staticmethod
-    def _bridge_product(function: Any, args: Any, kwargs: Any, only_gpu: bool) -> Steps[Any]:
-        """For bridge/routing/explicit.py, which may await it."""
+    def _product(function: Any, args: Any, kwargs: Any, on_device_only: bool) -> Steps[Any]:
         key = (function, "__call__") if isinstance(function, np.ufunc) else function
-        return _steps(key, args, kwargs, only_gpu)
+        return _steps(key, args, kwargs, on_device_only)
 
     def __getitem__(self, key: Any) -> Any:
-        result = recall.call(self, _call, operator.getitem, (self, key), {})
-        if not result._form.writable:
+        result = _cached_call(operator.getitem, self, key)
+        if not result._writable:
             picking.note(result, self, key)
         return result
 
@@ -285,10 +288,10 @@ class GPUArray(Resident, Operators):
         if picking.origin_of(self):
             picking.write_back(self, lambda copy: operator.setitem(copy, key, value))
         else:
-            recall.call(self, _call, operator.setitem, (self, key, value), {})
+            _cached_call(operator.setitem, self, key, value)
 
     def __len__(self) -> int:
-        if not (shape := self._form.shape):
+        if not (shape := self._shape):
             raise TypeError("len() of unsized object")
         if len(shape) > 1:
             _measured_at[0] = _place_of(sys._getframe().f_back)
@@ -303,10 +306,12 @@ class GPUArray(Resident, Operators):
     # ---- ndarray's methods ----
 
     @property
+    @cached
     def T(self) -> Any:
         return np.transpose(self)
 
     @property
+    @cached
     def mT(self) -> Any:
         return np.matrix_transpose(self)
 
@@ -318,9 +323,11 @@ class GPUArray(Resident, Operators):
     def imag(self) -> Any:
         return np.imag(self)
 
+    @cached
     def reshape(self, *shape: Any, **options: Any) -> Any:
         return np.reshape(self, shape[0] if len(shape) == 1 else shape, **options)
 
+    @cached
     def transpose(self, *axes: Any) -> Any:
         is_one_argument = len(axes) == 1 and not isinstance(axes[0], int | np.integer)
         return np.transpose(self, axes[0] if is_one_argument else axes or None)
@@ -328,8 +335,9 @@ class GPUArray(Resident, Operators):
     def flatten(self, order: Any = "C") -> Any:
         return np.ravel(self, order).copy()
 
+    @cached
     def astype(self, dtype: Any, *args: Any, **kwargs: Any) -> Any:
-        return recall.call(self, _call, np.ndarray.astype, (self, dtype, *args), kwargs)
+        return _call(np.ndarray.astype, (self, dtype, *args), kwargs)
 
     def fill(self, value: Any) -> None:
         if operands.shape_of(operands.as_operand(value)):
@@ -341,8 +349,9 @@ class GPUArray(Resident, Operators):
 
     conj = conjugate
 
+    @cached
     def copy(self, order: Any = "C") -> Self:
-        copied: Self = recall.call(self, _call, np.ndarray.copy, (self, order), {})
+        copied: Self = _call(np.ndarray.copy, (self, order), {})
         return copied
 
     def __copy__(self) -> Self:
@@ -360,7 +369,7 @@ class GPUArray(Resident, Operators):
         if name.startswith("_") or name in _WITHHELD or not callable(getattr(np.ndarray, name, 0)):
             raise AttributeError(f"'GPUArray' object has no attribute {name!r}")
         method = getattr(np.ndarray, name)
-        return lambda *args, **kwargs: recall.call(self, _call, method, (self, *args), kwargs)
+        return lambda *args, **kwargs: _cached_call(method, self, *args, **kwargs)
 
 
 def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -371,4 +380,4 @@ def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 for _name in _FUNCTION_METHODS:
-    setattr(GPUArray, _name, _as_method(getattr(np, _name)))
+    setattr(GPUArray, _name, cached(_as_method(getattr(np, _name))))

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from bridge.array.dispatch import NeedsCpu
-from bridge.array.graph import evaluation, expression
-from bridge.array.graph.elements import COMPUTED, ELEMENTS
-from bridge.array.graph.expression import Node
 from bridge.array.resident import Resident
 from bridge.buffers.viewing import as_array
 from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import FLOAT32, FLOAT64, Array, DType, Shape
-from bridge.gpu.queue import Queue
-from bridge.gpu.view import View, allocate, check_fits
+from bridge.graph import building, nodes
+from bridge.graph.graph import Graph
+from bridge.graph.nodes import Value
+from bridge.graph.symbols import Symbol, bits_of, pinned, value_of
+from bridge.graph.views import View, check_fits
 from bridge.products.stacks import densified
 
 # Python's own scalars are weak: they take the dtype of the arrays beside them.
@@ -62,7 +62,7 @@ def dtype_of(operand: Any) -> Any:
     """A dtype, or the type of a weak scalar."""
     if isinstance(operand, Resident):
         return operand._dtype
-    return type(operand) if type(operand) in WEAK else operand.dtype
+    return operand.__class__ if operand.__class__ in WEAK else operand.dtype
 
 
 def shape_of(operand: Any) -> Shape:
@@ -105,8 +105,8 @@ def check_device(device: Any) -> None:
 
 
 def as_operand(value: Any) -> Operand:
-    if isinstance(value, Resident) or type(value) in WEAK:
-        return value  # type: ignore[no-any-return]
+    if isinstance(value, Resident | Symbol) or value.__class__ in WEAK:
+        return value  # type: ignore[return-value]
     if isinstance(value, np.ndarray) and type(value) is not np.ndarray:
         raise NeedsCpu(f"an operand is a {type(value).__name__}")
     array = np.asarray(value)
@@ -126,15 +126,15 @@ def as_operands(values: Sequence[Any]) -> list[Operand]:
 
 
 def result_type(operands: Iterable[Operand]) -> DType:
-    kinds: list[Any] = [x if type(x) in WEAK else dtype_of(x) for x in operands]
+    kinds: list[Any] = [value_of(x) if x.__class__ in WEAK else dtype_of(x) for x in operands]
     return narrowed(np.result_type(*kinds))
 
 
-def queue_of(values: Iterable[Any]) -> Queue:
-    queues = {value._queue for value in values if isinstance(value, Resident)}
-    if len(queues) == 1:
-        return queues.pop()
-    if not queues:
+def graph_of(values: Iterable[Any]) -> Graph:
+    graphs = {value._graph for value in values if isinstance(value, Resident)}
+    if len(graphs) == 1:
+        return graphs.pop()
+    if not graphs:
         raise NeedsCpu("none of its operands is on the GPU")
     for value in values:
         if isinstance(value, Resident):
@@ -143,14 +143,14 @@ def queue_of(values: Iterable[Any]) -> Queue:
 
 
 def require_computed(
-    dtype: DType, operands: Sequence[Operand], among: frozenset[DType] = COMPUTED
+    graph: Graph, dtype: DType, operands: Sequence[Operand], to_reduce: bool = False
 ) -> None:
-    if dtype in among:
+    if dtype in (graph.device.reduced if to_reduce else graph.device.computed):
         return
     advice = "Cast with astype() to stay on the GPU"
     if dtype == FLOAT64:
         advice = "Cast with astype(), or use `with bridge.keep_float32(arrays=True):`"
-        wide = [x for x in operands if type(x) not in WEAK and not _is_narrow_float(x)]
+        wide = [x for x in operands if x.__class__ not in WEAK and not _is_narrow_float(x)]
         if any(map(_is_narrow_float, operands)) and wide and all(map(_is_wide_scalar, wide)):
             advice = "Use a Python float, or `with bridge.keep_float32():`"
     if any(dtype_of(x) == dtype for x in operands if isinstance(x, Resident)):
@@ -160,52 +160,60 @@ def require_computed(
 
 
 def _describe(operand: Operand) -> str:
-    if type(operand) in WEAK:
+    if operand.__class__ in WEAK:
         return f"a Python {type(operand).__name__}"
     article = "an" if dtype_of(operand).kind == "i" else "a"
     return f"{article} {dtype_of(operand)} {'array' if shape_of(operand) else 'scalar'}"
 
 
-def send(queue: Queue, exporter: Any, dtype: DType) -> View:
+def send(graph: Graph, exporter: Any, dtype: DType) -> View:
     """Upload an array at the strides that cost least; a broadcast axis travels once."""
     array = as_array(exporter)
     check_fits(
-        queue, dtype, tuple(n for n, step in zip(array.shape, array.strides, strict=True) if step)
+        graph.device.max_bytes,
+        dtype,
+        tuple(n for n, step in zip(array.shape, array.strides, strict=True) if step),
     )
     if not array.size:
-        return allocate(queue, dtype, array.shape)
+        return graph.allocate(dtype, array.shape)
     distinct = array[(*(slice(None if step else 1) for step in array.strides), ...)]
-    return evaluation.upload(queue, densified(distinct, dtype)).broadcast_to(array.shape)
+    return graph.upload(densified(distinct, dtype)).broadcast_to(array.shape)
 
 
-def node_of(queue: Queue, operand: Operand, dtype: DType) -> Node:
+def converted(graph: Graph, value: Value, dtype: DType) -> Value:
+    if value.dtype != dtype and not graph.device.converted >= {value.dtype, dtype}:
+        raise NeedsCpu(f"the GPU does not convert {value.dtype} to {dtype}")
+    return nodes.cast(value, dtype)
+
+
+def node_of(graph: Graph, operand: Operand, dtype: DType) -> Value:
     """The operand as it is now, converted to `dtype`."""
     if isinstance(operand, Resident):
-        if operand._dtype != dtype and not (operand._dtype in ELEMENTS and dtype in ELEMENTS):
-            raise NeedsCpu(f"the GPU does not convert {operand._dtype} to {dtype}")
-        return expression.cast(operand._view(), dtype)
+        return converted(graph, operand._view(), dtype)
+    if (bits := bits_of(operand, dtype)) is not None:
+        return nodes.constant(dtype, bits)
+    operand = as_operand(pinned(operand))
     if isinstance(operand, np.ndarray) and operand.ndim:
-        return send(queue, operand, dtype)
+        return send(graph, operand, dtype)
     value = operand.astype(dtype) if isinstance(operand, np.ndarray) else np.array(operand, dtype)
-    return expression.scalar(value) if dtype in ELEMENTS else evaluation.upload(queue, value)
+    return nodes.scalar(value) if dtype in graph.device.converted else graph.upload(value)
 
 
-def view_of(queue: Queue, operand: Operand, dtype: DType) -> View:
+def view_of(graph: Graph, operand: Operand, dtype: DType) -> View:
     if isinstance(operand, Resident) and operand._dtype == dtype:
         return operand._view()
-    return evaluation.materialise(queue, node_of(queue, operand, dtype))
+    return building.materialise(graph, node_of(graph, operand, dtype))
 
 
-def store(node: Node, out: Resident) -> None:
+def store(node: Value, out: Resident) -> None:
     """Write a result into `out=`, whose shape it must broadcast to."""
-    if expression.common_shape([node.shape, out._shape]) != out._shape:
+    if nodes.common_shape([node.shape, out._shape]) != out._shape:
         raise ValueError(
             f"non-broadcastable output operand with shape {out._shape} doesn't match the "
             f"broadcast shape {node.shape}"
         )
-    if node.dtype != out._dtype and not (node.dtype in ELEMENTS and out._dtype in ELEMENTS):
-        raise NeedsCpu(f"the GPU does not convert {node.dtype} to {out._dtype}")
-    evaluation.assign(out._target(), expression.cast(node, out._dtype))
+    value = converted(out._graph, node, out._dtype)
+    building.assign(out._target(), value)
 
 
 def stand_in(operand: Any) -> Array:

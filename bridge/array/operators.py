@@ -1,6 +1,5 @@
 """Python's operators. As ndarray's do, they give way to an operand that claims precedence."""
 
-from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any
 
@@ -8,13 +7,9 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from bridge.array import picking
+from bridge.array.caching import cached
 
-_ARITHMETIC = {
-    "add": np.add, "sub": np.subtract, "mul": np.multiply, "matmul": np.matmul,
-    "truediv": np.divide, "floordiv": np.floor_divide, "mod": np.remainder, "pow": np.power,
-    "lshift": np.left_shift, "rshift": np.right_shift,
-    "and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor,
-}  # fmt: skip
+_ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()
 # What Python tries on the right operand in the place of each.
 _MIRRORED = {f"__{name}__": f"__r{name}__" for name in (*_ARITHMETIC, "divmod")} | {
     f"__{name}__": f"__{mirror}__"
@@ -29,9 +24,7 @@ class Operators(NDArrayOperatorsMixin):
 
     __slots__ = ()
 
-    @property
-    @abstractmethod
-    def _is_scalar(self) -> bool: ...
+    _is_scalar: bool
 
     def _ranks_below(self, other: Any) -> bool:
         if hasattr(type(other), "__array_ufunc__") or isinstance(other, np.generic):
@@ -49,14 +42,10 @@ def _is_overridden(mirror: str, other: Any) -> bool:
 
 
 def _forward(name: str, mirror: str) -> Callable[[Operators, Any], Any]:
-    compute, ufunc = getattr(NDArrayOperatorsMixin, name), _ARITHMETIC.get(name.strip("_"))
+    compute = getattr(NDArrayOperatorsMixin, name)
 
     def operator(self: Any, other: Any) -> Any:
-        kind = type(other)
-        if ufunc and (kind is type(self) or kind is float or kind is int):
-            # NumPy would come to the same, but more slowly.
-            return self.__array_ufunc__(ufunc, "__call__", self, other)
-        if kind is not type(self) and (self._ranks_below(other) or _is_overridden(mirror, other)):
+        if self._ranks_below(other) or _is_overridden(mirror, other):
             return NotImplemented
         return compute(self, other)
 
@@ -78,6 +67,8 @@ def _in_place(name: str) -> Callable[[Operators, Any], Any]:
 
 
 for _name, _mirror in _MIRRORED.items():
-    setattr(Operators, _name, _forward(_name, _mirror))
+    setattr(Operators, _name, cached(_forward(_name, _mirror)))
 for _name in _ARITHMETIC:
-    setattr(Operators, f"__i{_name}__", _in_place(f"__i{_name}__"))
+    setattr(Operators, f"__i{_name}__", cached(_in_place(f"__i{_name}__")))
+for _name in ("neg", "abs", "invert", *(f"r{name}" for name in _ARITHMETIC)):
+    setattr(Operators, f"__{_name}__", cached(getattr(NDArrayOperatorsMixin, f"__{_name}__")))

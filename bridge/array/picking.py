@@ -15,7 +15,7 @@ class Origin(NamedTuple):
 
 
 def origin_of(array: Any) -> Origin | None:
-    return None if array._form.writable else getattr(array, "_origin", None)
+    return None if array._writable else getattr(array, "_origin", None)
 
 
 def note(result: Resident, array: Resident, key: Any) -> None:
@@ -33,5 +33,4 @@ def write_back(picked: Resident, write: Callable[[Any], object]) -> None:
     write(changed := _as_it_is_now(picked).copy())
     array, key = picked._origin
     array[key] = changed
-    frozen = Resident._of_view(changed._view(), writable=False)
-    picked._form, picked._storage = frozen._form, frozen._storage
+    picked._become(changed._view(), writable=False, scalar=False)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bridge.array.graph import evaluation, recorder
 from bridge.array.wgsl import user_code
 from bridge.core.backends import Declined, Reason
 from bridge.core.dtypes import Array
 from bridge.core.errors import BridgeError, DeviceLost
 from bridge.core.waiting import Steps, WillWait, block_on, require_blocking
-from bridge.gpu.view import View
+from bridge.graph import building
+from bridge.graph.views import View
 
 _EXCEPTIONS: dict[str, type[Exception]] = {
     "device-lost": DeviceLost,
@@ -29,17 +29,17 @@ def exception_for(failure: Reason) -> Exception:
 
 def _downloadable(view: View) -> View:
     aligned = view.offset * view.dtype.itemsize % 4 == 0
-    return view if aligned and view.is_contiguous else evaluation.copy(view)
+    return view if aligned and view.is_contiguous else building.copy(view)
 
 
 def read(views: Sequence[View]) -> Steps[list[Array]]:
     """C-ordered copies of arrays on one device, all as they are at the same moment."""
-    recorder.refuse("it reads a value")
     arrays = [np.empty(view.shape, view.dtype) for view in views]
     sources = [(_downloadable(x), array) for x, array in zip(views, arrays, strict=True) if x.size]
     parts = [(x.storage, x.offset * x.dtype.itemsize, array) for x, array in sources]
+    (graph := views[0].storage.graph).send()
     try:
-        yield from views[0].storage.queue.read(parts)
+        yield from graph.device.read(parts)
     except Declined as declined:
         raise exception_for(declined.reason) from None
     return arrays
@@ -47,7 +47,7 @@ def read(views: Sequence[View]) -> Steps[list[Array]]:
 
 def read_in_order(views: Sequence[View]) -> Steps[list[Array]]:
     """The same with their axes ordered in memory as they are on the GPU."""
-    orders = [evaluation.order_kept(view) for view in views]
+    orders = [building.order_kept(view) for view in views]
     arrays = yield from read([x.permuted(order) for x, order in zip(views, orders, strict=True)])
     return [
         x if order == tuple(sorted(order)) else x.transpose(np.argsort(order))

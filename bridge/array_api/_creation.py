@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from bridge.array.exchange import current_queue, to_gpu
+from bridge.array.exchange import current_gpu, to_gpu
 from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import DEVICE, check_device
 from bridge.core.dtypes import FLOAT32, INT32, Array, DType
-from bridge.gpu.view import allocate
 
 _DEFAULTS = {"f": FLOAT32, "c": np.dtype("c8")}
 _DTYPES = (
@@ -22,7 +21,7 @@ def _sent(host: Array, dtype: Any, device: Any) -> GPUArray:
 
 
 def _like() -> Any:
-    return GPUArray._of_view(allocate(current_queue(), FLOAT32, (0,)))
+    return GPUArray._of_view(current_gpu().graph.allocate(FLOAT32, (0,)))
 
 
 def asarray(obj: Any, /, *, dtype: Any = None, device: Any = None, copy: bool | None = None) -> Any:

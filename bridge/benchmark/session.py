@@ -10,8 +10,8 @@ from bridge.benchmark import products, transfers
 from bridge.benchmark.report import Report, size_label
 from bridge.core import backends, javascript, native
 from bridge.core.arguments import as_integer
-from bridge.gpu import device
-from bridge.gpu.pool import gpu_pool
+from bridge.devices.webgpu import gpus
+from bridge.devices.webgpu.pool import gpu_pool
 from bridge.patch.info import ready
 
 
@@ -56,8 +56,8 @@ async def measure(max_bytes: int, progress: Callable[[str], object]) -> Report:
         except MemoryError:
             notes.append(f"There was no memory for transfers of {size_label(size)}.")
     times, break_even = await products.measure(announce)
-    if (gpu := device.current()) is None:
-        notes.append(f"There is no GPU. {device.absence().detail}")
+    if (gpu := gpus.current()) is None:
+        notes.append(f"There is no GPU. {gpus.absence().detail}")
     else:
         gpu_pool.clear()
         if gpu.software:

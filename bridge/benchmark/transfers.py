@@ -15,8 +15,8 @@ from bridge.buffers.share import share
 from bridge.core import backends, counters, javascript
 from bridge.core.dtypes import FLOAT32, Array
 from bridge.core.waiting import wait_for
-from bridge.gpu import device
-from bridge.gpu.queue import Queue
+from bridge.devices.webgpu import gpus
+from bridge.devices.webgpu.queue import Queue
 
 
 class Transfer(NamedTuple):
@@ -66,7 +66,7 @@ def _with_javascript(array: Array, opened: ExitStack) -> Iterator[_Path]:
 
 
 def _with_gpu(array: Array, opened: ExitStack) -> Iterator[_Path]:
-    gpu = device.current()
+    gpu = gpus.current()
     if gpu is None or array.nbytes > gpu.max_bytes:
         return
     queue, word = opened.enter_context(closing(Queue(gpu))), np.empty(1, FLOAT32)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.protocols import DeviceArray
 
 GPU_ADVICE = (
     "JavaScript cannot view GPU memory. Use an ndarray, such as `x.numpy()` or `await x.read()`; "
@@ -15,8 +16,7 @@ GPU_ADVICE = (
 
 
 def is_on_gpu(value: Any) -> bool:
-    """Whether it is a GPUArray, which this package may not import."""
-    return getattr(type(value), "_bridge_backend", None) == "webgpu"
+    return isinstance(value, DeviceArray)
 
 
 def check_not_on_gpu(value: Any, what: str) -> None:

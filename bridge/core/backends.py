@@ -1,7 +1,7 @@
 """What a backend must answer, and the registry of those that are present."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from bridge.core.dtypes import Array, DType
@@ -53,6 +53,10 @@ class Backend(ABC, Generic[Form, Work]):
 
     def absence(self) -> Reason | None:
         """Why it can take nothing on this host, however it is called."""
+        return None
+
+    def basis(self) -> Hashable:
+        """What its predictions rest on. Corrections start afresh when this changes."""
         return None
 
     def direct(self, form: Form) -> Callable[[Array, Array, Array], int] | None:

@@ -30,10 +30,7 @@ class DeviceLost(BridgeError):
 
 
 class FallbackWarning(RuntimeWarning):
-    """A function of GPUArrays ran on the CPU, or one under `jit` is not replayed.
-
-    It is issued once for each function.
-    """
+    """A function of GPUArrays ran on the CPU. It is issued once for each function."""
 
 
 def caller_frame() -> tuple[FrameType | None, int]:

@@ -67,21 +67,26 @@ def _open(name: str) -> ctypes.PyDLL:
 
 
 class Native:
-    """One build's functions, which bridge/native/module.c and hooks/ describe."""
+    """One build's functions, which bridge/native/module.c, hooks/ and graph/ describe."""
 
     address: Callable[[object], int]
     beats_numpy: Callable[[bytes, object], int]
     bind: Callable[[object], None]
+    bind_calls: Callable[[object], None]
+    cached: Callable[[Any], Any]
     call_stock: Callable[..., Any]
+    find: Callable[[object, bytes, bytes], tuple[Any, bytes] | None]
     float32_range: Callable[[int, int], tuple[int, int]]
     follow: Callable[[Callable[[], object], object], None]
     functions_of: Callable[[object, object], int]
+    holds: Callable[[bytearray, bytes], bool]
     is_packed: Callable[[bytes], int]
     new_hook: Callable[[object], tuple[int, int]]
-    repeat_key: Callable[..., bytes | None]
+    memo_key: Callable[..., bytes | None]
     run: Callable[[bytes, object, object, object], int]
     set_saved: Callable[[int, int], None]
     set_workspace: Callable[[int], int]
+    summarise: Callable[[object], tuple[bytes, bytes, bytes, tuple[Any, ...], bytes]]
     swap_loop: Callable[[object, object, bytes, int], int]
     tallies: Callable[[], list[tuple[str, int, int, float]]]
     was_offered: Callable[[int], int]

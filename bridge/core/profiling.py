@@ -8,7 +8,7 @@ from bridge.core.dtypes import DType, Shape
 
 
 class Note(NamedTuple):
-    """What a profile says of a route. bridge/native/hooks/recording.c copies it into a `Call`."""
+    """What a profile says of a route. bridge/native/hooks/profile.c copies it into a `Call`."""
 
     backend: str
     reason: str

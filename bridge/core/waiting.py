@@ -3,7 +3,7 @@
 The promises are JavaScript's own, since the event loop stands still during a pause.
 """
 
-from collections.abc import Awaitable, Generator
+from collections.abc import Awaitable, Callable, Generator
 from typing import Any, NamedTuple, TypeVar, cast
 
 from bridge.core import javascript
@@ -31,6 +31,12 @@ def promised(owner: Any, method: str, *args: Any) -> Any:
 def next_task() -> Steps[None]:
     """Let JavaScript's event loop turn once."""
     yield javascript.module("waiting/tasks").nextTask().result
+
+
+def when_idle(callback: Callable[[], object]) -> None:
+    from pyodide.ffi import create_once_callable
+
+    javascript.module("waiting/tasks").inNextTask(create_once_callable(callback))
 
 
 def why_not_block() -> str:

@@ -3,7 +3,8 @@
 
 #include "module.h"
 
-extern PyMethodDef hook_functions[], rule_functions[], repeat_functions[];
+extern PyMethodDef hook_functions[], rule_functions[], memo_functions[], cache_functions[], call_functions[],
+    sending_functions[];
 
 void *workspace;
 
@@ -118,10 +119,10 @@ static bool add_functions(PyObject *table, PyMethodDef *definition) {
 }
 
 __attribute__((visibility("default"))) PyObject *bridge_functions(void) {
+  PyMethodDef *lists[] = {kernel_functions, hook_functions, rule_functions, memo_functions, cache_functions,
+                          call_functions, sending_functions};
   PyObject *table = PyDict_New();
-  if (table && add_functions(table, kernel_functions) && add_functions(table, hook_functions) &&
-      add_functions(table, rule_functions) && add_functions(table, repeat_functions))
-    return table;
-  Py_DecRef(table);
-  return NULL;
+  for (size_t i = 0; table && i < sizeof lists / sizeof *lists; i++)
+    if (!add_functions(table, lists[i])) return Py_DecRef(table), NULL;
+  return table;
 }

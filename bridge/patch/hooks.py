@@ -52,7 +52,7 @@ class Bindings(NamedTuple):
     wants_stock: object = contextvars.ContextVar[bool]("bridge_wants_stock")
     profiles: object = profiling.active
     make_call: object = functools.partial(tuple.__new__, profiling.Call)
-    describe: object = router.recorder
+    describe: object = router.lister
     loop_types: int = _LOOP_TYPES
     thin: costs.ThinCosts = costs.THIN
 
@@ -60,7 +60,7 @@ class Bindings(NamedTuple):
 _BINDINGS = Bindings()
 # While probing, every kernel is on, no call enters Python, and none is listed.
 _UNLISTED = (Band(math.inf, Kept(loop_min_flops=0)),)
-_PROBING = Table({}, ~Family(0), *[_UNLISTED] * 4)
+_PROBING = Table(~Family(0), *[_UNLISTED] * 4), dict[bytes, object]()
 
 
 class _Hook:

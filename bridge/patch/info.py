@@ -9,8 +9,7 @@ from bridge.core import backends, javascript, native, tables
 from bridge.core.host import is_pyodide
 from bridge.core.pausing import has_jspi
 from bridge.core.waiting import wait_for
-from bridge.gpu import device as gpu_device
-from bridge.gpu import startup
+from bridge.devices.webgpu import gpus, startup
 from bridge.patch import families, hooks
 from bridge.routing import scopes
 from bridge.routing.policy import Family
@@ -27,8 +26,8 @@ class Info:
     """
 
     def __init__(self) -> None:
-        gpu, policy = gpu_device.current(), scopes.policy()
-        self.installed = None if policy is None else policy.backend
+        gpu, router = gpus.current(), scopes.router()
+        self.installed = router and router.policy.backend
         self.backends = {"numpy": f"ready, version {np.__version__}"} | {
             name: backends.registry[name].status()
             if name in backends.registry

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterable
-from typing import Self
+from typing import Any, Self
 
 from bridge.core import backends, native
 from bridge.core.arguments import as_integer
@@ -11,21 +11,23 @@ from bridge.core.host import ON_WASM
 from bridge.patch import families, hooks
 from bridge.routing import costs, rules, scopes
 from bridge.routing.policy import Family, Policy
+from bridge.routing.router import router_for
 
 
-def _callers_table() -> rules.Table:
-    chosen = scopes.policy()
-    return rules.Table({}) if chosen is None else rules.table(chosen, families.products.has_loops())
+def _callers_rules() -> tuple[rules.Table, dict[bytes, Any]]:
+    if (router := scopes.router()) is None:
+        return rules.Table(), {}
+    return router.tables[families.products.has_loops()], router.memo
 
 
 def _follow_scopes() -> None:
     if native.why_missing():
         return
-    policies, wanted = scopes.policies(), 0
-    for each in filter(None, policies):
-        wanted |= rules.table(each, has_loops=False).families.value
+    routers, wanted = scopes.routers(), 0
+    for each in filter(None, routers):
+        wanted |= each.tables[False].families.value
     hooks.keep_attached(row for row in families.ROWS if row.family.value & wanted)
-    native.load().follow(_callers_table, scopes.entered if len(policies) > 1 else None)
+    native.load().follow(_callers_rules, scopes.entered if len(routers) > 1 else None)
 
 
 class Installation:
@@ -50,8 +52,8 @@ class Installation:
         _follow_scopes()
 
     def __repr__(self) -> str:
-        chosen = scopes.policy()
-        return f"<bridge: {'not installed' if chosen is None else f'routing to {chosen.backend}'}>"
+        router = scopes.router()
+        return f"<bridge: {f'routing to {router.policy.backend}' if router else 'not installed'}>"
 
 
 def _families_named(only: Iterable[str] | None) -> Family:
@@ -102,7 +104,7 @@ def install(
     installation = Installation()
     if (why := native.why_missing()) is None:
         native.require_room()
-        scopes.own().set(policy)
+        scopes.own().set(router_for(policy))
         _follow_scopes()
     elif ON_WASM:
         warn_caller(RuntimeWarning(f"bridge.install() changed nothing: {why}."))
@@ -117,4 +119,4 @@ def uninstall() -> None:
 
 
 def is_installed() -> bool:
-    return scopes.policy() is not None
+    return scopes.router() is not None

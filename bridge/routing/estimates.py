@@ -30,46 +30,43 @@ class _History:
         self.patience = _PATIENCE
 
 
-_histories: defaultdict[str, defaultdict[Hashable, _History]] = defaultdict(
-    lambda: defaultdict(_History)
-)
+class Estimates:
+    def __init__(self) -> None:
+        self._histories: defaultdict[Hashable, _History] = defaultdict(_History)
 
+    def _history(self, backend: AnyBackend, geometry: Geometry) -> _History:
+        sizes = (geometry.count, geometry.m, geometry.n, geometry.k)
+        kind = backend.name, backend.basis(), geometry.dtypes
+        return self._histories[*kind, *(size.bit_length() for size in sizes)]
 
-def _history(backend: AnyBackend, geometry: Geometry) -> _History:
-    sizes = (geometry.count, geometry.m, geometry.n, geometry.k)
-    return _histories[backend.name][geometry.dtypes, *(size.bit_length() for size in sizes)]
+    def estimate(self, backend: AnyBackend, geometry: Geometry) -> float:
+        return backend.predict(geometry) * (self._history(backend, geometry).correction or _UNTRIED)
 
+    def rank(self, backends: list[AnyBackend], geometry: Geometry) -> tuple[list[AnyBackend], bool]:
+        """The order in which to try them, and whether the first is a loser whose turn has come."""
+        seconds = {backend: self.estimate(backend, geometry) for backend in backends}
+        winner, *losers = order = sorted(backends, key=seconds.__getitem__)
+        self._history(winner, geometry).seconds_passed_over = 0.0
+        for loser in losers:
+            history = self._history(loser, geometry)
+            if not _MIN_TIMED_SECONDS <= seconds[loser] <= _WITHIN_REACH * seconds[winner]:
+                continue
+            history.seconds_passed_over += seconds[winner]
+            if history.seconds_passed_over >= history.patience * seconds[loser]:
+                history.seconds_passed_over, history.patience = 0.0, 2 * history.patience
+                return [loser, *(backend for backend in order if backend is not loser)], True
+        return order, False
 
-def estimate(backend: AnyBackend, geometry: Geometry) -> float:
-    return backend.predict(geometry) * (_history(backend, geometry).correction or _UNTRIED)
-
-
-def rank(backends: list[AnyBackend], geometry: Geometry) -> tuple[list[AnyBackend], bool]:
-    """The order in which to try them, and whether the first is a loser whose turn has come."""
-    seconds = {backend: estimate(backend, geometry) for backend in backends}
-    winner, *losers = order = sorted(backends, key=seconds.__getitem__)
-    _history(winner, geometry).seconds_passed_over = 0.0
-    for loser in losers:
-        history = _history(loser, geometry)
-        if not _MIN_TIMED_SECONDS <= seconds[loser] <= _WITHIN_REACH * seconds[winner]:
-            continue
-        history.seconds_passed_over += seconds[winner]
-        if history.seconds_passed_over >= history.patience * seconds[loser]:
-            history.seconds_passed_over, history.patience = 0.0, 2 * history.patience
-            return [loser, *(backend for backend in order if backend is not loser)], True
-    return order, False
-
-
-def learn(backend: AnyBackend, geometry: Geometry, seconds: float) -> None:
-    predicted, history = backend.predict(geometry), _history(backend, geometry)
-    if max(predicted, seconds) < _MIN_TIMED_SECONDS:
-        history.correction = history.correction or 1.0
-        return
-    seen, known = max(seconds, _MIN_TIMED_SECONDS / 2) / predicted, history.correction or _UNTRIED
-    # Noise only ever adds time, so a fast call is believed at once.
-    history.correction = seen if seen < known else min(math.sqrt(seen * known), known * _MAX_RISE)
-
-
-def forget(name: str) -> None:
-    """Drop what was learnt about a backend whose device has changed."""
-    _histories.pop(name, None)
+    def learn(self, backend: AnyBackend, geometry: Geometry, seconds: float) -> None:
+        predicted, history = backend.predict(geometry), self._history(backend, geometry)
+        if max(predicted, seconds) < _MIN_TIMED_SECONDS:
+            history.correction = history.correction or 1.0
+            return
+        seen, known = (
+            max(seconds, _MIN_TIMED_SECONDS / 2) / predicted,
+            history.correction or _UNTRIED,
+        )
+        # Noise only ever adds time, so a fast call is believed at once.
+        history.correction = (
+            seen if seen < known else min(math.sqrt(seen * known), known * _MAX_RISE)
+        )

@@ -13,7 +13,7 @@ from bridge.core.waiting import Steps
 from bridge.products.normal_form import Product
 from bridge.products.plan import ONE, Plan, Step
 from bridge.products.stacks import as_stacks, snapshot
-from bridge.routing import estimates
+from bridge.routing.estimates import Estimates
 from bridge.routing.policy import Policy
 from bridge.routing.rules import Choice
 
@@ -28,7 +28,9 @@ def _allocate(step: Step) -> Array:
     return np.ndarray(step.shape, step.geometry.dtype, strides=step.strides)
 
 
-def _run_product(product: Product, choice: Choice, policy: Policy) -> Steps[Ran]:
+def _run_product(
+    product: Product, choice: Choice, policy: Policy, estimates: Estimates
+) -> Steps[Ran]:
     reason = choice.reason
     for backend in choice.backends:
         started = perf_counter() if choice.priced else 0.0
@@ -55,6 +57,7 @@ def execute(
     out: Array | None,
     choices: list[Choice],
     policy: Policy,
+    estimates: Estimates,
 ) -> Steps[tuple[Array, Ran]]:
     """Compute the result, into `out` if given. Also says how the largest step ran."""
     values = dict(enumerate(operands))
@@ -70,7 +73,9 @@ def execute(
             values |= {later: snapshot(values[later]) for later in borrowed & values.keys()}
             borrowed = set()
         result = out if out is not None and step is plan.steps[-1] else _allocate(step)
-        ran = yield from _run_product(Product(step.geometry, a, b, result), choice, policy)
+        ran = yield from _run_product(
+            Product(step.geometry, a, b, result), choice, policy, estimates
+        )
         values[number] = result
         flags |= ran.rounding_flags
         if step.geometry.flops > largest:

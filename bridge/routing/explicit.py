@@ -7,19 +7,21 @@ import numpy as np
 
 from bridge.core import backends, native, profiling
 from bridge.core.errors import BackendUnavailable
+from bridge.core.protocols import DeviceArray
 from bridge.core.waiting import Steps, block_on
 from bridge.products import request
 from bridge.products.request import Arguments, Keywords
-from bridge.routing import router, scopes
+from bridge.routing import scopes
 from bridge.routing.policy import Policy
+from bridge.routing.router import lister, router_for
 from bridge.routing.rules import Kept
 
 
 def _policy_for(backend: str) -> Policy:
     if backend != "auto":
         return Policy(backend, 0, 0, strict=True)
-    installed = scopes.policy()
-    return Policy(suspend=None if installed is None else installed.suspend)
+    installed = scopes.router()
+    return Policy(suspend=None if installed is None else installed.policy.suspend)
 
 
 def _as_array(value: Any) -> Any:
@@ -40,15 +42,15 @@ def _hand_over(
 ) -> Steps[Any]:
     """NumPy passes the call to these types, so a named backend must be where they compute."""
     for owner in owners:
-        if backend not in ("auto", "numpy", getattr(owner, "_bridge_backend", None)):
+        if backend not in ("auto", "numpy", issubclass(owner, DeviceArray) and owner._backend):
             raise BackendUnavailable(
                 f"{backend!r} cannot take this call, since a {owner.__name__} computes its own "
                 "products. Pass ndarrays, or leave out backend=."
             )
-    if not all(hasattr(owner, "_bridge_product") for owner in owners):
+    if not all(issubclass(owner, DeviceArray) for owner in owners):
         return function(*args, **kwargs)
     is_named = backend not in ("auto", "numpy")
-    return (yield from owners[0]._bridge_product(function, args, kwargs, is_named))
+    return (yield from owners[0]._product(function, args, kwargs, is_named))
 
 
 def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool) -> Steps[Any]:
@@ -57,16 +59,16 @@ def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool
     overrides = request.overrides_ufuncs if op == "matmul" else request.overrides_functions
     if owners := [type(x) for x in (*args, *_outputs(kwargs)) if overrides(x)]:
         return (yield from _hand_over(owners, function, args, kwargs, backend))
-    policy = _policy_for(backend)
+    router = router_for(_policy_for(backend))
     started, args_read = perf_counter(), tuple(map(_as_array, args))
-    verdict = router.decide(op, args_read, kwargs, policy, has_loops=False)
+    verdict = router.decide(op, args_read, kwargs, has_loops=False)
     if not isinstance(verdict, Kept):
-        verdict = yield from router.carry_out(verdict, policy, awaited)
+        verdict = yield from router.carry_out(verdict, awaited)
     if not isinstance(verdict, Kept):
         return verdict
     result = native.stock(function, *args, **kwargs)
     if profiling.active and verdict.note is not None:
-        router.recorder(op, verdict.note, result, perf_counter() - started)(*args_read, **kwargs)
+        lister(op, verdict.note, result, perf_counter() - started)(*args_read, **kwargs)
     return result
 
 

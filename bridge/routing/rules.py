@@ -19,7 +19,7 @@ from bridge.products import descriptor
 from bridge.products.normal_form import Geometry
 from bridge.products.plan import Plan
 from bridge.products.request import Arguments, Request
-from bridge.routing import costs, estimates
+from bridge.routing import costs
 from bridge.routing.estimates import AnyBackend
 from bridge.routing.policy import Family, Policy
 
@@ -44,6 +44,13 @@ class Kept(NamedTuple):
     loop_note: Note | None = None
     # Whether our loop passes on the products that NumPy's does as fast.
     spares_thin: bool = False
+
+
+class Planned(NamedTuple):
+    """The verdict that a call goes to the backends."""
+
+    request: Request
+    plan: Plan
 
 
 def kept_for(reason: Reason) -> Kept:
@@ -96,10 +103,8 @@ class Table(NamedTuple):
     general: any other call on arrays and lists.
     unsized: any other call of those functions, which counts as 0 flops.
     of_vectors: vecdot, matvec, vecmat and vdot. Only our inner loops take these.
-    repeats: what was decided for calls that no band holds; see repeats.py.
     """
 
-    repeats: dict[bytes, Any]
     families: Family = Family(0)
     plain: tuple[Band, ...] = ()
     general: tuple[Band, ...] = ()
@@ -118,12 +123,11 @@ def _with_loop(kept: Kept, policy: Policy, min_flops: float) -> Kept:
     return kept._replace(loop_min_flops=min_flops, spares_thin=_spares_thin(policy))
 
 
-@functools.lru_cache(maxsize=64)
 def table(policy: Policy, has_loops: bool) -> Table:
     """`has_loops`: whether a call that is left to NumPy passes through our inner loops."""
     if policy.backend == "numpy":
         everything = (Band(math.inf, _ASKED_FOR),)
-        return Table({}, policy.families & Family.PRODUCTS, *[everything] * 4)
+        return Table(policy.families & Family.PRODUCTS, *[everything] * 4)
     empty = Band(1, _EMPTY)
     plain = [empty, Band(policy.min_loop_flops, _SMALL)]
     if has_loops and policy.backend in _LOOP_NOTES and not policy.verify:
@@ -135,7 +139,7 @@ def table(policy: Policy, has_loops: bool) -> Table:
     small = _with_loop(_SMALL._replace(loop_note=_ON_SIMD), policy, policy.min_planned_flops)
     general = empty, Band(policy.min_planned_flops, small)
     of_vectors = Band(math.inf, _OF_VECTORS._replace(spares_thin=policy.backend == "auto"))
-    return Table({}, policy.families, tuple(plain), general, unsized, (of_vectors,))
+    return Table(policy.families, tuple(plain), general, unsized, (of_vectors,))
 
 
 def _is_plain(request: Request) -> bool:
@@ -171,16 +175,14 @@ def _is_worthwhile(plan: Plan, is_einsum: bool) -> bool:
     return planned < plan.flops / 2 * (len(plan.contraction.inputs) - 1)
 
 
-def keep_planned(request: Request, plan: Plan, policy: Policy) -> Kept | None:
-    """None for a call that goes to the backends."""
-    bands = table(policy, has_loops=False)
+def verdict_on(request: Request, plan: Plan, policy: Policy, bands: Table) -> Kept | Planned:
     for below, kept in bands.plain if _is_plain(request) else bands.general:
         if plan.flops < below:
             return kept
     is_einsum = request.op == "einsum"
     if _spares_thin(policy) and not _is_worthwhile(plan, is_einsum):
         return _ELEMENTWISE if is_einsum else _THIN
-    return None
+    return Planned(request, plan)
 
 
 def _promote_to_loop_dtype(arrays: list[Any]) -> bool:
@@ -208,7 +210,7 @@ class Choice(NamedTuple):
 
     backends: list[AnyBackend]
     reason: Reason
-    # Whether predictions decided the order, and so should be corrected.
+    # Whether predictions decide the order, and so should be corrected.
     priced: bool
 
 
@@ -266,7 +268,4 @@ def choose(geometry: Geometry, policy: Policy, awaited: bool) -> Choice:
         reason = reason or Reason("dtype", f"No backend has a {geometry.dtype} product.")
     if reason is not None and (named is not None or not able):
         policy.refuse_if_strict(reason)
-    if len(able) <= 1:
-        return Choice(able, reason or FASTEST, False)
-    able, is_retry = estimates.rank(able, geometry)
-    return Choice(able, RETRIED if is_retry else reason or FASTEST, True)
+    return Choice(able, reason or FASTEST, len(able) > 1)

@@ -8,19 +8,19 @@ import itertools
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from bridge.routing.policy import Policy
+from bridge.routing.router import Router
 
 
 class Setting(NamedTuple):
-    policy: Policy | None
+    router: Router | None
     serial: int
 
 
 class Scope:
     setting = Setting(None, 0)
 
-    def set(self, policy: Policy | None) -> None:
-        self.setting = Setting(policy, next(_serials))
+    def set(self, router: Router | None) -> None:
+        self.setting = Setting(router, next(_serials))
 
 
 _serials = itertools.count(1)
@@ -38,18 +38,18 @@ def own() -> Scope:
     return _around_caller()[-1]
 
 
-def policy() -> Policy | None:
+def router() -> Router | None:
     """The caller's, or None if it is not installed."""
     scope = own()
     if scope is _OUTSIDE:
         scope = max(_open, key=lambda each: each.setting.serial)
-    return scope.setting.policy
+    return scope.setting.router
 
 
-def policies() -> set[Policy | None]:
+def routers() -> set[Router | None]:
     """Those that some task may be following."""
     newest = max(_open, key=lambda each: each.setting.serial)
-    return {scope.setting.policy for scope in _open if scope is newest or scope is not _OUTSIDE}
+    return {scope.setting.router for scope in _open if scope is newest or scope is not _OUTSIDE}
 
 
 def enter(setting: Setting) -> Scope:

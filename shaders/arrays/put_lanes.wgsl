@@ -7,3 +7,5 @@ fn put(at: u32, word: u32) {
   atomicAnd(&output[at / (32u / BITS)], insertBits(0xffffffffu, 0u, shift, BITS));
   atomicOr(&output[at / (32u / BITS)], insertBits(0u, word, shift, BITS));
 }
+
+fn put_before(word: u32) -> u32 { return atomicLoad(&output[word]); }

@@ -4,7 +4,8 @@
 // through the same outer indices, and for each of those through inner indices of its own.
 //
 // The host declares the inputs, `result_at`, and for a kernel that reduces `term_at` and `combined`.
-// Values pass between them as words. Offsets count elements, and wrap if a stride is negative.
+// Values pass between them as words, and what is `Stored` is one word or two.
+// Offsets count elements, and wrap if a stride is negative.
 
 // Inputs 0 to 3, then inputs 4 to 6 and the output.
 struct Offsets { near: vec4u, far: vec4u }
@@ -27,7 +28,7 @@ struct Fused {
   axes: array<Axis, 128>,
 }
 
-struct Result { word: u32, at: u32, is_wanted: bool }
+struct Result { word: Stored, at: u32, is_wanted: bool }
 
 // What each stage has come to. A product's sum takes the place of stage 0.
 var<private> totals: array<u32, 5>;

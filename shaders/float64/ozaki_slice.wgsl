@@ -16,7 +16,7 @@ struct Parameters {
 @group(0) @binding(4) var<storage, read_write> low: array<u32>;
 @group(0) @binding(5) var<storage, read_write> magnitudes: array<f32>;
 @group(0) @binding(6) var<storage, read_write> exponents: array<u32>;
-// `Survey` of bridge/gpu/products/ozaki.py.
+// `Survey` of bridge/devices/webgpu/products/ozaki.py.
 @group(0) @binding(7) var<storage, read_write> survey: array<atomic<u32>, 4>;
 
 var<workgroup> greatest: atomic<u32>;

@@ -18,7 +18,7 @@ EVERYDAY = [
     "onnx onnx_models",
     "tfjs",
     "faults",
-    "jit",
+    "jit caching",
     "install families fast_paths estimates ipython third_party benchmark",
     "js_kernel sharing",
     "docs",

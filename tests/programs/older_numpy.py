@@ -11,8 +11,8 @@ import numpy as np
 import bridge
 from bridge.core.backends import Declined, registry
 from bridge.core.waiting import block_on
-from bridge.routing import router
 from bridge.routing.policy import Policy
+from bridge.routing.router import Router
 from bridge.routing.rules import Kept
 from tests import drawing
 
@@ -28,14 +28,14 @@ def hand_back(product):
 
 
 registry["simd"].absence, registry["simd"].run = lambda: None, hand_back
-policy = Policy("simd", 0, 0)
+router = Router(Policy("simd", 0, 0))
 for seed in range(5000):
     call = drawing.draw(seed)
 
     def planned(*args, name=call.name, **kwargs):
-        verdict = router.decide(name, args, kwargs, policy, has_loops=False)
+        verdict = router.decide(name, args, kwargs, has_loops=False)
         if type(verdict) is not Kept:
-            verdict = block_on(router.carry_out(verdict, policy))
+            verdict = block_on(router.carry_out(verdict))
         return getattr(np, name)(*args, **kwargs) if type(verdict) is Kept else verdict
 
     expected = drawing.outcome(drawing.draw(seed))

@@ -6,8 +6,7 @@ from pyodide.code import run_js
 import bridge
 from bridge.core.pausing import can_block
 from bridge.core.waiting import wait_for
-from bridge.routing import router
-from bridge.routing.policy import Policy
+from bridge.routing import scopes
 
 # Allocates until the device refuses, and returns what frees it all. It leaves under 512 MiB, which
 # the process needs for itself.
@@ -27,8 +26,8 @@ exhaust = run_js("""async (device) => {
 async def transparent_product(a, b):
     """What `a @ b` does under `install("webgpu")`, even without JSPI."""
     with bridge.install("webgpu"), bridge.profile() as seen:
-        policy = Policy("webgpu")
-        steps = router.carry_out(router.decide("matmul", (a, b), {}, policy, True), policy, True)
+        router = scopes.router()
+        steps = router.carry_out(router.decide("matmul", (a, b), {}, True), True)
         result = a @ b if can_block() else await wait_for(steps)
     assert (result == a.shape[1]).all()
     return seen.calls[0].backend, seen.calls[0].reason
@@ -40,7 +39,7 @@ assert await transparent_product(matrix[:99], vector) == ("webgpu", "requested")
 small = bridge.to_gpu(vector[:1])
 assert await (small + 1).read() == 2
 
-free = await exhaust(small._queue.gpu.js.device)
+free = await exhaust(small._graph.device.js.device)
 assert await transparent_product(matrix, vector) == ("simd", "gpu-out-of-memory")
 large = np.broadcast_to(small, 5 * 2**25) + 1
 try:

@@ -64,9 +64,9 @@ def _default_limits(request):
     if request.config.getoption("default_limits"):
         from support import new_device
 
-        from bridge.gpu import device
+        from bridge.devices.webgpu import gpus
 
-        if device.current() is None or device.require().js.device.features.has("timestamp-query"):
+        if gpus.current() is None or gpus.require().js.device.features.has("timestamp-query"):
             run_sync(bridge.ready(run_sync(new_device())))
 
 
@@ -92,10 +92,22 @@ def provider(request, ort):
 @pytest.fixture
 def gpu():
     """The device in use. A browser without WebGPU fails the test."""
-    from bridge.gpu import device
+    from bridge.devices.webgpu import gpus
 
     run_sync(bridge.ready())
-    return device.require()
+    return gpus.require()
+
+
+@pytest.fixture
+def schedule_by(gpu, monkeypatch):
+    """Gives the device another scheduler, as if it had been measured anew."""
+
+    def use(scheduler):
+        monkeypatch.setattr(gpu, "scheduler", scheduler)
+        gpu.graph.forget()
+
+    yield use
+    gpu.graph.forget()
 
 
 @pytest.fixture

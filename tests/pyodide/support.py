@@ -12,7 +12,7 @@ from pyodide.code import run_js
 from pyodide.ffi import create_once_callable
 
 import bridge
-from bridge.gpu import device
+from bridge.devices.webgpu import gpus
 
 # The result dtypes that each backend takes, for every operation.
 ON_CPU = ["f2", "f4", "f8", "c8", "c16", "i4"]
@@ -102,7 +102,7 @@ def routes(profile):
 
 def audited_stats():
     """`stats()`, with the bytes that JavaScript's pools have handed out added to Python's count."""
-    held, stats = sum(int(gpu.js.pool.liveBytes) for gpu in device.flushed()), bridge.stats()
+    held, stats = sum(int(gpu.js.pool.liveBytes) for gpu in gpus.flushed()), bridge.stats()
     return stats | {"gpu_bytes_live": stats["gpu_bytes_live"] + held}
 
 

@@ -15,13 +15,13 @@ from bridge.core.backends import Backend, Declined, Reason
 from bridge.core.counters import counted
 from bridge.core.dtypes import FLOAT32, Array
 from bridge.core.waiting import Steps, block_on, promised
-from bridge.gpu import device, startup
-from bridge.gpu.device import Gpu
-from bridge.gpu.products.float_range import require_ordinary
-from bridge.gpu.queue import Queue
+from bridge.devices.webgpu import gpus, startup
+from bridge.devices.webgpu.device import GpuDevice
+from bridge.devices.webgpu.products.float_range import require_ordinary
+from bridge.devices.webgpu.queue import Queue
 from bridge.products.normal_form import Geometry, Product
 from bridge.products.stacks import as_stacks, c_ordered
-from bridge.routing import costs, estimates
+from bridge.routing import costs
 
 # The libraries' own WASM heaps do not fail cleanly when they are full.
 _MAX_BYTES = 2**30
@@ -48,14 +48,14 @@ class LibraryBackend(Backend[Geometry, Product]):
 
     def __init__(self, library: Library) -> None:
         self.library = library
-        self._trials: dict[tuple[str, Gpu | None], trial.Findings] = {}
+        self._trials: dict[tuple[str, GpuDevice | None], trial.Findings] = {}
 
     @property
     @abstractmethod
     def place(self) -> str:
         """The library's own name for where it computes now."""
 
-    def gpu(self) -> Gpu | None:
+    def gpu(self) -> GpuDevice | None:
         return self.library.gpu() if self.place == "webgpu" else None
 
     def is_emulated(self) -> bool:
@@ -71,16 +71,15 @@ class LibraryBackend(Backend[Geometry, Product]):
     def _try_out(self) -> Steps[None]:
         key = self.place, self.gpu()
         self._trials[key] = yield from trial.run(self._multiply, self.dtypes, self.is_emulated())
-        estimates.forget(self.name)
 
     def prepare(self) -> Steps[None]:
-        if self.place == "webgpu" and device.needs_start():
+        if self.place == "webgpu" and gpus.needs_start():
             yield from startup.start()
         if self._findings() is None:
             yield from self._try_out()
 
     def start_for(self, form: Geometry, named: bool) -> Steps[None] | None:
-        lacks_device = self.place == "webgpu" and device.needs_start()
+        lacks_device = self.place == "webgpu" and gpus.needs_start()
         return self.prepare() if lacks_device or self._findings() is None else None
 
     def refusal(self, form: Geometry, named: bool) -> Reason | None:
@@ -98,6 +97,10 @@ class LibraryBackend(Backend[Geometry, Product]):
         if max(sizes) > gpu.max_bytes if gpu is not None else sum(sizes) > _MAX_BYTES:
             return Reason("size", f"The operands are too large for {title} on {self.place}.")
         return None
+
+    def basis(self) -> Hashable:
+        findings = self._findings()
+        return findings and findings.link
 
     def predict(self, form: Geometry) -> float:
         findings = self._findings()
@@ -153,7 +156,9 @@ class LibraryBackend(Backend[Geometry, Product]):
         except JsException as error:
             raise Declined("library-error", f"{self.library.title} failed: {error}") from None
 
-    def _multiply_on_gpu(self, gpu: Gpu, scope: Any, a: Array, b: Array, out: Array) -> Steps[None]:
+    def _multiply_on_gpu(
+        self, gpu: GpuDevice, scope: Any, a: Array, b: Array, out: Array
+    ) -> Steps[None]:
         js = self.library.js
         with closing(Queue(gpu)) as queue:
             tensors = [scope.own(self.library.allocate(gpu, x.dtype, x.shape)) for x in (a, b)]

@@ -9,19 +9,18 @@ from typing import Any
 import numpy as np
 
 from bridge.array import reading
-from bridge.array.exchange import borrow, to_gpu
+from bridge.array.exchange import to_gpu
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression
-from bridge.array.graph.elements import ELEMENTS
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core import backends, native
 from bridge.core.counters import counted, totals
 from bridge.core.dtypes import Array, DType
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, promised
-from bridge.gpu import device, startup
-from bridge.gpu.device import Gpu
-from bridge.gpu.view import View, check_fits
+from bridge.devices.webgpu import gpus, startup
+from bridge.devices.webgpu.device import GpuDevice
+from bridge.graph import building, nodes
+from bridge.graph.views import View, check_fits
 from bridge.products.stacks import c_ordered
 
 # An array, the dtype that it must become, and what to call it in an error.
@@ -92,7 +91,7 @@ class Library(ABC):
         self.js = js
 
     @abstractmethod
-    def gpu(self) -> Gpu | None:
+    def gpu(self) -> GpuDevice | None:
         """The WebGPU device that it computes on now."""
 
     def from_heap(self, array: Array, dtype: DType, what: str) -> Any:
@@ -117,26 +116,28 @@ class Library(ABC):
             tensors[number] = scope.own(self.from_heap(host, *inputs[number][1:]))
         return [tensors[number] for number in range(len(inputs))]
 
-    def allocate(self, gpu: Gpu, dtype: DType, shape: tuple[int, ...]) -> Any:
-        check_fits(gpu.resident, self.on_gpu[dtype], shape)
+    def allocate(self, gpu: GpuDevice, dtype: DType, shape: tuple[int, ...]) -> Any:
+        check_fits(gpu.max_bytes, self.on_gpu[dtype], shape)
         return self.js.allocate(json.dumps([dtype.name, shape]))
 
     def _takes_on_gpu(self, array: GPUArray, dtype: DType) -> bool:
         """Whether `_from_gpu` works. If not, the array must go through the CPU."""
-        widens = array.dtype in ELEMENTS and dtype in ELEMENTS and np.can_cast(array.dtype, dtype)
+        widens = array._graph.device.converted >= {array.dtype, dtype} and np.can_cast(
+            array.dtype, dtype
+        )
         suits = dtype in self.on_gpu and (array.dtype == dtype or widens)
         return suits and array.size > 0 and self.gpu() is not None
 
     def _from_gpu(self, array: GPUArray, dtype: DType) -> Any:
-        node, gpu = array._view(), array._queue.gpu
-        if gpu is not self.gpu():
+        node, gpu = array._view(), self.gpu()
+        if gpu is None or gpu.graph is not array._graph:
             raise ValueError(
                 f"This GPUArray is on another device than {self.title}. Move it with "
                 "bridge.to_gpu(x), or call `use` before making arrays, models and tensors."
             )
         tensor, stored = self.allocate(gpu, dtype, array.shape), self.on_gpu[dtype]
-        target = View.dense(borrow(gpu.resident, self.js.bufferOf(tensor)), stored, array.shape)
-        evaluation.assign(target, expression.cast(node, stored))
+        target = View.dense(gpu.borrow(self.js.bufferOf(tensor)), stored, array.shape)
+        building.assign(target, nodes.cast(node, stored))
         totals["bytes_copied"] += target.size * stored.itemsize
         return tensor
 
@@ -163,7 +164,7 @@ class Library(ABC):
         dtype = np.dtype(facts["dtype"])
         if facts["resident"]:
             return (yield from self._from_buffer(tensor, dtype, shape, destination))
-        if destination == "gpu" and device.needs_start():
+        if destination == "gpu" and gpus.needs_start():
             yield from startup.start()
         if (pending := promised(self.js, "fetch", tensor, awaited)) is not None:
             yield pending
@@ -181,13 +182,13 @@ class Library(ABC):
         self, tensor: Any, dtype: DType, shape: tuple[int, ...], destination: str
     ) -> Steps[Any]:
         js_device = self.js.deviceOf(tensor)
-        queue = (device.require() if js_device is None else device.wrapping(js_device)).resident
-        storage = borrow(queue, self.js.bufferOf(tensor), from_library=True)
+        gpu = gpus.require() if js_device is None else gpus.wrapping(js_device)
+        storage = gpu.borrow(self.js.bufferOf(tensor), from_library=True)
         view = View.dense(storage, self.on_gpu.get(dtype, dtype), shape)
         if view.size * view.dtype.itemsize > storage.nbytes:
             raise ValueError(f"The tensor's GPUBuffer is too short for the shape {shape}.")
         if destination == "gpu" or view.dtype != dtype:
-            view = evaluation.compute(queue, expression.cast(view, dtype))
+            view = building.compute(gpu.graph, nodes.cast(view, dtype))
             totals["bytes_copied"] += view.storage.nbytes
         if destination == "gpu":
             return GPUArray._of_view(view)

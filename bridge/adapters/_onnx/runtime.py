@@ -11,8 +11,8 @@ from bridge.core import javascript, native
 from bridge.core.counters import counted
 from bridge.core.dtypes import Array, DType
 from bridge.core.waiting import wait_for
-from bridge.gpu import device, startup
-from bridge.gpu.device import Gpu
+from bridge.devices.webgpu import gpus, startup
+from bridge.devices.webgpu.device import GpuDevice
 
 GPU_TYPES = ("float32", "float16", "int32", "int64", "uint32", "uint8", "bool")
 # The first with `inputMetadata`.
@@ -35,11 +35,11 @@ def off_heap(data: Any) -> Any:
 class Ort(Library):
     title = "ONNX Runtime"
     on_gpu = {np.dtype(name): np.dtype(name) for name in GPU_TYPES}  # noqa: RUF012
-    _gpu: Gpu | None = None
+    _gpu: GpuDevice | None = None
     # Why `gpu()` is None.
     gpu_absence = ""
 
-    def gpu(self) -> Gpu | None:
+    def gpu(self) -> GpuDevice | None:
         return self._gpu
 
     def from_heap(self, array: Array, dtype: DType, what: str) -> Any:
@@ -62,8 +62,8 @@ class Ort(Library):
             return
         if self._gpu is None:
             await wait_for(startup.start(await self.js.runningDevice()))
-            if (ours := device.current()) is None:
-                self.gpu_absence = device.absence().detail
+            if (ours := gpus.current()) is None:
+                self.gpu_absence = gpus.absence().detail
                 return
             try:
                 await self.js.join(off_heap(graph.matmul("float32")), ours.js.device)
@@ -71,7 +71,7 @@ class Ort(Library):
                 self.gpu_absence = f"Its webgpu provider did not start: {error}"
                 self.gpu_absence += age_of(self.js.ort)
                 return
-            self._gpu = device.wrapping(self.js.device())
+            self._gpu = gpus.wrapping(self.js.device())
         if not self._gpu.lost:
             await wait_for(startup.start(self._gpu.js.device))
 

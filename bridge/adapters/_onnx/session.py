@@ -247,7 +247,7 @@ class InferenceSession:
         with closing(library.js.scope()) as scope:
             tensors = yield from library.tensors_of(scope, inputs, self._gpu is not None)
             feeds = _in_javascript(dict(zip(fed, tensors, strict=True)))
-            stream = self._gpu and self._gpu.resident.js
+            stream = self._gpu and self._gpu.queue.js
             try:
                 outputs = yield promised(
                     library.js, "run", scope, stream, session, feeds, _in_javascript(names)

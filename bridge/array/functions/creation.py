@@ -10,16 +10,15 @@ from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements, takes_like
 from bridge.array.functions import orders
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression
-from bridge.array.graph.elements import ELEMENTS
 from bridge.core.arguments import as_shape
 from bridge.core.dtypes import INT32
-from bridge.gpu.queue import Queue
+from bridge.graph import building, nodes
+from bridge.graph.graph import Graph
 
 
-def counting(queue: Queue, count: int) -> GPUArray:
+def counting(graph: Graph, count: int) -> GPUArray:
     """`np.arange(count)`, which fuses into its readers."""
-    return GPUArray._of_node(queue, expression.Counter(INT32, (count,), (1,)))
+    return GPUArray._of_node(graph, nodes.positions(INT32, (count,), (1,)))
 
 
 @implements(np.full_like)
@@ -37,11 +36,11 @@ def full_like(
     if kind.kind not in "biufc" or not kind.isnative:
         raise NeedsCpu(f"the GPU does not store {kind}")
     sizes = a.shape if shape is None else as_shape(shape)
-    node = operands.node_of(a._queue, operands.as_operand(fill_value), kind)
-    if expression.common_shape([node.shape, sizes]) != sizes:
+    node = operands.node_of(a._graph, operands.as_operand(fill_value), kind)
+    if nodes.common_shape([node.shape, sizes]) != sizes:
         raise ValueError(f"could not broadcast input array from shape {node.shape} into {sizes}")
     axes = orders.like(a, order, sizes)
-    return GPUArray._of_view(evaluation.compute(a._queue, expression.spread(node, sizes), axes))
+    return GPUArray._of_view(building.compute(a._graph, nodes.spread(node, sizes), axes))
 
 
 def _register_like(value: bool, *functions: Callable[..., Any]) -> None:
@@ -93,11 +92,11 @@ def astype(
     target = np.dtype(dtype)
     if target == a.dtype:
         return a.copy(order or "K") if copy or not orders.is_kept(a, order) else a
-    if casting == "same_value" or target not in ELEMENTS:
+    if casting == "same_value" or target not in a._graph.device.converted:
         raise NeedsCpu(f"the GPU does not convert {a.dtype} to {target}")
     np.empty(0, a.dtype).astype(target, casting=casting)
-    node = operands.node_of(a._queue, a, target)
-    view = evaluation.compute(a._queue, node, orders.like(a, order))
+    node = operands.node_of(a._graph, a, target)
+    view = building.compute(a._graph, node, orders.like(a, order))
     return GPUArray._of_view(view, scalar=a._is_scalar)
 
 
@@ -118,7 +117,7 @@ def _register_upload(function: Callable[..., Any]) -> None:
         host = np.asarray(function(*args, **kwargs))
         dtype, given = operands.storable(host.dtype), [*args[1:], kwargs.get("dtype")]
         is_named = any(isinstance(x, type | str | np.dtype) for x in given)
-        view = operands.send(like._queue, host, dtype if is_named else operands.narrowed(dtype))
+        view = operands.send(like._graph, host, dtype if is_named else operands.narrowed(dtype))
         return GPUArray._of_view(view, host.flags.writeable)
 
 
@@ -143,7 +142,9 @@ def _converted(
 def _required(a: GPUArray, dtype: Any = None, requirements: Any = None) -> Any:
     np.require(np.empty(0), dtype, requirements)
     flags = {name[0].upper() for name in requirements or ()}
-    lacks = ("W" in flags and not a._writable) or ("O" in flags and a.nbytes < a._form.nbytes)
+    lacks = ("W" in flags and not a._writable) or (
+        "O" in flags and a.nbytes < a._view().storage.nbytes
+    )
     return _converted(a, dtype, min(flags & {"C", "F"}, default=None), copy=lacks or None)
 
 

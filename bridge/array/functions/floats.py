@@ -8,15 +8,14 @@ from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.ufuncs import loop_for
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import expression
-from bridge.array.graph.primitives import Formula
 from bridge.core.dtypes import INT32
-from bridge.gpu.shader import shader
+from bridge.graph import nodes
+from bridge.graph.nodes import Op
 
 
 def _as_float(x: GPUArray) -> GPUArray:
     dtype = loop_for(np.fabs, [x], None, None, "same_kind")[0]
-    operands.require_computed(dtype, [x])
+    operands.require_computed(x._graph, dtype, [x])
     return x if dtype == x.dtype else x.astype(dtype)
 
 
@@ -28,12 +27,12 @@ def modf(x: GPUArray, /) -> tuple[Any, Any]:
 
 @implements((np.frexp, "__call__"))
 def frexp(x: GPUArray, /) -> tuple[GPUArray, ...]:
-    x, helper = _as_float(x), shader("arrays/float_bits")
-    parts = [
-        expression.apply(Formula("frexp", f"{name}({{0}})", helper), dtype, x._view())
-        for name, dtype in [("fraction_of", x.dtype), ("exponent_of", INT32)]
-    ]
-    return tuple(GPUArray._of_node(x._queue, part) for part in parts)
+    x = _as_float(x)
+    parts = (
+        nodes.operate(Op.FRACTION, x._view()),
+        nodes.operate(Op.EXPONENT, x._view(), dtype=INT32),
+    )
+    return tuple(GPUArray._of_node(x._graph, part) for part in parts)
 
 
 @implements(np.round, np.around)
@@ -44,7 +43,7 @@ def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
         return np.positive(a, out=out)
     if a.dtype.kind != "f" or abs(decimals) > np.log10(np.finfo(a.dtype).max):
         raise NeedsCpu(f"it would round {a.dtype} in float64")
-    operands.require_computed(operands.narrowed(a.dtype), [a])
+    operands.require_computed(a._graph, operands.narrowed(a.dtype), [a])
     scale = 10.0 ** abs(int(decimals))
     if decimals < 0:
         return np.multiply(np.rint(a / scale), scale, out=out)
@@ -54,9 +53,9 @@ def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
 @implements(np.isclose)
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
     a, b = operands.as_operands([a, b])
-    dtype = operands.result_type([b, 1.0])
-    if type(b) not in operands.WEAK:
-        operands.require_computed(operands.result_type([a, b, 1.0]), [a, b])
+    graph, dtype = operands.graph_of([a, b, rtol, atol]), operands.result_type([b, 1.0])
+    if b.__class__ not in operands.WEAK:
+        operands.require_computed(graph, operands.result_type([a, b, 1.0]), [a, b])
         b = b.astype(dtype, copy=False) if dtype.itemsize <= 4 else b
     finite = np.isfinite(b)
     result = np.less_equal(abs(a - b), atol + rtol * abs(b)) & finite | (a == b)
@@ -71,7 +70,7 @@ def nan_to_num(
         raise NeedsCpu("its array is not on the GPU")
     result = x.copy() if copy or x._is_scalar else x
     if x.dtype.kind in "fc":
-        operands.require_computed(x.dtype, [x])
+        operands.require_computed(x._graph, x.dtype, [x])
         limits, result = np.finfo(x.dtype), result[...]
         # All three are found first, since a replacement may itself be infinite.
         masks = np.isnan(x), x == np.inf, x == -np.inf

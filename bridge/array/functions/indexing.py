@@ -12,11 +12,11 @@ from bridge.array.functions.creation import counting
 from bridge.array.functions.selection import Index, Indexed, Selection
 from bridge.array.functions.shapes import following, outline
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression
-from bridge.array.graph.elements import ELEMENTS
-from bridge.array.graph.expression import Node
 from bridge.array.operands import node_of
 from bridge.core.dtypes import BOOL, Shape
+from bridge.graph import building, nodes
+from bridge.graph.nodes import Value
+from bridge.graph.symbols import as_index, bits_of, least, most, pinned
 
 
 def _is_integer(part: Any) -> bool:
@@ -39,10 +39,53 @@ def _has_ellipsis(parts: tuple[Any, ...]) -> bool:
     return any(part is Ellipsis for part in parts)
 
 
+def _bounds(part: slice, size: int) -> tuple[int, int, int]:
+    """As `part.indices(size)`, which would pin symbols."""
+    given = part.start, part.stop, part.step
+    if not all(x is None or _is_integer(x) for x in given) or part.step == 0:
+        return part.indices(size)
+    start, stop, step = (None if x is None else as_index(x) for x in given)
+    step = 1 if step is None else step
+    low, high = (0, size) if step > 0 else (-1, size - 1)
+
+    def within(bound: int | None, otherwise: int) -> int:
+        if bound is None:
+            return otherwise
+        return most(bound + size, low) if bound < 0 else least(bound, high)
+
+    return within(start, low if step > 0 else high), within(stop, high if step > 0 else low), step
+
+
 def _sliced(array: GPUArray, parts: tuple[Any, ...]) -> GPUArray:
     # With an ellipsis NumPy gives a view even of one element, and so reads nothing.
-    closed = parts if _has_ellipsis(parts) else (*parts, ...)
-    return following(array, outline(array)[closed])
+    closed, view = parts if _has_ellipsis(parts) else (*parts, ...), array._view()
+    skipped = array.ndim - sum(x is not None and x is not ... for x in parts)
+    if (
+        array._is_scalar
+        or skipped < 0
+        or len(closed) + skipped > 64
+        or sum(x is ... for x in closed) > 1
+    ):
+        # NumPy has its own way with these, or its own error.
+        return following(array, outline(array)[closed])
+    axes, shift, axis = list[tuple[int, int]](), 0, 0
+    for part in (y for x in closed for y in ([slice(None)] * skipped if x is ... else [x])):
+        if part is None:
+            axes.append((1, 0))
+            continue
+        size, stride = view.shape[axis], view.strides[axis]
+        if isinstance(part, slice):
+            start, stop, step = _bounds(part, size)
+            length = most(-((start - stop) // step), 0)
+            axes.append((length, stride * step if step == 1 or length > 1 else stride))
+        elif -size <= (start := as_index(part)) < size:
+            start %= size
+        else:
+            raise IndexError(f"index {start} is out of bounds for axis {axis} with size {size}")
+        shift, axis = shift + start * stride, axis + 1
+    shape, strides = (tuple(pair[which] for pair in axes) for which in (0, 1))
+    view = view.arranged(shape, strides, shift if all(shape) else -view.offset)
+    return GPUArray._of_view(view, array._writable)
 
 
 def _as_index(part: Any) -> Index:
@@ -90,7 +133,7 @@ def selection_of(array: GPUArray, key: Any) -> Selection:
     # Beside an index array, an integer counts as one too.
     places = [i for i, part in enumerate(parts) if _is_integer(part) or not _is_basic(part)]
     arrays = {place: _as_index(parts[place]) for place in places}
-    operands.queue_of([array, *arrays.values()])
+    operands.graph_of([array, *arrays.values()])
     source = _sliced(array, tuple(slice(None) if i in arrays else x for i, x in enumerate(parts)))
     indexed, axis, added = [], 0, 0
     for place, part in enumerate(parts):
@@ -118,7 +161,7 @@ def getitem(array: GPUArray, key: Any) -> GPUArray:
     if result.shape or _has_ellipsis(parts):
         return result
     # NumPy gives a scalar here, which later writes do not change.
-    return GPUArray._of_view(evaluation.copy(result._view()), scalar=True)
+    return GPUArray._of_view(building.copy(result._view()), scalar=True)
 
 
 @implements(np.take)
@@ -140,7 +183,7 @@ def _key_along(array: Any, indices: Any, axis: int) -> tuple[Any, ...]:
     return tuple(
         indices
         if i == axis
-        else counting(array._queue, size)[(..., *[None] * (array.ndim - 1 - i))]
+        else counting(array._graph, size)[(..., *[None] * (array.ndim - 1 - i))]
         for i, size in enumerate(array.shape)
     )
 
@@ -161,13 +204,15 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
     setitem(target, _key_along(target, indices, axis or 0), values)
 
 
-def value_for(target: GPUArray, shape: Shape, value: Any) -> Node:
+def value_for(target: GPUArray, shape: Shape, value: Any) -> Value:
     """For elements of `target` that have this shape."""
-    queue = operands.queue_of([target, value])
+    graph = operands.graph_of([target, value])
+    if (bits := bits_of(value, target.dtype)) is not None:
+        return nodes.constant(target.dtype, bits)
     if not isinstance(value, GPUArray | np.ndarray):
         # Assigning through NumPy gives scalars and lists its own range checks.
         converted = np.empty(np.shape(value), target.dtype)
-        converted[...] = value
+        converted[...] = pinned(value)
         value = converted
     given = value.shape
     while value.ndim > len(shape) and value.shape[0] == 1:
@@ -175,22 +220,26 @@ def value_for(target: GPUArray, shape: Shape, value: Any) -> Node:
     sizes = zip(reversed(value.shape), reversed(shape), strict=False)
     if value.ndim > len(shape) or any(size not in (1, wanted) for size, wanted in sizes):
         raise ValueError(f"could not broadcast input array from shape {given} into shape {shape}")
-    return node_of(queue, operands.as_operand(value), target.dtype)
+    return node_of(graph, operands.as_operand(value), target.dtype)
 
 
 def _assign_where(array: GPUArray, parts: tuple[Any, ...], value: Any) -> bool:
     """Through one mask, if the value is the same wherever it is true. That needs no waiting."""
     masks = [part for part in parts if not _is_basic(part)]
-    if len(masks) != 1 or not _is_mask(mask := masks[0]) or array.dtype not in ELEMENTS:
+    if (
+        len(masks) != 1
+        or not _is_mask(mask := masks[0])
+        or array.dtype not in array._graph.device.converted
+    ):
         return False
     view, (start,) = _masked_view(array, parts)
     later = view.shape[start + mask.ndim :]
     # An integer elsewhere in the key may move the mask's axis to the front.
     if np.ndim(value) > (0 if any(map(_is_integer, parts)) else len(later)):
         return False
-    chosen = node_of(operands.queue_of([array, mask]), mask[(..., *[None] * len(later))], BOOL)
-    mixed = expression.where(chosen, value_for(array, later, value), view._view())
-    evaluation.assign(view._target(), mixed)
+    chosen = node_of(operands.graph_of([array, mask]), mask[(..., *[None] * len(later))], BOOL)
+    mixed = nodes.where(chosen, value_for(array, later, value), view._view())
+    building.assign(view._target(), mixed)
     return True
 
 
@@ -202,7 +251,7 @@ def setitem(array: GPUArray, key: Any, value: Any) -> None:
     parts = _read_parts(key)
     if is_basic_key(parts):
         target = _sliced(array, parts)
-        evaluation.assign(target._target(), value_for(target, target.shape, value))
+        building.assign(target._target(), value_for(target, target.shape, value))
     elif not _assign_where(array, parts, value):
         selection = selection_of(array, parts)
         selection.write(value_for(array, selection.shape, value))

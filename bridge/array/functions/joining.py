@@ -10,9 +10,9 @@ from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.creation import counting
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation
 from bridge.core.arguments import as_shape
 from bridge.core.dtypes import Array, Shape
+from bridge.graph import building
 
 # These modes repeat elements of the array, and compute nothing.
 _REPEATING_MODES = ("edge", "reflect", "symmetric", "wrap")
@@ -41,16 +41,16 @@ def concatenate(
     if not parts[0].ndim:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
     axis = normalize_axis_index(axis, parts[0].ndim)
-    shape, queue = _joined_shape([part.shape for part in parts], axis), operands.queue_of(parts)
+    shape, graph = _joined_shape([part.shape for part in parts], axis), operands.graph_of(parts)
     empties = [np.empty(0, part.dtype) for part in parts]
     kind = np.concatenate(empties, dtype=dtype, casting=casting).dtype
     kind = operands.narrowed(kind) if dtype is None else kind
     if kind.kind not in "biufc" or not kind.isnative:
         raise NeedsCpu(f"the GPU does not store {kind}")
-    result, start = evaluation.start_joining(queue, kind, shape), 0
+    result, start = building.start_joining(graph, kind, shape), 0
     for part in parts:
         stop = start + part.shape[axis]
-        evaluation.assign(result.along(axis, start, stop), operands.node_of(queue, part, kind))
+        building.assign(result.along(axis, start, stop), operands.node_of(graph, part, kind))
         start = stop
     return GPUArray._of_view(result)
 
@@ -120,7 +120,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     for first, second in np.broadcast(range(len(shifts)), axes):
         size, by = max(a.shape[second], 1), shifts[first]
         by = by.astype("i4") if isinstance(by, GPUArray) else int(by) % size
-        result = np.take(result, (counting(a._queue, a.shape[second]) - by) % size, second)
+        result = np.take(result, (counting(a._graph, a.shape[second]) - by) % size, second)
     return a.copy() if result is a else result
 
 
@@ -131,7 +131,7 @@ def _pairs(values: Any, ndim: int) -> Array:
 
 def _pad_with_constants(array: GPUArray, widths: list[list[int]], constants: Any) -> GPUArray:
     shape = tuple(size + sum(pair) for size, pair in zip(array.shape, widths, strict=True))
-    result = GPUArray._of_view(evaluation.start_joining(array._queue, array.dtype, shape))
+    result = GPUArray._of_view(building.start_joining(array._graph, array.dtype, shape))
     inside = [
         slice(pair[0], pair[0] + size) for size, pair in zip(array.shape, widths, strict=True)
     ]

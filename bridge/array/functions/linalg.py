@@ -12,7 +12,6 @@ from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.creation import counting
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph.elements import REDUCED
 from bridge.core.dtypes import FLOAT64
 
 
@@ -67,7 +66,7 @@ def matrix_power(a: Any, n: Any) -> Any:
     if (n := operator.index(n)) < 0:
         raise NeedsCpu("a negative power needs the inverse")
     if not n:
-        places = counting(a._queue, a.shape[-1])
+        places = counting(a._graph, a.shape[-1])
         return np.broadcast_to(places[:, None] == places, a.shape).astype(a.dtype)
     squares: list[Any] = [a]
     for _ in range(n.bit_length() - 1):
@@ -95,7 +94,7 @@ for _function, _alias in _ALIASES.items():
 
 def _sizes(x: GPUArray) -> Any:
     dtype = operands.narrowed(x.dtype if x.dtype.kind in "fc" else FLOAT64)
-    operands.require_computed(dtype, [x], REDUCED)
+    operands.require_computed(x._graph, dtype, [x], to_reduce=True)
     return abs(x.astype(dtype, copy=False))
 
 

@@ -19,7 +19,7 @@ def _register_triangle(function: Callable[..., Any], keeps: np.ufunc) -> None:
     def triangle(m: Any, k: Any = 0) -> Any:
         if not isinstance(m, GPUArray) or not m.ndim:
             raise NeedsCpu("its array is not on the GPU, or has no axes")
-        rows, cols = (counting(m._queue, size) for size in (m.shape * 2)[-2:])
+        rows, cols = (counting(m._graph, size) for size in (m.shape * 2)[-2:])
         return np.where(keeps(cols - rows[:, None], k), m, np.zeros((), m.dtype))
 
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph.layouts import axes_by_stride, corner_of
 from bridge.core.dtypes import Shape
+from bridge.graph.layouts import axes_by_stride, corner_of
 
 
 def like(array: GPUArray, order: Any, shape: Shape | None = None) -> Shape:

@@ -14,19 +14,15 @@ from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.shapes import following, outline
 from bridge.array.functions.ufuncs import as_out, deliver, loop_for
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression, recorder
-from bridge.array.graph.elements import ELEMENTS, REDUCED
-from bridge.array.graph.expression import Node
-from bridge.array.graph.primitives import Product
-from bridge.array.graph.recorder import Listed
-from bridge.array.recording import list_product
 from bridge.core import native
 from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, FLOAT64, DType, Shape, accumulator_of
 from bridge.core.waiting import Steps, WillWait
-from bridge.gpu.products import gemm, ozaki
-from bridge.gpu.queue import Queue
-from bridge.gpu.view import View, allocate
+from bridge.graph import building, nodes
+from bridge.graph.device import Unsuited
+from bridge.graph.graph import Graph
+from bridge.graph.operations import Kind, Listing, Operation
+from bridge.graph.views import View
 from bridge.products import ordering, request, subscripts
 from bridge.products.contraction import Contraction, Malformed
 from bridge.products.normal_form import A, B, C, Geometry, Group
@@ -65,16 +61,15 @@ def _spread(view: View, operand: int, geometry: Geometry, *groups: Group) -> Vie
 
 
 def _multiply_stacks(a: View, b: View, out: View) -> Steps[None]:
+    graph = out.storage.graph
     if out.dtype != FLOAT64:
-        stacks = gemm.Stack.each_of(a, b, out)
-        product = Product(stacks, gemm.seconds_for(out.storage.queue.gpu, stacks))
-        evaluation.add(product, [a.storage, b.storage, out.storage])
+        graph.add(Operation(Kind.PRODUCT, out.shape, (a, b), (out,)))
         return
-    recorder.refuse("a float64 product must wait for the GPU")
     yield WillWait("A float64 product must wait for the GPU", "Use `await bridge.aio.matmul`.")
+    graph.send()
     try:
-        yield from ozaki.multiply(a, b, out)
-    except ozaki.Unsliceable as declined:
+        yield from graph.device.multiply_float64(a, b, out)
+    except Unsuited as declined:
         detail = declined.reason.detail
         raise NeedsCpu(detail[0].lower() + detail[1:-1]) from None
     except Declined as declined:
@@ -84,17 +79,17 @@ def _multiply_stacks(a: View, b: View, out: View) -> Steps[None]:
 def _multiply_matrices(geometry: Geometry, a: View, b: View, out: View) -> Steps[None]:
     batch, rows, cols, depth = geometry.batch, geometry.rows, geometry.cols, geometry.depth
     sizes, m, n, k = tuple(axis.size for axis in batch), geometry.m, geometry.n, geometry.k
-    if out.dtype == FLOAT64 or len(sizes) > gemm.MAX_BATCH_AXES:
+    if out.dtype == FLOAT64 or len(sizes) > out.storage.graph.device.max_batch_axes:
         sizes = (geometry.count,)
-    left = evaluation.reshape(_spread(a, A, geometry, batch, rows, depth), (*sizes, m, k))
-    right = evaluation.reshape(_spread(b, B, geometry, batch, depth, cols), (*sizes, k, n))
+    left = building.reshape(_spread(a, A, geometry, batch, rows, depth), (*sizes, m, k))
+    right = building.reshape(_spread(b, B, geometry, batch, depth, cols), (*sizes, k, n))
     target = _spread(out, C, geometry, batch, rows, cols)
     if (stack := target.reshaped((*sizes, m, n))) is not None:
         yield from _multiply_stacks(left, right, stack)
         return
-    stack = allocate(out.storage.queue, out.dtype, (*sizes, m, n))
+    stack = out.storage.graph.allocate(out.dtype, (*sizes, m, n))
     yield from _multiply_stacks(left, right, stack)
-    evaluation.assign(target, evaluation.reshape(stack, target.shape))
+    building.assign(target, building.reshape(stack, target.shape))
 
 
 def _needs_gemm(step: Step) -> bool:
@@ -104,37 +99,37 @@ def _needs_gemm(step: Step) -> bool:
     return bool(geometry.dtype == FLOAT64 or (geometry.dtype == FLOAT32 and is_wide))
 
 
-def _sum_terms(queue: Queue, step: Step, a: View, b: View | None) -> View:
+def _sum_terms(graph: Graph, step: Step, a: View, b: View | None) -> View:
     geometry = step.geometry
     kept = sorted((*geometry.batch, *geometry.rows, *geometry.cols), key=lambda x: -x.strides[C])
     groups = tuple(kept), geometry.depth
-    terms = expression.cast(_spread(a, A, geometry, *groups), geometry.dtype)
+    terms = nodes.cast(_spread(a, A, geometry, *groups), geometry.dtype)
     if b is not None:
-        factors = expression.cast(_spread(b, B, geometry, *groups), geometry.dtype)
-        terms = expression.operate("multiply", terms, factors)
+        factors = nodes.cast(_spread(b, B, geometry, *groups), geometry.dtype)
+        terms = nodes.operate(np.multiply, terms, factors)
     summed = tuple(range(len(kept), len(terms.shape)))
-    return evaluation.materialise(queue, evaluation.reduce(queue, "add", terms, summed, step.shape))
+    return building.materialise(graph, building.reduce(graph, np.add, terms, summed, step.shape))
 
 
-def _run(queue: Queue, step: Step, a: View, b: View | None) -> Steps[View]:
+def _run(graph: Graph, step: Step, a: View, b: View | None) -> Steps[View]:
     if not _needs_gemm(step):
-        return _sum_terms(queue, step, a, b)
-    out = allocate(queue, step.geometry.dtype, step.shape)
-    factor = b or operands.send(queue, np.ones(()), FLOAT64)
+        return _sum_terms(graph, step, a, b)
+    out = graph.allocate(step.geometry.dtype, step.shape)
+    factor = b or operands.send(graph, np.ones(()), FLOAT64)
     # Sliding windows become a matrix by a copy, which may be more than a buffer holds.
-    if out.dtype == FLOAT32 and 4 * max(step.geometry.elements) > queue.gpu.max_bytes:
-        return _sum_terms(queue, step, a, b)
+    if out.dtype == FLOAT32 and 4 * max(step.geometry.elements) > graph.device.max_bytes:
+        return _sum_terms(graph, step, a, b)
     yield from _multiply_matrices(step.geometry, a, factor, out)
     return out
 
 
-def _operand(queue: Queue, x: Any, dtype: DType) -> View:
+def _operand(graph: Graph, x: Any, dtype: DType) -> View:
     """As it lies, unless `dtype=` must round it first or the GPU cannot convert it."""
     if not np.can_cast(x.dtype, dtype):
-        return operands.view_of(queue, x, dtype)
-    if isinstance(x, GPUArray) and x.dtype in ELEMENTS and dtype != FLOAT64:
+        return operands.view_of(graph, x, dtype)
+    if isinstance(x, GPUArray) and x.dtype in graph.device.converted and dtype != FLOAT64:
         return x._view()
-    return operands.view_of(queue, x, _widened(x.dtype, dtype))
+    return operands.view_of(graph, x, _widened(x.dtype, dtype))
 
 
 def _widened(own: DType, dtype: DType) -> DType:
@@ -143,28 +138,28 @@ def _widened(own: DType, dtype: DType) -> DType:
 
 
 def _contract(
-    op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, queue: Queue
-) -> Steps[Node]:
+    op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, graph: Graph
+) -> Steps[nodes.Value]:
     contraction = _contraction(op, spec, tuple(x.shape for x in inputs))
     if not math.prod(contraction.sizes.values()):
-        return expression.spread(operands.node_of(queue, np.zeros(()), dtype), contraction.shape)
-    views = [_operand(queue, x, dtype) for x in inputs]
+        return nodes.spread(operands.node_of(graph, np.zeros(()), dtype), contraction.shape)
+    views = [_operand(graph, x, dtype) for x in inputs]
 
     def planned() -> list[Step]:
         layouts = tuple(_Layout(x.shape, x.strides) for x in views)
         return _steps(op, spec, accumulator_of(dtype), layouts)
 
     if any(map(_needs_gemm, planned())):
-        casts = [expression.cast(x, _widened(x.dtype, dtype)) for x in views]
-        views = [evaluation.materialise(queue, node) for node in casts]
+        casts = [nodes.cast(x, _widened(x.dtype, dtype)) for x in views]
+        views = [building.materialise(graph, node) for node in casts]
     if dtype == FLOAT64 and len(views) > 2:
         # Other tasks run while a step waits, and may write to operands that later steps read.
-        views = list(map(evaluation.copy, views))
+        views = list(map(building.copy, views))
     steps, values, views = planned(), dict(enumerate(views)), []
     for number, step in enumerate(steps, len(inputs)):
         a, b = values.pop(step.a), None if step.b == ONE else values.pop(step.b)
-        values[number] = yield from _run(queue, step, a, b)
-    return expression.cast(values[number], dtype)
+        values[number] = yield from _run(graph, step, a, b)
+    return nodes.cast(values[number], dtype)
 
 
 def _product(
@@ -175,11 +170,11 @@ def _product(
         shape = _contraction(op, spec, shapes).shape
         if out is not None and out.shape != shape:
             raise NeedsCpu("out= does not have the product's shape")
+        graph = operands.graph_of([*inputs, out])
         if dtype != FLOAT64:
-            operands.require_computed(dtype, inputs, REDUCED)
-        queue = operands.queue_of([*inputs, out])
-        node = yield from _contract(op, spec, inputs, dtype, queue)
-        result = deliver(queue, node, out, scalar=op != "tensordot")
+            operands.require_computed(graph, dtype, inputs, to_reduce=True)
+        node = yield from _contract(op, spec, inputs, dtype, graph)
+        result = deliver(graph, node, out, scalar=op != "tensordot")
     except Malformed:
         stand_ins = list(map(operands.stand_in, inputs))
         arguments = (
@@ -189,7 +184,7 @@ def _product(
         raise NeedsCpu("its arguments are unusual") from None
     except request.Unusual as unusual:
         raise NeedsCpu(str(unusual)) from None
-    list_product(Listed(op, shapes, dtype), perf_counter() - started)
+    graph.list_product(Listing(op, shapes, dtype), perf_counter() - started)
     return result
 
 

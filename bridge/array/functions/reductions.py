@@ -11,11 +11,10 @@ from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.ufuncs import as_out, deliver
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression
-from bridge.array.graph.elements import REDUCED, word_type_for
-from bridge.array.graph.expression import Node, cast, compare, operate
 from bridge.array.operands import node_of
 from bridge.core.dtypes import BOOL, FLOAT32, INT32, DType, Shape
+from bridge.graph import building, nodes
+from bridge.graph.nodes import Value, accumulator_for, cast, compare, operate
 from bridge.products.plan import dense_strides
 
 
@@ -28,53 +27,55 @@ class _Reduction(NamedTuple):
     dtype: DType
     out: GPUArray | None
     # Which elements count, if not all.
-    mask: Node | None
+    mask: Value | None
 
     @property
     def terms(self) -> int:
         return math.prod(self.array.shape[axis] for axis in self.axes)
 
-    def operand(self, dtype: DType) -> Node:
-        return node_of(self.array._queue, self.array, dtype)
+    def operand(self, dtype: DType) -> Value:
+        return node_of(self.array._graph, self.array, dtype)
 
-    def of(self, ufunc_name: str, node: Node, keepdims: bool = False) -> Node:
-        queue, shape = self.array._queue, self.kept if keepdims else self.shape
+    def of(self, ufunc: np.ufunc, node: Value, keepdims: bool = False) -> Value:
+        graph, shape = self.array._graph, self.kept if keepdims else self.shape
         if self.mask is not None:
-            identity = expression.scalar(evaluation.identity_of(ufunc_name, node.dtype))
-            node = expression.where(self.mask, node, identity)
-        if ufunc_name == "multiply" and node.dtype.kind == "f" and self.array.size:
+            identity = nodes.scalar(building.identity_of(ufunc, node.dtype))
+            node = nodes.where(self.mask, node, identity)
+        if ufunc is np.multiply and node.dtype.kind == "f" and self.array.size:
             # Only a running product keeps its parts from overflowing where the whole does not.
-            factors: Any = GPUArray._of_node(queue, expression.same(cast(node, FLOAT32)))
+            factors: Any = GPUArray._of_node(graph, nodes.same(cast(node, FLOAT32)))
             rows = np.moveaxis(factors, sorted(self.axes), range(-len(self.axes), 0))
             totals: Any = np.multiply.accumulate(rows.reshape(*shape, self.terms), -1)
-            return expression.same(totals[..., -1]._view())
-        return evaluation.reduce(queue, ufunc_name, node, self.axes, shape)
+            return nodes.same(totals[..., -1]._view())
+        return building.reduce(graph, ufunc, node, self.axes, shape)
 
-    def mean_of(self, node: Node, ddof: float = 0, keepdims: bool = False) -> Node:
-        total, queue = self.of("add", node, keepdims), self.array._queue
+    def mean_of(self, node: Value, ddof: float = 0, keepdims: bool = False) -> Value:
+        total, graph = self.of(np.add, node, keepdims), self.array._graph
         if self.mask is None:
-            return operate("divide", total, node_of(queue, float(self.terms - ddof), total.dtype))
-        ones = expression.spread(node_of(queue, 1, INT32), self.array.shape)
-        count = cast(self.of("add", ones, keepdims), total.dtype)
-        freedom = operate("subtract", count, node_of(queue, float(ddof), total.dtype))
-        return operate("divide", total, operate("maximum", freedom, node_of(queue, 0, total.dtype)))
+            return operate(np.divide, total, node_of(graph, self.terms - ddof, total.dtype))
+        ones = nodes.spread(node_of(graph, 1, INT32), self.array.shape)
+        count = cast(self.of(np.add, ones, keepdims), total.dtype)
+        freedom = operate(np.subtract, count, node_of(graph, float(ddof), total.dtype))
+        return operate(
+            np.divide, total, operate(np.maximum, freedom, node_of(graph, 0, total.dtype))
+        )
 
-    def deliver(self, node: Node) -> GPUArray:
-        return deliver(self.array._queue, cast(node, self.dtype), self.out)
+    def deliver(self, node: Value) -> GPUArray:
+        return deliver(self.array._graph, cast(node, self.dtype), self.out)
 
 
 _ABSENT: Any = object()
 
 
-def _mask_for(a: GPUArray, where: Any) -> Node | None:
+def _mask_for(a: GPUArray, where: Any) -> Value | None:
     if where is True:
         return None
     (mask,) = operands.as_arrays([where])
     if operands.dtype_of(mask) != BOOL:
         raise NeedsCpu("where= is not a mask")
-    if expression.common_shape([operands.shape_of(mask), a.shape]) != a.shape:
+    if nodes.common_shape([operands.shape_of(mask), a.shape]) != a.shape:
         raise ValueError(f"where= cannot be broadcast to the shape {a.shape}")
-    return node_of(operands.queue_of([a, mask]), mask, BOOL)
+    return node_of(operands.graph_of([a, mask]), mask, BOOL)
 
 
 def _plan(
@@ -97,7 +98,7 @@ def _plan(
     corner = np.zeros([min(size, 1) for size in a.shape], a.dtype)
     result = function(corner, axis=axis, **options).dtype
     result = operands.narrowed(result) if dtype is None else result
-    operands.require_computed(result, [a], REDUCED)
+    operands.require_computed(a._graph, result, [a], to_reduce=True)
     every = axis is None or not a.ndim
     axes = tuple(range(a.ndim)) if every else normalize_axis_tuple(axis, a.ndim)
     kept = tuple(1 if index in axes else size for index, size in enumerate(a.shape))
@@ -105,11 +106,11 @@ def _plan(
     target = as_out(out)
     if target is not None and (target.shape, target.dtype) != (shape, result):
         raise NeedsCpu("out= has another shape or dtype than the result")
-    operands.queue_of((a, target))
+    operands.graph_of((a, target))
     return _Reduction(a, axes, kept, shape, result, target, _mask_for(a, where))
 
 
-def _register_fold(ufunc: np.ufunc, combine: str, *functions: Callable[..., Any]) -> None:
+def _register_fold(ufunc: np.ufunc, combine: np.ufunc, *functions: Callable[..., Any]) -> None:
     @implements((ufunc, "reduce"))
     def method(
         a: Any,
@@ -130,7 +131,7 @@ def _register_fold(ufunc: np.ufunc, combine: str, *functions: Callable[..., Any]
         plan = _plan(ufunc.reduce, a, axis, dtype, out, keepdims, where, **start)
         total = plan.of(combine, plan.operand(plan.dtype))
         if start:
-            first = node_of(a._queue, operands.as_operand(initial), plan.dtype)
+            first = node_of(a._graph, operands.as_operand(initial), plan.dtype)
             total = operate(combine, total, cast(first, total.dtype))
         return plan.deliver(total)
 
@@ -140,15 +141,15 @@ def _register_fold(ufunc: np.ufunc, combine: str, *functions: Callable[..., Any]
     def without_dtype(a: Any, axis: Any = None, *args: Any, **options: Any) -> GPUArray:
         return method(a, axis, None, *args, **options)
 
-    implements(*functions)(with_dtype if combine in ("add", "multiply") else without_dtype)
+    implements(*functions)(with_dtype if combine in (np.add, np.multiply) else without_dtype)
 
 
-_register_fold(np.add, "add", np.sum)
-_register_fold(np.multiply, "multiply", np.prod)
-_register_fold(np.maximum, "maximum", np.max, np.amax)
-_register_fold(np.minimum, "minimum", np.min, np.amin)
-_register_fold(np.logical_or, "maximum", np.any)
-_register_fold(np.logical_and, "minimum", np.all)
+_register_fold(np.add, np.add, np.sum)
+_register_fold(np.multiply, np.multiply, np.prod)
+_register_fold(np.maximum, np.maximum, np.max, np.amax)
+_register_fold(np.minimum, np.minimum, np.min, np.amin)
+_register_fold(np.logical_or, np.maximum, np.any)
+_register_fold(np.logical_and, np.minimum, np.all)
 
 
 @implements(np.count_nonzero)
@@ -197,33 +198,33 @@ def _register_spread(function: Callable[..., Any], root: bool) -> None:
         plan, ddof = _plan_average(a, axis, dtype, out, keepdims, where), correction or ddof
         if plan.terms <= ddof:
             raise NeedsCpu("ddof leaves no degrees of freedom")
-        wide = word_type_for(plan.dtype)
+        wide = accumulator_for(plan.dtype)
         centre = plan.mean_of(plan.operand(wide), keepdims=True)
         variance = plan.mean_of(
-            operate("square", operate("subtract", plan.operand(wide), centre)), ddof
+            operate(np.square, operate(np.subtract, plan.operand(wide), centre)), ddof
         )
-        return plan.deliver(operate("sqrt", variance) if root else variance)
+        return plan.deliver(operate(np.sqrt, variance) if root else variance)
 
 
 _register_spread(np.var, root=False)
 _register_spread(np.std, root=True)
 
 
-def _register_search(function: Callable[..., Any], extreme: str) -> None:
+def _register_search(function: Callable[..., Any], extreme: np.ufunc) -> None:
     @implements(function)
     def search(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> GPUArray:
         """The least index at which the array has its extreme, or a NaN."""
         plan = _plan(function, a, axis, None, out, keepdims)
-        operands.require_computed(operands.narrowed(a.dtype), [a], REDUCED)
-        values = plan.operand(word_type_for(a.dtype))
-        found = compare("equal", values, plan.of(extreme, values, keepdims=True))
+        operands.require_computed(a._graph, operands.narrowed(a.dtype), [a], to_reduce=True)
+        values = plan.operand(accumulator_for(a.dtype))
+        found = compare(np.equal, values, plan.of(extreme, values, keepdims=True))
         if values.dtype.kind == "f":
-            found = operate("logical_or", found, operate("isnan", values, dtype=BOOL))
+            found = operate(np.logical_or, found, operate(np.isnan, values, dtype=BOOL))
         along = tuple(size if i in plan.axes else 1 for i, size in enumerate(a.shape))
-        index = expression.Counter(INT32, along, dense_strides(along, 1))
-        last = node_of(a._queue, max(plan.terms - 1, 0), INT32)
-        return plan.deliver(plan.of("minimum", expression.where(found, index, last)))
+        index = nodes.positions(INT32, along, dense_strides(along, 1))
+        last = node_of(a._graph, max(plan.terms - 1, 0), INT32)
+        return plan.deliver(plan.of(np.minimum, nodes.where(found, index, last)))
 
 
-_register_search(np.argmax, "maximum")
-_register_search(np.argmin, "minimum")
+_register_search(np.argmax, np.maximum)
+_register_search(np.argmin, np.minimum)

@@ -11,11 +11,11 @@ from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.ufuncs import as_out, deliver
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression, ordering
-from bridge.array.graph.elements import REDUCED, word_type_for
 from bridge.core.dtypes import BOOL, INT32, UINT32
 from bridge.core.waiting import require_blocking
-from bridge.gpu.view import allocate
+from bridge.graph import building, nodes
+from bridge.graph.nodes import accumulator_for
+from bridge.graph.operations import Kind
 
 
 def _register_accumulate(ufunc: np.ufunc) -> None:
@@ -26,15 +26,16 @@ def _register_accumulate(ufunc: np.ufunc) -> None:
         # NumPy is asked, so that it also raises for a bad axis.
         kind = ufunc.accumulate(np.zeros((1,) * a.ndim, a.dtype), axis, dtype).dtype
         kind, target = operands.narrowed(kind) if dtype is None else kind, as_out(out)
-        operands.require_computed(kind, [a], REDUCED)
+        operands.require_computed(a._graph, kind, [a], to_reduce=True)
         if target is not None and (target.shape, target.dtype) != (a.shape, kind):
             raise NeedsCpu("out= has another shape or dtype than the result")
-        queue, name = operands.queue_of([a, target]), ufunc.__name__
-        words = expression.cast(operands.node_of(queue, a, kind), word_type_for(kind))
-        name = "maximum" if (name, kind) == ("add", BOOL) else name
+        graph = operands.graph_of([a, target])
+        words = nodes.cast(operands.node_of(graph, a, kind), accumulator_for(kind))
+        combine = np.maximum if (ufunc, kind) == (np.add, BOOL) else ufunc
         place = normalize_axis_index(np.ravel(axis or 0)[0], a.ndim)
-        totals = ordering.scanned(name, evaluation.materialise(queue, words), place)
-        return deliver(queue, expression.cast(totals, kind), target)
+        source = building.contiguous(building.materialise(graph, words))
+        totals = building.routine(Kind.SCAN, source, source.dtype, (combine, place))
+        return deliver(graph, nodes.cast(totals, kind), target)
 
 
 for _ufunc in (np.add, np.multiply, np.maximum, np.minimum):
@@ -79,11 +80,11 @@ def flatnonzero(a: GPUArray) -> GPUArray:
     )
     mask = a.astype(BOOL, copy=False).ravel()
     counts: Any = np.cumsum(mask)
-    found = allocate(a._queue, INT32, (counts[-1].item() if a.size else 0,))
+    found = a._graph.allocate(INT32, (counts[-1].item() if a.size else 0,))
     if found.size:
-        places = expression.Counter(INT32, mask.shape, (1,))
+        places = nodes.positions(INT32, mask.shape, (1,))
         before_the_first = found.arranged(mask.shape, (0,), -1)
-        evaluation.scatter(before_the_first, places, counts.view(UINT32)._view(), mask._view())
+        building.scatter(before_the_first, places, counts.view(UINT32)._view(), mask._view())
     return GPUArray._of_view(found)
 
 

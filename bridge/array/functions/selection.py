@@ -7,15 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression
-from bridge.array.graph.expression import Counter, Node, Number, cast, compare, operate
-from bridge.array.graph.primitives import Formula
-from bridge.array.graph.terms import words_of
 from bridge.array.operands import node_of
-from bridge.core.dtypes import BOOL, INT32, INT64, UINT32, UINT64, Array, Shape
-from bridge.gpu.queue import Queue
-from bridge.gpu.shader import Fault
-from bridge.gpu.view import View, allocate
+from bridge.core.dtypes import BOOL, INT32, UINT32, Array, Shape
+from bridge.graph import building, nodes
+from bridge.graph.graph import Graph
+from bridge.graph.nodes import Fault, Value, cast, compare, operate
+from bridge.graph.views import View
 from bridge.products.plan import dense_strides
 
 Index = GPUArray | Array
@@ -42,25 +39,29 @@ def _positions_from_heap(index: Array, axis: int, size: int) -> Array:
     return np.where(positions < 0, positions + size, positions).astype(UINT32)
 
 
-def _positions_on_gpu(view: View, size: int) -> Node:
+def _positions_on_gpu(view: View, size: int) -> Value:
     """As uint32, where every value that is out of bounds is `size` or more."""
-    is_signed = view.dtype.kind == "i"
-    words = words_of(cast(view, INT64 if is_signed else UINT64))
-    wrapped = "select(0xffffffffu, {0} + {2}, both({1} == 0xffffffffu, {0} >= SIGN))"
-    template = f"select({wrapped if is_signed else '0xffffffffu'}, {{0}}, {{1}} == 0u)"
-    return expression.apply(Formula("index", template), UINT32, *words, Number(UINT32, (), size))
+    width = max(view.dtype.itemsize, 4)
+    index, unsigned = cast(view, np.dtype(f"{view.dtype.kind}{width}")), np.dtype(f"u{width}")
+    if index.dtype.kind == "i":
+        is_negative = compare(np.less, index, nodes.constant(index.dtype, 0))
+        wrapped = operate(np.add, index, nodes.constant(index.dtype, size))
+        index = cast(nodes.where(is_negative, wrapped, index), unsigned)
+    if unsigned != UINT32:
+        index = cast(operate(np.minimum, index, nodes.constant(unsigned, size)), UINT32)
+    return index
 
 
 class Selection:
     """The index arrays' common shape takes the place of their axes, after `first` of the others.
 
-    Elements are moved as bits, so those above a word have one more axis here.
+    Elements are moved as bits, so those above eight bytes have one more axis here.
     """
 
     def __init__(self, source: View, indexed: list[Indexed], first: int) -> None:
-        self._queue: Queue = source.storage.queue
+        self._graph: Graph = source.storage.graph
         try:
-            self._common = expression.common_shape([x.array.shape for x in indexed])
+            self._common = nodes.common_shape([x.array.shape for x in indexed])
         except ValueError as error:
             raise IndexError(f"shape mismatch: indexing {error}") from None
         bits, self.dtype = source.as_bits(), source.dtype
@@ -79,75 +80,75 @@ class Selection:
         self._trailing = len(others) - first
         self._sizes = [bits.shape[x.axis] for x in indexed]
         self._strides = [bits.strides[x.axis] for x in indexed]
-        self._positions: list[Node] = []
+        self._positions: list[Value] = []
         # For each index array on the GPU, where it is out of bounds, and what to say of that.
-        self._wrong: list[tuple[Node, str]] = []
+        self._wrong: list[tuple[Value, str]] = []
         for (_, number, array), size in zip(indexed, self._sizes, strict=True):
             self._add(array[(..., *[None] * self._trailing)] if array.ndim else array, number, size)
 
     def _add(self, index: Index, number: int, size: int) -> None:
         if not isinstance(index, GPUArray):
             positions = _positions_from_heap(index, number, size)
-            self._positions.append(node_of(self._queue, positions, UINT32))
+            self._positions.append(node_of(self._graph, positions, UINT32))
             return
         if not size and index.size:
             raise IndexError(_out_of_bounds("every index", number, size))
         self._positions.append(_positions_on_gpu(index._view(), size))
-        is_wrong = compare("greater_equal", self._positions[-1], self._word(size))
+        is_wrong = compare(np.greater_equal, self._positions[-1], self._word(size))
         self._wrong.append((is_wrong, _out_of_bounds("an index", number, size)))
 
-    def _word(self, value: int) -> Node:
-        return Number(UINT32, (), value % 2**32)
+    def _word(self, value: int) -> Value:
+        return nodes.constant(UINT32, value % 2**32)
 
-    def _distance(self, strides: Shape | list[int]) -> Node:
+    def _distance(self, strides: Shape | list[int]) -> Value:
         pairs = zip(self._positions, strides, strict=True)
-        terms: list[Node] = [operate("multiply", x, self._word(stride)) for x, stride in pairs]
-        return functools.reduce(functools.partial(operate, "add"), terms)
+        terms: list[Value] = [operate(np.multiply, x, self._word(stride)) for x, stride in pairs]
+        return functools.reduce(functools.partial(operate, np.add), terms)
 
-    def _any_wrong(self, spoils: bool) -> Node:
-        checks: list[Node] = [
-            expression.checked(x, Fault("index", detail, spoils)) for x, detail in self._wrong
+    def _any_wrong(self, spoils: bool) -> Value:
+        checks: list[Value] = [
+            nodes.checked(x, Fault("index", detail, spoils)) for x, detail in self._wrong
         ]
-        none = Number(BOOL, (), 0)
-        return functools.reduce(functools.partial(operate, "logical_or"), checks or [none])
+        none = nodes.constant(BOOL, 0)
+        return functools.reduce(functools.partial(operate, np.logical_or), checks or [none])
 
     def gathered(self, spoils: bool = True) -> View:
         start = self._start
-        own = operate("add", Counter(UINT32, start.shape, start.strides), self._word(start.offset))
-        offsets = operate("add", own, self._distance(self._strides))
+        own = nodes.positions(UINT32, start.shape, start.strides, start.offset)
+        offsets = operate(np.add, own, self._distance(self._strides))
         if self._wrong:
-            offsets = expression.same(offsets, self._any_wrong(spoils))
-        storage = evaluation.compute(self._queue, expression.lookup(start, offsets)).storage
+            offsets = nodes.same(offsets, self._any_wrong(spoils))
+        storage = building.compute(self._graph, nodes.gathered(start, offsets)).storage
         return View.dense(storage, self.dtype, self.shape)
 
     def places(self) -> View:
         """For each entry of the index arrays, a number that only equal entries share."""
         shape = (*self._common, *[1] * self._trailing)
-        numbers = expression.spread(self._distance(dense_strides(tuple(self._sizes), 1)), shape)
-        return evaluation.reshape(evaluation.compute(self._queue, numbers), (math.prod(shape),))
+        numbers = nodes.spread(self._distance(dense_strides(tuple(self._sizes), 1)), shape)
+        return building.reshape(building.compute(self._graph, numbers), (math.prod(shape),))
 
-    def _is_last(self, is_valid: Node) -> Node:
+    def _is_last(self, is_valid: Value) -> Value:
         """Whether no later entry of the index arrays picks the same elements."""
         shape = (*self._common, *[1] * self._trailing)
-        entry = Counter(UINT32, shape, dense_strides(shape, 1))
+        entry = nodes.positions(UINT32, shape, dense_strides(shape, 1))
         place = self._distance(dense_strides(tuple(self._sizes), 1))
         # Only the places that are picked are ever touched.
-        table = allocate(self._queue, UINT32, (math.prod(self._sizes),))
+        table = self._graph.allocate(UINT32, (math.prod(self._sizes),))
         start = table.arranged(shape, (0,) * len(shape))
-        evaluation.scatter(start, self._word(0), place, is_valid)
-        evaluation.scatter(start, entry, place, is_valid, keeps_greatest=True)
-        return compare("equal", expression.lookup(table, place), entry)
+        building.scatter(start, self._word(0), place, is_valid)
+        building.scatter(start, entry, place, is_valid, keep=np.maximum)
+        return compare(np.equal, nodes.gathered(table, place), entry)
 
-    def write(self, value: Node) -> None:
+    def write(self, value: Value) -> None:
         """The last value for a place stays. If an index is out of bounds, nothing is written."""
         if not self._start.size:
             return
         is_wrong, is_single = self._any_wrong(spoils=False), math.prod(self._common) == 1
         if self._wrong and not is_single:
             everywhere = tuple(range(len(is_wrong.shape)))
-            is_wrong = evaluation.reduce(self._queue, "maximum", is_wrong, everywhere, ())
-        is_wanted: Node = operate("logical_not", is_wrong)
+            is_wrong = building.reduce(self._graph, np.maximum, is_wrong, everywhere, ())
+        is_wanted: Value = operate(np.logical_not, is_wrong)
         if not is_single:
-            is_wanted = operate("logical_and", is_wanted, self._is_last(is_wanted))
-        bits = evaluation.materialise(self._queue, value).broadcast_to(self.shape).as_bits()
-        evaluation.scatter(self._start, bits, self._distance(self._strides), is_wanted)
+            is_wanted = operate(np.logical_and, is_wanted, self._is_last(is_wanted))
+        bits = building.materialise(self._graph, value).broadcast_to(self.shape).as_bits()
+        building.scatter(self._start, bits, self._distance(self._strides), is_wanted)

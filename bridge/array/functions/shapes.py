@@ -10,12 +10,19 @@ from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions import orders
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation
 from bridge.core import native
 from bridge.core.dtypes import Array
+from bridge.graph import building
+from bridge.graph.views import View
 
 # One byte for each element, of memory that is never touched.
 _NOWHERE = as_strided(np.zeros(1, np.uint8), (2**31 - 1,), (1,))
+
+
+def _lead(view: View) -> int:
+    """The distance from its lowest element to its first."""
+    reaches = (stride * (size - 1) for size, stride in zip(view.shape, view.strides, strict=True))
+    return -sum(reach for reach in reaches if reach < 0)
 
 
 def outline(array: GPUArray) -> Any:
@@ -23,9 +30,7 @@ def outline(array: GPUArray) -> Any:
     view = array._view()
     if array._is_scalar:
         return _NOWHERE[0]
-    # NumPy may read a 0-d array, to make a scalar of it.
-    offset = view.offset if view.shape else 0
-    shadow = np.ndarray(view.shape, np.uint8, _NOWHERE, offset, view.strides)
+    shadow = np.ndarray(view.shape, np.uint8, _NOWHERE, _lead(view), view.strides)
     if not array._writable:
         shadow.flags.writeable = False
     return shadow
@@ -33,13 +38,13 @@ def outline(array: GPUArray) -> Any:
 
 def following(array: GPUArray, shadow: Array | np.generic) -> GPUArray:
     """The view of `array` that `shadow` is of its outline. A scalar shares its memory with none."""
-    view, is_scalar = array._view(), isinstance(shadow, np.generic)
+    view, is_scalar, shift = array._view(), isinstance(shadow, np.generic), 0
     if is_scalar or array._is_scalar:
-        view = evaluation.copy(view)
-    offset, address = view.offset, native.load().address
-    if view.shape:
-        offset = (address(shadow) - address(_NOWHERE)) % 2**32 if shadow.size else 0
-    view = view._replace(shape=shadow.shape, strides=shadow.strides, offset=offset)
+        view = building.copy(view)
+    elif view.shape:
+        start = (native.load().address(shadow) - native.load().address(_NOWHERE)) % 2**32
+        shift = start - _lead(view) if shadow.size else -view.offset
+    view = view.arranged(shadow.shape, shadow.strides, shift)
     return GPUArray._of_view(view, is_scalar or shadow.flags.writeable, is_scalar)
 
 
@@ -91,7 +96,7 @@ if hasattr(np, "unstack"):  # from NumPy 2.1
 def view_as(a: GPUArray, dtype: Any = None) -> GPUArray:
     if isinstance(dtype, type) and issubclass(dtype, np.ndarray):
         raise NeedsCpu("a GPUArray has no subclasses")
-    view = evaluation.copy(a._view()) if a._is_scalar else a._view()
+    view = building.copy(a._view()) if a._is_scalar else a._view()
     kind, old = view.dtype if dtype is None else np.dtype(dtype), view.dtype.itemsize
     if kind.kind not in "biufc" or not kind.isnative:
         raise NeedsCpu(f"the GPU does not store {kind}")
@@ -141,7 +146,7 @@ def reshape(a: GPUArray, /, shape: Any, order: Any = "C", *, copy: bool | None =
         return GPUArray._of_view(view, a._writable)
     if copy is not None and not copy:
         raise ValueError("Unable to avoid creating a copy while reshaping.")
-    copied = evaluation.reshape(evaluation.copy(a._view()), sizes)
+    copied = building.reshape(building.copy(a._view()), sizes)
     return GPUArray._of_view(copied, scalar=a._is_scalar)
 
 
@@ -153,7 +158,7 @@ def ravel(a: GPUArray, order: Any = "C") -> Any:
 
 @implements(np.ndarray.copy)
 def copy_method(a: GPUArray, order: Any = "C") -> GPUArray:
-    view = evaluation.compute(a._queue, a._view(), orders.like(a, order or "C"))
+    view = building.compute(a._graph, a._view(), orders.like(a, order or "C"))
     return GPUArray._of_view(view, scalar=a._is_scalar)
 
 
@@ -170,7 +175,7 @@ def _register_overlap(function: Callable[..., Any]) -> None:
             is_frozen = any(isinstance(x, np.ndarray) and not x.flags.writeable for x in (a, b))
             return is_frozen and function is np.may_share_memory
         views = a._view(), b._view()
-        if views[0].storage.number != views[1].storage.number or a._is_scalar or b._is_scalar:
+        if views[0].storage is not views[1].storage or a._is_scalar or b._is_scalar:
             return False
         unit, shadows = min(a.itemsize, b.itemsize), []
         for _, dtype, shape, strides, offset in views:

@@ -8,31 +8,18 @@ from numpy.lib.array_utils import normalize_axis_index
 from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression, ordering
-from bridge.array.graph.elements import ELEMENTS, kind_of, word_type_for
-from bridge.array.graph.expression import Node
-from bridge.array.graph.primitives import Formula
-from bridge.array.graph.terms import words_of
-from bridge.core.dtypes import INT32, UINT32, UINT64
-from bridge.gpu.shader import shader
-
-_KEYS = {
-    "u": "{0}",
-    "U": "{0}",
-    "i": "bitcast<u32>({0}) ^ SIGN",
-    "I": "{0} ^ vec2u(0u, SIGN)",
-    "f": "float_key(vec2u(0u, bitcast<u32>({0})), INFINITY).y",
-    "F": "float_key({0}, 0x7ff00000u)",
-}
+from bridge.core.dtypes import INT32
+from bridge.graph import building, nodes
+from bridge.graph.graph import Graph
+from bridge.graph.nodes import Op, Value, accumulator_for
+from bridge.graph.operations import Kind
 
 
-def _keys_of(node: Node) -> Node:
-    if node.dtype not in ELEMENTS:
+def _keys_of(graph: Graph, node: Value) -> Value:
+    if node.dtype not in graph.device.converted:
         raise NeedsCpu(f"the GPU does not compare {node.dtype}")
-    is_long = node.dtype.itemsize == 8
-    node = node if is_long else expression.cast(node, word_type_for(node.dtype))
-    formula = Formula("key", _KEYS[kind_of(node.dtype)], shader("arrays/float_key"))
-    return expression.apply(formula, UINT64 if is_long else UINT32, node)
+    wide = nodes.cast(node, accumulator_for(node.dtype))
+    return nodes.operate(Op.SORT_KEY, wide, dtype=np.dtype(f"u{wide.dtype.itemsize}"))
 
 
 def _along(a: Any, axis: Any, kind: Any, order: Any, stable: Any) -> tuple[Any, int]:
@@ -49,18 +36,9 @@ def argsort(
     a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
 ) -> Any:
     source, axis = _along(np.atleast_1d(a), axis, kind, order, stable)
-    queue, keys = source._queue, _keys_of(np.moveaxis(source, axis, -1)._view())
-
-    def order_of(words: Node) -> Any:
-        return GPUArray._of_view(ordering.sorting_order(evaluation.compute(queue, words)))
-
-    if keys.dtype == UINT32:
-        positions = order_of(keys)
-    else:
-        low, high = words_of(keys)
-        first = order_of(low)
-        rest: Any = np.take_along_axis(GPUArray._of_node(queue, high), first, -1)
-        positions = np.take_along_axis(first, order_of(rest._view()), -1)
+    keys = _keys_of(source._graph, np.moveaxis(source, axis, -1)._view())
+    order_found = building.routine(Kind.SORT, building.compute(source._graph, keys), INT32)
+    positions: Any = GPUArray._of_view(order_found)
     return positions if axis == source.ndim - 1 else np.moveaxis(positions, -1, axis).copy()
 
 
@@ -113,13 +91,13 @@ def partition_in_place(
 @implements(np.searchsorted)
 def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     table, values = pair = operands.as_arrays([a, v])
-    queue, dtype = operands.queue_of([*pair, sorter]), operands.result_type(pair)
+    graph, dtype = operands.graph_of([*pair, sorter]), operands.result_type(pair)
     if side not in ("left", "right") or len(operands.shape_of(table)) != 1:
         raise NeedsCpu("its arguments are unusual")
     keys: Any
     wanted: Any
     keys, wanted = (
-        GPUArray._of_node(queue, _keys_of(operands.node_of(queue, x, dtype))) for x in pair
+        GPUArray._of_node(graph, _keys_of(graph, operands.node_of(graph, x, dtype))) for x in pair
     )
     keys = keys if sorter is None else keys[sorter]
     found, precedes = np.zeros_like(wanted, INT32), np.less if side == "left" else np.less_equal

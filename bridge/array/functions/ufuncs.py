@@ -9,17 +9,16 @@ import numpy as np
 from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import expression
-from bridge.array.graph.elements import ELEMENTS, kind_of
-from bridge.array.graph.expression import Computed, Node, Number
-from bridge.array.graph.operations import OPERATIONS, SIMPLE_POWERS
 from bridge.array.operands import Operand, dtype_of, node_of
 from bridge.core.dtypes import BOOL, INT32, DType
-from bridge.gpu.queue import Queue
-from bridge.gpu.shader import Fault
+from bridge.graph import nodes
+from bridge.graph.graph import Graph
+from bridge.graph.nodes import Fault, Node, Op, Value
+from bridge.graph.symbols import pinned
 
 _NEGATIVE_POWER = "Integers to negative integer powers are not allowed."
-_COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+_COMPARISONS = np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal
+_LOGICAL = np.logical_and, np.logical_or, np.logical_xor, np.logical_not
 
 
 def as_out(out: Any) -> GPUArray | None:
@@ -29,9 +28,9 @@ def as_out(out: Any) -> GPUArray | None:
     return target
 
 
-def deliver(queue: Queue, node: Node, out: GPUArray | None, scalar: bool = True) -> GPUArray:
+def deliver(graph: Graph, node: Value, out: GPUArray | None, scalar: bool = True) -> GPUArray:
     if out is None:
-        return GPUArray._of_node(queue, node, scalar)
+        return GPUArray._of_node(graph, node, scalar)
     operands.store(node, out)
     return out
 
@@ -51,71 +50,76 @@ def loop_for(
     return loop if asked is not None else tuple(map(operands.narrowed, loop))
 
 
-def _compare_out_of_range(ufunc: np.ufunc, inputs: Sequence[Operand], queue: Queue) -> Node:
+def _compare_out_of_range(ufunc: np.ufunc, inputs: Sequence[Operand], graph: Graph) -> Value:
     """Against a Python int that the dtype cannot hold, every element compares alike."""
-    samples = [x if type(x) is int else np.zeros((), dtype_of(x)) for x in inputs]
-    shape = expression.common_shape([operands.shape_of(x) for x in inputs])
-    return expression.spread(node_of(queue, ufunc(*samples), BOOL), shape)
+    samples = [pinned(x) if x.__class__ is int else np.zeros((), dtype_of(x)) for x in inputs]
+    shape = nodes.common_shape([operands.shape_of(x) for x in inputs])
+    return nodes.spread(node_of(graph, ufunc(*samples), BOOL), shape)
 
 
-def _integer_power(queue: Queue, exponent: Operand, node: Computed) -> Computed:
+def _integer_power(graph: Graph, exponent: Operand, node: Node) -> Node:
     if not isinstance(exponent, GPUArray):
         if (np.asarray(exponent) < 0).any() and 0 not in node.shape:
             raise ValueError(_NEGATIVE_POWER)
     elif exponent.dtype.kind == "i":
-        negative = expression.compare("less", node.args[1], node_of(queue, 0, node.dtype))
-        return expression.same(node, expression.checked(negative, Fault("value", _NEGATIVE_POWER)))
+        negative = nodes.compare(np.less, node.arguments[1], node_of(graph, 0, node.dtype))
+        return nodes.same(node, nodes.checked(negative, Fault("value", _NEGATIVE_POWER)))
     return node
 
 
-def _float_power(node: Computed) -> Computed:
-    base, exponent = node.args
-    if not isinstance(exponent, Number):
-        return node
-    value = np.array(exponent.word, f"u{node.dtype.itemsize}").view(node.dtype).item()
-    simple = SIMPLE_POWERS.get(value)
-    return node if simple is None else expression.apply(simple, node.dtype, base)
+def _float_power(node: Node) -> Value:
+    """These are cheaper than `power`, and NumPy too computes all but the cube so."""
+    base, exponent = node.arguments
+    if isinstance(exponent, Node) and exponent.opcode is Op.CONSTANT:
+        for value, ufunc in [(-1, np.reciprocal), (0.5, np.sqrt), (2, np.square)]:
+            if exponent.detail == nodes.scalar(np.array(value, node.dtype)).detail:
+                return nodes.operate(ufunc, base)
+        if exponent.detail == nodes.scalar(np.array(3, node.dtype)).detail:
+            wide = nodes.cast(base, nodes.accumulator_for(node.dtype))
+            cube = nodes.operate(np.multiply, nodes.operate(np.square, wide), wide)
+            return nodes.cast(cube, node.dtype)
+    return node
 
 
 def _elementwise(ufunc: np.ufunc) -> Callable[..., GPUArray]:
-    name = ufunc.__name__
-
     def call(
         *args: Any, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
     ) -> GPUArray:
         target, inputs = as_out(out), [operands.as_operand(arg) for arg in args]
-        queue = operands.queue_of((*inputs, target))
+        graph = operands.graph_of((*inputs, target))
         *given, result = loop_for(ufunc, inputs, target, dtype, casting)
-        if name.startswith("logical_"):
+        if ufunc in _LOGICAL:
             given = [BOOL] * len(given)
         for each in given:
-            operands.require_computed(each, inputs)
-        is_uniform = given[-1] == (INT32 if name == "ldexp" else given[0])
-        if (name, kind_of(given[0])) not in OPERATIONS or not is_uniform:
+            operands.require_computed(graph, each, inputs)
+        is_uniform = given[-1] == (INT32 if ufunc is np.ldexp else given[0])
+        if not (is_uniform and graph.device.has(ufunc, given[0])):
             raise NeedsCpu(f"it has no GPU implementation for {given[-1]}")
         try:
-            nodes = [node_of(queue, x, each) for x, each in zip(inputs, given, strict=True)]
+            values = [node_of(graph, x, each) for x, each in zip(inputs, given, strict=True)]
         except OverflowError:
-            if name not in _COMPARISONS:
+            if ufunc not in _COMPARISONS:
                 raise
-            return deliver(queue, _compare_out_of_range(ufunc, inputs, queue), target)
-        node = expression.operate(name, *nodes, dtype=result)
-        if name == "power" and result.kind == "i":
-            node = _integer_power(queue, inputs[1], node)
-        if name == "power" and result.kind == "f":
+            return deliver(graph, _compare_out_of_range(ufunc, inputs, graph), target)
+        node: Any = nodes.operate(ufunc, *values, dtype=result)
+        if ufunc is np.power and result.kind == "i":
+            node = _integer_power(graph, inputs[1], node)
+        if ufunc is np.power and result.kind == "f":
             node = _float_power(node)
-        return deliver(queue, node, target)
+        return deliver(graph, node, target)
 
     return call
 
 
-for _name in {name for name, _ in OPERATIONS}:
-    implements((getattr(np, _name), "__call__"))(_elementwise(getattr(np, _name)))
+for _ufunc in vars(np).values():
+    if isinstance(_ufunc, np.ufunc) and _ufunc.nout == 1 and not _ufunc.signature:
+        implements((_ufunc, "__call__"))(_elementwise(_ufunc))
 
 
 @implements((np.divmod, "__call__"))
 def divmod_(x: Any, y: Any, /) -> tuple[Any, Any]:
-    operands.require_computed(operands.result_type(given := operands.as_operands([x, y])), given)
+    given = operands.as_operands([x, y])
+    operands.require_computed(operands.graph_of(given), operands.result_type(given), given)
     return np.floor_divide(x, y), np.remainder(x, y)
 
 
@@ -126,17 +130,17 @@ def where(condition: Any, /, *choices: Any) -> Any:
     if len(choices) != 2:
         raise ValueError("either both or neither of x and y should be given")
     mask, inputs = operands.as_operand(condition), operands.as_operands(choices)
-    queue, dtype = operands.queue_of((mask, *inputs)), operands.result_type(inputs)
+    graph, dtype = operands.graph_of((mask, *inputs)), operands.result_type(inputs)
     # Choosing only moves bits, but a promotion to float64 is better warned of at once.
-    if dtype not in ELEMENTS or not any(
+    if dtype not in graph.device.converted or not any(
         isinstance(x, GPUArray) and x.dtype == dtype for x in inputs
     ):
-        operands.require_computed(dtype, inputs)
+        operands.require_computed(graph, dtype, inputs)
     try:
-        nodes = [node_of(queue, mask, BOOL), *(node_of(queue, x, dtype) for x in inputs)]
+        values = [node_of(graph, mask, BOOL), *(node_of(graph, x, dtype) for x in inputs)]
     except OverflowError:
         raise NeedsCpu(f"a scalar is out of range for {dtype}") from None
-    return GPUArray._of_node(queue, expression.where(*nodes), scalar=False)
+    return GPUArray._of_node(graph, nodes.where(*values), scalar=False)
 
 
 _ABSENT: Any = object()
@@ -155,20 +159,20 @@ def clip(
     if (a_min is not _ABSENT and min is not None) or (a_max is not _ABSENT and max is not None):
         raise ValueError("A bound of clip was given twice.")
     limits = {
-        "maximum": min if a_min is _ABSENT else a_min,
-        "minimum": max if a_max is _ABSENT else a_max,
+        np.maximum: min if a_min is _ABSENT else a_min,
+        np.minimum: max if a_max is _ABSENT else a_max,
     }
-    limits = {name: limit for name, limit in limits.items() if limit is not None}
+    limits = {ufunc: limit for ufunc, limit in limits.items() if limit is not None}
     target = as_out(out)
     inputs = operands.as_operands([*operands.as_arrays([a]), *limits.values()])
-    queue, dtype = operands.queue_of((*inputs, target)), operands.result_type(inputs)
-    operands.require_computed(dtype, inputs)
+    graph, dtype = operands.graph_of((*inputs, target)), operands.result_type(inputs)
+    operands.require_computed(graph, dtype, inputs)
     if target is not None and not np.can_cast(dtype, target.dtype, "same_kind"):
         raise NeedsCpu(f"out= cannot hold {dtype}")
-    node = expression.same(node_of(queue, inputs[0], dtype))
+    node = nodes.same(node_of(graph, inputs[0], dtype))
     try:
-        for name, limit in zip(limits, inputs[1:], strict=True):
-            node = expression.operate(name, node, node_of(queue, limit, dtype))
+        for ufunc, limit in zip(limits, inputs[1:], strict=True):
+            node = nodes.operate(ufunc, node, node_of(graph, limit, dtype))
     except OverflowError:
         raise NeedsCpu(f"a bound is out of range for {dtype}") from None
-    return deliver(queue, node, target)
+    return deliver(graph, node, target)

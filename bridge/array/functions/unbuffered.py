@@ -8,9 +8,9 @@ from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.indexing import is_basic_key, selection_of, value_for
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import expression
 from bridge.core.dtypes import FLOAT64, INT32
 from bridge.core.waiting import require_blocking
+from bridge.graph import nodes
 
 
 def _totals_so_far(ufunc: np.ufunc, places: Any, values: Any) -> Any:
@@ -33,7 +33,7 @@ def _register_at(ufunc: np.ufunc, combining: np.ufunc) -> None:
     def at(a: Any, key: Any, b: Any, /) -> None:
         if not isinstance(a, GPUArray) or a._is_scalar:
             raise NeedsCpu("it writes to an array that is not on the GPU")
-        operands.require_computed(a.dtype, [a])
+        operands.require_computed(a._graph, a.dtype, [a])
         common = operands.result_type([a, operands.as_operand(b)])
         if common != a.dtype and not a.dtype.kind == common.kind == "f":
             raise NeedsCpu(f"it would compute in {common}, and store in {a.dtype}")
@@ -41,9 +41,9 @@ def _register_at(ufunc: np.ufunc, combining: np.ufunc) -> None:
         if is_basic_key(key):
             a[key] = ufunc(a[key], np.full_like(a[key], b))
             return
-        selection, queue = selection_of(a, key), a._queue
-        spread = expression.spread(value_for(a, selection.shape, b), selection.shape)
-        values: Any = GPUArray._of_node(queue, expression.same(spread))
+        selection, graph = selection_of(a, key), a._graph
+        spread = nodes.spread(value_for(a, selection.shape, b), selection.shape)
+        values: Any = GPUArray._of_node(graph, nodes.same(spread))
         if 0 in selection.shape:
             return
         front = range(len(selection.axes))
@@ -68,7 +68,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
         raise NeedsCpu("its arguments are unusual")
     dtype = INT32 if weights is None else operands.narrowed(FLOAT64)
     if weights is not None:
-        operands.require_computed(dtype, operands.as_arrays([weights]))
+        operands.require_computed(x._graph, dtype, operands.as_arrays([weights]))
         if np.shape(weights) != x.shape:
             raise ValueError("The weights and list don't have the same length.")
     require_blocking("bincount must read its greatest value", "Use np.add.at on zeros instead.")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from bridge.array.graph.recorder import Line
+from bridge.core.errors import caller_frame
 
 _START, _END = "// user code from ", "// end of user code"
 _COMMENT_MARKS = re.compile(r"/\*|\*/|//|[\n\v\f\r\x85\u2028\u2029]")
@@ -73,7 +73,8 @@ def read_names(names: Any, argument: str, taken: Iterable[str] = ()) -> list[str
 
 
 def origin() -> str:
-    return str(Line.of_caller())
+    frame, _ = caller_frame()
+    return f"{frame.f_code.co_filename}, line {frame.f_lineno}" if frame else "an unknown line"
 
 
 def marked(text: str, what: str, defined_at: str) -> str:

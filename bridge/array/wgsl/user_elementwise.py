@@ -9,16 +9,17 @@ import numpy as np
 
 from bridge.array import operands
 from bridge.array.dispatch import NeedsCpu
-from bridge.array.exchange import current_queue
+from bridge.array.exchange import current_gpu
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import expression
-from bridge.array.graph.elements import ELEMENTS, REDUCED
-from bridge.array.graph.primitives import MAX_INPUTS, Formula
 from bridge.array.operands import Operand
 from bridge.array.wgsl import user_code
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import FLOAT32, DType
+from bridge.devices.webgpu.kernels.elements import ELEMENTS, REDUCED, Formula
+from bridge.devices.webgpu.kernels.limits import MAX_INPUTS, MAX_SCALARS
+from bridge.graph import nodes
+from bridge.graph.nodes import Op
 
 
 def _is_wide_scalar(value: Operand) -> bool:
@@ -70,7 +71,7 @@ def wgsl_elementwise(
         rest = f"({declared}) -> {returned} {{ return {returned}({body}); }}\n"
         name = f"user_{zlib.crc32(rest.encode()):x}"
         slots = ", ".join(f"{{{number}}}" for number in range(len(variables)))
-        return Formula("wgsl_elementwise", f"{name}({slots})", f"fn {name}{rest}")
+        return Formula(f"{name}({slots})", f"fn {name}{rest}")
 
     def call(*args: Any) -> GPUArray:
         if len(args) != len(variables):
@@ -80,14 +81,16 @@ def wgsl_elementwise(
         except NeedsCpu as unfit:
             raise TypeError(f"WGSL cannot take these arguments: {unfit}.") from None
         on_gpu = any(isinstance(x, GPUArray) for x in inputs)
-        queue = operands.queue_of(inputs) if on_gpu else current_queue()
+        graph = operands.graph_of(inputs) if on_gpu else current_gpu().graph
         given = _common_dtype(inputs)
-        nodes = [operands.node_of(queue, x, given) for x in inputs]
-        if sum(not isinstance(node, expression.Number) for node in nodes) > MAX_INPUTS:
-            raise ValueError(f"wgsl_elementwise takes {MAX_INPUTS} arrays at most.")
+        values = [operands.node_of(graph, x, given) for x in inputs]
+        scalars = sum(getattr(x, "opcode", None) is Op.CONSTANT for x in values)
+        if len(values) - scalars > MAX_INPUTS or scalars > MAX_SCALARS:
+            raise ValueError(
+                f"wgsl_elementwise takes {MAX_INPUTS} arrays at most, and {MAX_SCALARS} scalars."
+            )
         result = given if asked is None else asked
-        return GPUArray._of_node(
-            queue, expression.apply(function_for(given, result), result, *nodes)
-        )
+        node = nodes.operate(Op.OPAQUE, *values, dtype=result, detail=function_for(given, result))
+        return GPUArray._of_node(graph, node)
 
     return call

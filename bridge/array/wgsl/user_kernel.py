@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands
-from bridge.array.exchange import current_queue
+from bridge.array.exchange import current_gpu
 from bridge.array.gpu_array import GPUArray
-from bridge.array.graph import evaluation, expression
-from bridge.array.graph.elements import ELEMENTS
-from bridge.array.graph.primitives import Launch
 from bridge.array.wgsl import user_code
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core.arguments import as_dtype, as_shape
 from bridge.core.dtypes import FLOAT32, INT32, UINT32, DType, Shape
-from bridge.gpu.queue import Queue
-from bridge.gpu.shader import Dispatch, Kernel, constants, shader
-from bridge.gpu.uniforms import struct
-from bridge.gpu.view import View
+from bridge.devices.webgpu.kernels.elements import ELEMENTS
+from bridge.devices.webgpu.shader import Dispatch, Shader, constants, shader
+from bridge.devices.webgpu.uniforms import struct
+from bridge.graph import building, nodes
+from bridge.graph.graph import Graph
+from bridge.graph.operations import Kind, Operation
+from bridge.graph.views import View
 
 Declared = str | Sequence[str] | Mapping[str, Any]
 
@@ -58,7 +58,7 @@ def _as_value(value: Any, dtype: DType | None) -> Any:
     return value if dtype is None else value.astype(dtype, copy=False)
 
 
-def _input(queue: Queue, name: str, value: Any, dtype: DType | None) -> View | np.ndarray:
+def _input(graph: Graph, name: str, value: Any, dtype: DType | None) -> View | np.ndarray:
     """A contiguous array at the start of its buffer, or a 0-d ndarray for a scalar."""
     if isinstance(value, int | float | np.generic):
         usual = (
@@ -72,9 +72,9 @@ def _input(queue: Queue, name: str, value: Any, dtype: DType | None) -> View | n
     if _check_dtype(name, array.dtype) != (array.dtype if dtype is None else dtype):
         raise TypeError(f"{name} is declared as {dtype}, but is {array.dtype}.")
     view = (
-        array._view() if isinstance(array, GPUArray) else operands.send(queue, array, array.dtype)
+        array._view() if isinstance(array, GPUArray) else operands.send(graph, array, array.dtype)
     )
-    return view if view.is_contiguous and not view.offset else evaluation.copy(view)
+    return view if view.is_contiguous and not view.offset else building.copy(view)
 
 
 def _argument_words(value: Any) -> list[int]:
@@ -105,7 +105,7 @@ class WgslKernel:
         # A barrier must be reached by the whole workgroup, so no thread may be sent home early.
         self._guarded = not user_code.calls_collective(body, header)
         self._arrays_by_use = user_code.used_as_arrays(body)
-        self._kernels: dict[tuple[tuple[DType, int], ...], Kernel] = {}
+        self._shaders: dict[tuple[tuple[DType, int], ...], Shader] = {}
 
     def _source(self, kinds: Sequence[tuple[DType, int]]) -> str:
         """`kinds` has each argument's dtype and rank, which is -1 for a scalar."""
@@ -137,8 +137,9 @@ class WgslKernel:
             [self._header, sizes_declared, shader("arrays/user_kernel"), *bindings, function]
         )
 
-    def _dispatch(self, queue: Queue, values: Sequence[Any], grid: Shape) -> Dispatch:
-        limits = queue.gpu.limits
+    def _dispatch(self, graph: Graph, values: Sequence[Any], grid: Shape) -> Dispatch:
+        gpu: Any = graph.device
+        limits = gpu.limits
         arrays = sum(isinstance(value, View) for value in values)
         groups = tuple(-(-n // side) for n, side in zip(grid, self._workgroup, strict=True))
         for amount, limit in (
@@ -156,9 +157,9 @@ class WgslKernel:
             arguments=[word for value in values for word in _argument_words(value)],
         )
         kinds = tuple((x.dtype, len(x.shape) if isinstance(x, View) else -1) for x in values)
-        if kinds not in self._kernels:
+        if kinds not in self._shaders:
             writes = len(self._outputs)
-            self._kernels[kinds] = Kernel(
+            self._shaders[kinds] = Shader(
                 self._source(kinds), arrays - writes, writes, is_users=True
             )
         pitch = struct("arrays/user_kernel", "BridgeArgument").size
@@ -169,18 +170,18 @@ class WgslKernel:
         ]
         scalars = tuple((place, word) for word, place in enumerate(places))
         # What the body does is unknown. This is a guess at a few lines.
-        seconds = math.prod(grid) * queue.gpu.scheduler.seconds_for(arrays, 16)
-        return Dispatch(self._kernels[kinds], tuple(words), math.prod(groups), seconds, scalars)
+        seconds = math.prod(grid) * gpu.scheduler.seconds_for(arrays, 16)
+        return Dispatch(self._shaders[kinds], tuple(words), math.prod(groups), seconds, scalars)
 
-    def _new_outputs(self, queue: Queue, inputs: Sequence[Any], shape: Any) -> list[GPUArray]:
+    def _new_outputs(self, graph: Graph, inputs: Sequence[Any], shape: Any) -> list[GPUArray]:
         first = next((value for value in inputs if isinstance(value, View)), None)
         if shape is None and first is None:
             raise TypeError("With no input array, give the outputs or their shape=.")
         sizes = first.shape if first and shape is None else as_shape(shape)
         usual = FLOAT32 if first is None else first.dtype
         zeros = [np.zeros((), usual if x is None else x) for x in self._outputs.values()]
-        nodes = [expression.spread(expression.scalar(zero), sizes) for zero in zeros]
-        return [GPUArray._of_view(evaluation.compute(queue, node)) for node in nodes]
+        values = [nodes.spread(nodes.scalar(zero), sizes) for zero in zeros]
+        return [GPUArray._of_view(building.compute(graph, node)) for node in values]
 
     def __call__(self, *args: Any, grid: Any = None, shape: Any = None) -> Any:
         count = len(self._inputs)
@@ -190,45 +191,43 @@ class WgslKernel:
                 f"{list(self._outputs)}, but got {len(args)} arguments."
             )
         on_gpu = any(isinstance(arg, GPUArray) for arg in args)
-        queue = operands.queue_of(args) if on_gpu else current_queue()
+        graph = operands.graph_of(args) if on_gpu else current_gpu().graph
         declared = [*self._inputs.items(), *self._outputs.items()]
         values = [
-            _input(queue, name, x if name in self._arrays_by_use else _as_value(x, dtype), dtype)
+            _input(graph, name, x if name in self._arrays_by_use else _as_value(x, dtype), dtype)
             for x, (name, dtype) in zip(args[:count], declared, strict=False)
         ]
-        outputs = list(args[count:]) or self._new_outputs(queue, values, shape)
+        outputs = list(args[count:]) or self._new_outputs(graph, values, shape)
         for output, (name, dtype) in zip(outputs, declared[count:], strict=True):
             if not isinstance(output, GPUArray):
                 raise TypeError(f"The output {name} must be a GPUArray.")
             output._target()
-            values.append(_input(queue, name, output, dtype))
+            values.append(_input(graph, name, output, dtype))
         threads = _three(outputs[0].size if grid is None else grid, "grid", 0)
         if math.prod(threads) > 2**32:
             raise ValueError(f"grid must have 2³² threads at most, for `i` to count, not {grid!r}.")
         if all(threads):
-            self._run(queue, values, threads)
+            self._run(graph, values, threads)
             for output, written in zip(outputs, values[count:], strict=True):
-                evaluation.assign(output._target(), written)  # type: ignore[arg-type]
+                building.assign(output._target(), written)  # type: ignore[arg-type]
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
-    def _run(self, queue: Queue, values: list[Any], grid: Shape) -> None:
-        dispatch, count = self._dispatch(queue, values, grid), len(self._inputs)
+    def _run(self, graph: Graph, values: list[Any], grid: Shape) -> None:
+        dispatch, count = self._dispatch(graph, values, grid), len(self._inputs)
         # A buffer that is written may be bound only once, so its other users get copies.
         written = set()
         for number in reversed(range(len(values))):
             if not isinstance(view := values[number], View):
                 continue
             if not view.size:
-                nothing = evaluation.compute(queue, expression.Number(UINT32, (), 0))
+                nothing = building.compute(graph, nodes.constant(UINT32, 0))
                 values[number] = view._replace(storage=nothing.storage)
-            elif view.storage.number in written:
-                values[number] = evaluation.copy(view)
+            elif view.storage in written:
+                values[number] = building.copy(view)
             elif number >= count:
-                written.add(view.storage.number)
-        storages = [value.storage for value in values if isinstance(value, View)]
-        sizes = tuple(value.storage.nbytes for value in values[count:])
-        words = [int(value.view(UINT32)) for value in values if not isinstance(value, View)]
-        evaluation.add(Launch(dispatch, sizes, "wgsl_kernel"), storages, words)
+                written.add(view.storage)
+        inputs = tuple(x if isinstance(x, View) else nodes.scalar(x) for x in values[:count])
+        graph.add(Operation(Kind.OPAQUE, (), inputs, tuple(values[count:]), dispatch))
 
 
 def wgsl_kernel(

@@ -1,6 +1,6 @@
 // The commands of one submit, and how much more memory they leave in use.
 
-import { bufferAt } from "./programs.js";
+import { bufferAt, filled } from "./programs.js";
 
 /** @typedef {import("./programs.js").Step} Step */
 
@@ -25,9 +25,10 @@ export class Batch {
       return;
     }
     this.runs++;
-    for (const [slot, bytes] of step.run.writes) {
-      const number = bufferAt(step.buffers, slot);
+    for (const [slot, size] of step.run.writes) {
+      const number = bufferAt(step.launch, slot);
       if (this.sizeOf(number)) continue;
+      const bytes = filled(step.launch, size);
       this.sizes.set(number, bytes);
       this.growth += bytes;
     }

@@ -1,5 +1,6 @@
 // Compiles shaders once, and submits runs of them.
 import { Usage } from "./flags.js";
+import { filled } from "./programs.js";
 
 /**
  * @typedef {import("./device.js").Gpu} Gpu
@@ -22,7 +23,7 @@ const UNIFORM_BYTES = 8192;
 const KEPT_BIND_GROUPS = 4;
 const COMPUTE_STAGE = 4;
 
-export class Kernel {
+export class Shader {
   /**
    * Starts compiling off the GPU's main thread, so that the page keeps drawing.
    * @param {Gpu} gpu
@@ -76,7 +77,7 @@ export class Pipelines {
   /** @param {Gpu} gpu */
   constructor(gpu) {
     this.gpu = gpu;
-    /** @type {Kernel[]} */
+    /** @type {Shader[]} */
     this.defined = [];
     const usage = Usage.UNIFORM | Usage.COPY_DST;
     this.uniforms = gpu.device.createBuffer({ size: UNIFORM_BYTES * MAX_DISPATCHES, usage });
@@ -103,7 +104,7 @@ export class Pipelines {
       buffer,
     }));
     const layout = this.gpu.device.createBindGroupLayout({ entries });
-    return this.defined.push(new Kernel(this.gpu, code, layout)) - 1;
+    return this.defined.push(new Shader(this.gpu, code, layout)) - 1;
   }
 
   /**
@@ -123,7 +124,7 @@ export class Pipelines {
     );
     const entries = resources.map((resource, binding) => ({ binding, resource }));
     const group = this.gpu.device.createBindGroup({
-      layout: this.defined[run.kernel].layout,
+      layout: this.defined[run.shader].layout,
       entries,
     });
     run.bound = [
@@ -142,11 +143,12 @@ export class Pipelines {
     const pass = encoder.beginComputePass({ timestampWrites: this.timestampWrites });
     let start = 0;
     for (const { step, pipeline, bindings, flag } of dispatches) {
-      const { run, words } = step;
-      this.words.set(run.parameters, start);
+      const { run, launch } = step;
+      let at = start;
+      for (const parameter of run.parameters) this.words[at++] = filled(launch, parameter);
       this.words[start] = step.first;
-      for (const [place, word] of run.scalars) this.words[start + place] = words[word];
-      if (run.faults.length) this.words[start + run.flagPlace] = flag;
+      for (const [place, word] of run.scalars) this.words[start + place] = launch.words[word];
+      if (run.faults.length) this.words[start + run.flag_place] = flag;
       pass.setPipeline(pipeline);
       pass.setBindGroup(0, this.bindGroup(run, bindings), [4 * start]);
       pass.dispatchWorkgroups(step.count);

@@ -1,21 +1,24 @@
-// The programs of bridge/gpu/program.py. A launch turns one into steps on numbered buffers.
+// The programs of bridge/devices/webgpu/program.py. A launch turns one into steps on numbered buffers.
 
 /**
  * @typedef {[code: string, detail: string, spoils: boolean]} Fault
+ * @typedef {number | [index: number]} Open the index is into each launch's `numbers`
  * @typedef {object} Run
- * @property {number} kernel
- * @property {number[]} parameters
- * @property {number} workgroups
- * @property {number} seconds an estimate
+ * @property {number} shader
+ * @property {Open[]} parameters
+ * @property {Open} workgroups
+ * @property {number} seconds an estimate for each unit
+ * @property {Open} units
  * @property {[place: number, word: number][]} scalars
  * @property {Fault[]} faults
- * @property {number} flagPlace
+ * @property {number} flag_place
  * @property {number[]} reads slots, bound first
- * @property {[slot: number, bytes: number, replaces: boolean][]} writes
+ * @property {[slot: number, bytes: Open, replaces: boolean][]} writes
  * @property {import("./pipelines.js").Bound[]} [bound] its latest bind groups
  * @typedef {(Run | number)[]} Program a number releases that slot
- * @typedef {{keep?: number, kept?: number, steps?: Program, buffers?: number[], words?: number[]}} Order
- * @typedef {{run: Run, buffers: number[], words: number[], first: number, count: number}} Launched
+ * @typedef {{buffers: number[], words: number[], numbers: number[]}} Launch
+ * @typedef {{keep?: number, kept?: number, steps?: Program} & Launch} Order
+ * @typedef {{run: Run, launch: Launch, first: number, count: number, seconds: number}} Launched
  *   `count` of the run's workgroups, from `first` on
  * @typedef {Launched | number} Step a number frees that buffer
  */
@@ -27,11 +30,19 @@ const MAX_WORKGROUPS = 65535;
 
 /**
  * Launches run one after another, so their temporaries can all have the same negative numbers.
- * @param {number[]} buffers
+ * @param {Launch} launch
  * @param {number} slot
  */
-export function bufferAt(buffers, slot) {
+export function bufferAt({ buffers }, slot) {
   return slot < buffers.length ? buffers[slot] : -1 - slot;
+}
+
+/**
+ * @param {Launch} launch
+ * @param {Open} number
+ */
+export function filled(launch, number) {
+  return typeof number === "number" ? number : launch.numbers[number[0]];
 }
 
 export class Programs {
@@ -51,24 +62,20 @@ export class Programs {
         if (!this.kept.delete(command)) expanded.push(command);
         continue;
       }
-      const {
-        keep,
-        kept = 0,
-        steps = this.kept.get(kept) ?? [],
-        buffers = [],
-        words = [],
-      } = command;
+      const { keep, kept = 0, steps = this.kept.get(kept) ?? [] } = command;
       if (keep) this.kept.set(keep, steps);
       for (const run of keep ? [] : steps) {
         if (typeof run === "number") {
-          expanded.push(bufferAt(buffers, run));
+          expanded.push(bufferAt(command, run));
           continue;
         }
-        const { workgroups } = run;
-        const pieces = Math.ceil(Math.max(run.seconds / MAX_SECONDS, workgroups / MAX_WORKGROUPS));
-        const most = Math.ceil(workgroups / pieces);
-        for (let first = 0; first < workgroups; first += most) {
-          expanded.push({ run, buffers, words, first, count: Math.min(most, workgroups - first) });
+        const groups = filled(command, run.workgroups);
+        const whole = run.seconds * filled(command, run.units);
+        const pieces = Math.ceil(Math.max(whole / MAX_SECONDS, groups / MAX_WORKGROUPS));
+        const most = Math.ceil(groups / pieces);
+        for (let first = 0; first < groups; first += most) {
+          const count = Math.min(most, groups - first);
+          expanded.push({ run, launch: command, first, count, seconds: (whole * count) / groups });
         }
       }
     }

@@ -1,9 +1,9 @@
-// Carries out, in order, the commands that bridge/gpu/queue.py sends.
+// Carries out, in order, the commands that bridge/devices/webgpu/queue.py sends.
 
 import { heapBytes } from "../sharing/heap.js";
 import { Batch } from "./batch.js";
 import { MAX_DISPATCHES } from "./pipelines.js";
-import { bufferAt, Programs } from "./programs.js";
+import { bufferAt, filled, Programs } from "./programs.js";
 import { checkDevice, Slot } from "./slots.js";
 import { firstFailure, SOUND } from "./verdicts.js";
 
@@ -154,21 +154,21 @@ export class Stream {
         submit();
         command();
       } else {
-        const kernel = gpu.pipelines.defined[command.run.kernel];
-        const obstacle = kernel.settled ? gpu.pacer.obstacle : kernel.failure;
+        const shader = gpu.pipelines.defined[command.run.shader];
+        const obstacle = shader.settled ? gpu.pacer.obstacle : shader.failure;
         if (obstacle && !now) {
           if (!this.paused) this.pauseFor(obstacle);
           break;
         }
         // One invalid pipeline voids its whole submit, so an unproven one goes alone.
-        if (!kernel.settled) {
+        if (!shader.settled) {
           submit();
-          kernel.compileNow();
+          shader.compileNow();
         }
         batch.add(command);
-        gpu.pacer.addWork((command.run.seconds * command.count) / command.run.workgroups);
+        gpu.pacer.addWork(command.seconds);
         const isFull = batch.runs === MAX_DISPATCHES || gpu.pacer.isSubmitDue(batch.growth);
-        if (isFull || !kernel.settled) submit();
+        if (isFull || !shader.settled) submit();
       }
       taken++;
     }
@@ -202,7 +202,7 @@ export class Stream {
           continue;
         }
         const { run } = step;
-        const { pipeline } = gpu.pipelines.defined[run.kernel];
+        const { pipeline } = gpu.pipelines.defined[run.shader];
         const { used, flag } = bound[bound.push(this.bind(step, flagCount, spent)) - 1];
         if (run.faults.length) flagCount++;
         if (!pipeline || used.some((slot) => slot.failed)) continue;
@@ -218,7 +218,7 @@ export class Stream {
     this.trimmingOnFailure(submitted);
     for (const { run, sources, written, flag } of bound) {
       const verdicts = sources.map((slot) => slot.verdict);
-      verdicts.push(gpu.pipelines.defined[run.kernel].failure, submitted);
+      verdicts.push(gpu.pipelines.defined[run.shader].failure, submitted);
       if (flags && run.faults.length) verdicts.push(this.faultIn(run, flags, flag, true));
       this.judge(written, firstFailure(verdicts));
       if (flags && run.faults.length) this.report(this.faultIn(run, flags, flag, false));
@@ -233,16 +233,16 @@ export class Stream {
    * @param {number} flag
    * @param {GPUBuffer[]} spent
    */
-  bind({ run, buffers, first }, flag, spent) {
-    const read = run.reads.map((slot) => this.slot(bufferAt(buffers, slot)));
+  bind({ run, launch, first }, flag, spent) {
+    const read = run.reads.map((slot) => this.slot(bufferAt(launch, slot)));
     /** Those whose failures pass to what is written. */
     const sources = [...read];
     const written = run.writes.map(([place, bytes, replaces]) => {
-      const number = bufferAt(buffers, place);
+      const number = bufferAt(launch, place);
       const earlier = this.slots.get(number);
       if (earlier && !(replaces && !first && earlier.tenure === "pooled")) sources.push(earlier);
       else if (earlier?.failed) this.free(number, spent);
-      return this.slots.get(number) ?? this.open(number, bytes);
+      return this.slots.get(number) ?? this.open(number, filled(launch, bytes));
     });
     return { run, flag, sources, written, used: [...read, ...written] };
   }

@@ -1,6 +1,6 @@
 // The kernels of the product family: NumPy's entry points, and the ufuncs' inner loops.
-#include "recording.h"
-#include "repeats.h"
+#include "memo.h"
+#include "profile.h"
 
 // What the innermost call that was left to NumPy allows our loop, and whether that ran.
 typedef struct {
@@ -97,11 +97,11 @@ INLINE PyObject *leave_to_numpy(const Call *call, const Arguments *given, const 
 
 // The call's result, or the verdict that NumPy makes it.
 static PyObject *ask_python(const Hook *hook, const Rules *rules, const Arguments *given) {
-  PyObject *repeat = find_repeat(rules, hook->op, given);
-  if (!repeat) return call_with(hook->handler, given);
-  if (repeat->type == bound.kept) return repeat;
-  PyObject *result = PyObject_Vectorcall(repeat, given->args + given->count - 2, 2, NULL);
-  return Py_DecRef(repeat), result;
+  PyObject *known = find_in_memo(rules, hook->op, given);
+  if (!known) return call_with(hook->handler, given);
+  if (known->type == bound.kept) return known;
+  PyObject *result = PyObject_Vectorcall(known, given->args + given->count - 2, 2, NULL);
+  return Py_DecRef(known), result;
 }
 
 // `given` are the call's own arguments, with `self` put first for a method.

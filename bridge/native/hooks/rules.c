@@ -27,8 +27,9 @@ Kept read_kept(PyObject *kept) {
 static bool read_rules(void) {
   static const char *const KINDS[KIND_COUNT] = {[PLAIN] = "plain", [GENERAL] = "general", [UNSIZED] = "unsized",
                                                 [OF_VECTORS] = "of_vectors"};
-  PyObject *given = PyObject_CallNoArgs(find_rules);
-  if (!given) return false;
+  PyObject *pair = PyObject_CallNoArgs(find_rules);
+  if (!pair) return false;
+  PyObject *given = PyTuple_GetItem(pair, 0);
   Rules read = {.families = number_field(given, "families")};
   for (Kind kind = 0; kind < KIND_COUNT; kind++) {
     PyObject *bands = object_field(given, KINDS[kind]);
@@ -40,10 +41,11 @@ static bool read_rules(void) {
       if (kept) read.bands[kind][i] = (Band){below, read_kept(kept)};
     }
   }
-  read.repeats = PyErr_Occurred() ? NULL : PyObject_GetAttrString(given, "repeats");
-  Py_DecRef(given);
-  if (!read.repeats) return false;
-  PyObject *replaced = current_rules.repeats;
+  read.memo = PyErr_Occurred() ? NULL : PyTuple_GetItem(pair, 1);
+  Py_IncRef(read.memo);
+  Py_DecRef(pair);
+  if (!read.memo) return false;
+  PyObject *replaced = current_rules.memo;
   current_rules = read;
   Py_DecRef(replaced);
   return true;
@@ -85,7 +87,8 @@ static void count_stock_calls(int32_t change) {
   rules_vary = stock_calls || scopes_variable;
 }
 
-// follow(find_rules, scopes_variable or None). The notes in the rules must live for ever.
+// follow(find_rules, scopes_variable or None). The first gives a table, whose notes must live for
+// ever, and a memo.
 static PyObject *follow(PyObject *self, PyObject *args) {
   PyObject *find, *variable;
   if (!PyArg_ParseTuple(args, "OO", &find, &variable)) return NULL;

@@ -24,7 +24,7 @@ enum { MAX_BANDS = 4 };
 typedef struct {
   uint32_t families;
   Band bands[KIND_COUNT][MAX_BANDS];  // those that are not in use end at 0
-  PyObject *repeats;
+  PyObject *memo;
 } Rules;
 
 // The fields of Bindings in bridge/patch/hooks.py, which keeps them alive.

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from bridge.core.dtypes import Array
-from bridge.core.waiting import block_on
 from bridge.patch import hooks, sites
 from bridge.patch.hooks import Row
 from bridge.patch.sites import Convention, Site, core
 from bridge.products.descriptor import ELEMENT_TYPES
-from bridge.routing import repeats, router, scopes
+from bridge.routing import scopes
 from bridge.routing.policy import Family
 from bridge.routing.rules import LOOP_DTYPES, Kept
 
@@ -24,14 +23,8 @@ def has_loops() -> bool:
 def _handler(op: str) -> Callable[..., Any]:
     def handle(*args: Any, **kwargs: Any) -> Any:
         """The result, or `Kept`."""
-        if (policy := scopes.policy()) is None:
-            return Kept()
-        decision = router.decide(op, args, kwargs, policy, has_loops())
-        if not kwargs:
-            repeats.remember(op, args, decision, policy, has_loops())
-        if isinstance(decision, Kept):
-            return decision
-        return block_on(router.carry_out(decision, policy))
+        router = scopes.router()
+        return Kept() if router is None else router.take(op, args, kwargs, has_loops())
 
     return handle
 

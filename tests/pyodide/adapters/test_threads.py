@@ -11,7 +11,9 @@ from support import ON_CPU, assert_same_bits, grow_heap, in_the_next_pause, layo
 import bridge
 from bridge.adapters import threads
 from bridge.adapters._threads import cutting
-from bridge.routing import costs, estimates
+from bridge.routing import costs
+from bridge.routing.estimates import Estimates
+from bridge.routing.router import router_for
 
 # The page's own Worker, with a list of those that are alive. A prelude runs in each before ours.
 _watch = run_js("""() => {
@@ -45,8 +47,7 @@ def workers(monkeypatch):
     monkeypatch.setattr(threads, "_cores", lambda: 8)
     threads._pool.cache_clear()
     threads.backend._seconds_missed = 0
-    estimates.forget("threads")
-    estimates.forget("simd")
+    router_for.cache_clear()
     yield seen
     for worker in list(seen.alive):
         worker.terminate()
@@ -186,7 +187,7 @@ def test_a_bad_limit(given, error):
 def test_auto_starts_workers_only_once_there_is_work_for_them(workers, rng, monkeypatch):
     # The prices must not depend on how busy this machine is.
     monkeypatch.setattr(threads.simd, "rates", lambda: (3e10, 1e10))
-    monkeypatch.setattr(estimates, "learn", lambda *_: None)
+    monkeypatch.setattr(Estimates, "learn", lambda *_: None)
     monkeypatch.setattr(costs, "FLOPS_WORTH_A_GPU_START", math.inf)
     small, wide, (a, b, expected) = np.ones((99, 99)), np.ones((6000, 6000), "f4"), whole(rng, 777)
     with bridge.install(suspend=True), bridge.profile() as seen:

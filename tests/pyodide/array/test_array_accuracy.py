@@ -7,7 +7,7 @@ import pytest
 from support import check_resident, random, resident
 
 import bridge
-from bridge.array.graph.operations import OPERATIONS
+from bridge.devices.webgpu.kernels.formulas import OPERATIONS
 
 pytestmark = [pytest.mark.usefixtures("gpu"), pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 

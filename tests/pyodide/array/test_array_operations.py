@@ -16,8 +16,8 @@ from support import (
 )
 
 import bridge
-from bridge.array.graph.elements import kind_of
-from bridge.array.graph.operations import OPERATIONS
+from bridge.devices.webgpu.kernels.elements import kind_of
+from bridge.devices.webgpu.kernels.formulas import OPERATIONS
 
 pytestmark = pytest.mark.usefixtures("gpu")
 COMPUTED = ["f4", "f2", "i4", "u4", "?"]

@@ -13,6 +13,7 @@ from support import assert_matches, check_resident, random, resident, routes
 import bridge
 from bridge import array_api as xp
 from bridge.array.dispatch import implementations
+from bridge.devices.webgpu.kernels.formulas import OPERATIONS
 
 pytestmark = pytest.mark.usefixtures("gpu")
 run_sync(pyodide_js.loadPackage(to_js(["einops", "array-api-extra", "array-api-strict"])))
@@ -166,5 +167,7 @@ def test_the_manual_lists_what_runs_on_the_gpu():
         keys = [(x, method or "__call__") if isinstance(x, np.ufunc) else x for x in found]
         assert implementations.keys() & keys, name
         listed.update(keys)
-    unlisted = {getattr(x, "__name__", x) for x in implementations.keys() - listed}
-    assert unlisted == {"getitem", "setitem"}
+    unlisted = {(x[0] if type(x) is tuple else x).__name__ for x in implementations.keys() - listed}
+    lacking = {x.__name__ for x in vars(np).values() if isinstance(x, np.ufunc)}
+    lacking -= {name for name, _ in OPERATIONS}
+    assert unlisted - lacking == {"getitem", "setitem"}

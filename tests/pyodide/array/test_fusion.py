@@ -1,8 +1,8 @@
-"""Which operations share a dispatch, and that a repeated call is not planned again."""
+"""Which operations share a dispatch."""
 
 import numpy as np
 import pytest
-from support import assert_matches, check_resident, moved, our_python, random, spied
+from support import assert_matches, check_resident, random, spied
 
 import bridge
 from examples.transformers.layers import gelu, layer_norm
@@ -152,34 +152,22 @@ def test_a_long_loop_compiles_few_shaders():
     assert seen["pipelines"] <= 6
 
 
-def test_a_repeated_call_is_not_planned_again(rng):
-    x, w = (bridge.to_gpu(random(rng, (9, 9))) for _ in range(2))
+def test_a_call_beyond_the_limits_of_one_kernel(rng):
+    def program(x, *indices):
+        x[indices] = x[indices] + 1
+        return x
 
-    def program():
-        x[1:] = softmax(x @ w + 1)[:-1]
-        return np.concatenate([x.T, w]).sum(0).numpy()
-
-    program(), program()
-    with our_python() as entered, moved():
-        program()
-    assert not {"_steps", "lowered"} & set(entered)
-    assert "Recording.replay" in entered
+    indices = [rng.integers(2, size=5).astype(x) for x in ["i8", "i4", "u1"] * 3]
+    check_resident(program, random(rng, (2,) * 9), *indices)
 
 
-def test_calls_that_look_alike_are_told_apart():
-    def program(x, y):
-        results = [1 / (x * 0.0), 1 / (x * -0.0), y + 1, y + True, y[1], y[1:], y.sum(0), y.sum(-0)]
-        for source in (x.copy(), x):
-            x[1:] = source[:-1]
-            results.append(x.copy())
-        return results
-
-    for _ in range(2):
-        check_resident(program, np.arange(1, 5, dtype="f4"), np.arange(3, dtype="i4"))
-    g = bridge.to_gpu(np.arange(3, dtype="i4"))
-    g[1:], g + 1
-    with pytest.raises(TypeError, match="slice indices"):
-        g[1.0:]
-    g.release()
-    with pytest.raises(ValueError, match="released"):
-        g + 1
+@pytest.mark.parametrize("dtype", ["i1", "f2", "i8"])
+def test_a_step_in_place_is_one_kernel_at_any_width(dtype):
+    host = np.arange(11, dtype=dtype)
+    x = bridge.to_gpu(host)
+    for key in (..., slice(1, None, 3)):
+        with spied() as seen:
+            x[key] *= 3
+            host[key] *= 3
+            assert_matches(x, host)
+        assert seen["dispatches"] == 1

@@ -15,7 +15,7 @@ from pyodide.ffi import run_sync
 from support import assert_flat, audited_stats, grow_heap, in_the_next_pause, routed, routes
 
 import bridge
-from bridge.gpu import device
+from bridge.devices.webgpu import gpus
 
 # Destroys the device just before the next call of one of WebGPU's methods.
 before_next = run_js("""(owner, method, device) => {
@@ -63,7 +63,7 @@ async def test_the_device_is_lost_before_a_call(gpu, announced):
         with pytest.raises(bridge.DeviceLost):
             use()
     assert_the_gpu_works()
-    assert device.require() is not gpu
+    assert gpus.require() is not gpu
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

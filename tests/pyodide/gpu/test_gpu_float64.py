@@ -91,7 +91,7 @@ def test_exact_sums_are_rounded_to_nearest_even(product):
 
 
 def test_more_sums_than_an_int32_holds(product, rng, monkeypatch):
-    from bridge.gpu.products import ozaki
+    from bridge.devices.webgpu.products import ozaki
 
     monkeypatch.setattr(ozaki, "_EXACT_SUMS", 3)
     monkeypatch.setattr(ozaki, "_BUSY_ELEMENTS", 8)

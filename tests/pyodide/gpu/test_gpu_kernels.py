@@ -9,21 +9,21 @@ from support import assert_accurate, random, routed, spied
 
 import bridge
 from bridge.core.waiting import wait_for
-from bridge.gpu import calibration, device
-from bridge.gpu.products.schedule import PAIRS_TILE, SMALL_TILE, TILES, Scheduler, Speed
+from bridge.devices.webgpu import calibration, gpus
+from bridge.devices.webgpu.products.schedule import PAIRS_TILE, SMALL_TILE, TILES, Scheduler, Speed
 
 HOPELESS = Speed(1e-4, 1e-6, 1e-5)
 
 
 @pytest.fixture
-def schedules(gpu, monkeypatch):
+def schedules(schedule_by):
     """`schedules(speeds)` replaces the device's own, and gives a list of what is then chosen."""
 
     def impose(speeds):
         scheduler, chosen = Scheduler(speeds), []
         choose = scheduler.choose
         scheduler.choose = lambda *args: chosen.append(choose(*args)) or chosen[-1]
-        monkeypatch.setattr(gpu, "scheduler", scheduler)
+        schedule_by(scheduler)
         return chosen
 
     return impose
@@ -110,7 +110,7 @@ def calibrate(monkeypatch):
         monkeypatch.setattr(calibration, name, size)
 
     async def measure():
-        gpu = device.require()
+        gpu = gpus.require()
         for name in ("scheduler", "link"):
             monkeypatch.setattr(gpu, name, getattr(gpu, name))
         await wait_for(calibration.calibrate(gpu))

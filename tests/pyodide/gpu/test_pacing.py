@@ -9,9 +9,9 @@ from support import assert_accurate, random, routed, spied
 
 import bridge
 from bridge.core.waiting import wait_for
-from bridge.gpu.products import ozaki
-from bridge.gpu.products.schedule import SMALL_TILE, Scheduler, Speed
-from bridge.gpu.queue import Queue
+from bridge.devices.webgpu.products import ozaki
+from bridge.devices.webgpu.products.schedule import SMALL_TILE, Scheduler, Speed
+from bridge.devices.webgpu.queue import Queue
 
 MIB = 2**20
 
@@ -27,7 +27,7 @@ def large(gpu):
 
 
 async def until_reclaimed(gpu):
-    gpu.resident.flush()
+    gpu.graph.flush()
     while gpu.js.pool.reclaimer.working:
         await asyncio.sleep(0.01)
 
@@ -40,14 +40,14 @@ def test_allocations_are_spread_over_submits(large):
     assert max(seen["created"]) <= 2 * 96
 
 
-def test_a_loop_that_reuses_its_memory_shares_a_submit(gpu, large, monkeypatch):
-    monkeypatch.setattr(gpu, "scheduler", Scheduler({SMALL_TILE: Speed(0, 0, 0)}))
+def test_a_loop_that_reuses_its_memory_shares_a_submit(gpu, large, schedule_by):
+    schedule_by(Scheduler({SMALL_TILE: Speed(0, 0, 0)}))
     with spied() as seen:
         for _ in range(4):
             array = large()
-            gpu.resident.settle()
+            gpu.graph.send()
             del array
-        gpu.resident.flush(now=True)
+        gpu.graph.flush(now=True)
     # Each copy has more workgroups than one dispatch takes.
     assert (seen["dispatches"], seen["submits"]) == (8, 1)
 
@@ -68,9 +68,9 @@ def test_a_loop_that_outgrows_the_pool_keeps_its_buffers(gpu, large, monkeypatch
     with spied() as seen:
         for _ in range(4):
             array = large()
-            gpu.resident.settle()
+            gpu.graph.send()
             del array
-            gpu.resident.flush(now=True)
+            gpu.graph.flush(now=True)
     assert (sum(seen["created"]), sum(seen["destroyed"])) == (96, 0)
 
 
@@ -79,7 +79,7 @@ def test_a_loop_that_never_yields_piles_up_no_buffers(gpu, monkeypatch):
     with spied() as seen:
         for size in range(1, 9):
             bridge.to_gpu(np.ones(size * MIB, "u1"))
-            gpu.resident.flush(now=True)
+            gpu.graph.flush(now=True)
     assert sum(seen["created"]) - sum(seen["destroyed"]) <= 8
 
 
@@ -120,7 +120,7 @@ async def test_a_read_beyond_the_window_is_of_the_moment_it_starts(gpu):
     reading = asyncio.ensure_future(g.read())
     await asyncio.sleep(0)
     g[-2:] = 7
-    gpu.resident.flush(now=True)
+    gpu.graph.flush(now=True)
     assert (await reading == 1).all()
     assert g[-1] == 7
 
@@ -157,9 +157,9 @@ def _in_place(x):
 
 
 @pytest.fixture
-def slow_gpu(gpu, monkeypatch):
+def slow_gpu(schedule_by):
     """The device as if it had been measured at 4 million multiply-adds a second."""
-    monkeypatch.setattr(gpu, "scheduler", Scheduler({SMALL_TILE: Speed(0, 1e-3, 0)}))
+    schedule_by(Scheduler({SMALL_TILE: Speed(0, 1e-3, 0)}))
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from support import (
 
 import bridge
 from bridge.core.waiting import block_on
-from bridge.gpu.queue import Queue
+from bridge.devices.webgpu.queue import Queue
 
 
 @pytest.mark.parametrize(
@@ -165,7 +165,7 @@ def test_values_that_a_gpu_may_mangle_stay_on_the_cpu(gpu, x, y, reason):
 
 def test_the_scan_sees_every_element():
     from bridge.core.backends import Declined
-    from bridge.gpu.products.float_range import require_ordinary
+    from bridge.devices.webgpu.products.float_range import require_ordinary
 
     for size in (1, 23, 24, 25, 101):
         for at in range(size):
@@ -176,11 +176,11 @@ def test_the_scan_sees_every_element():
 
 
 def test_a_validation_error_is_caught_and_the_call_redone(adopt, monkeypatch):
-    from bridge.gpu import device
+    from bridge.devices.webgpu import gpus
 
     adopt()
     # Believing in a higher limit than the device has makes WebGPU refuse the binding.
-    monkeypatch.setattr(device.require(), "max_bytes", 2**30)
+    monkeypatch.setattr(gpus.require(), "max_bytes", 2**30)
     with bridge.install("webgpu"), bridge.profile() as seen:
         assert (np.ones(768, "f4") @ np.ones((768, 45000), "f4") == 768).all()
     assert routes(seen) == [("simd", "gpu-error")]

@@ -10,7 +10,7 @@ from support import CELLS, TABLE, assert_accurate, assert_like_stock, layouts, r
 
 import bridge
 from bridge.core.backends import registry
-from bridge.gpu import device
+from bridge.devices.webgpu import gpus
 
 
 def _in_place(a, b):
@@ -73,7 +73,7 @@ def test_operation_at_every_layout(backend, dtype, operation, rng):
 def is_emulated(backend):
     if backend == "webgpu":
         run_sync(bridge.ready())
-        return device.require().software
+        return gpus.require().software
     return backend in ("tfjs", "onnx") and registry[backend].is_emulated()
 
 

@@ -6,7 +6,8 @@ import pytest
 import bridge
 from bridge.adapters.simd import Simd
 from bridge.core.backends import registry
-from bridge.routing import estimates, execution
+from bridge.routing import execution
+from bridge.routing.router import router_for
 
 
 class Clock:
@@ -39,7 +40,7 @@ def rivals(monkeypatch):
     pair = Timed("first", clock, 0.010), Timed("second", clock, 0.015)
     for backend in pair:
         monkeypatch.setitem(registry, backend.name, backend)
-        estimates.forget(backend.name)
+    router_for.cache_clear()
     return pair
 
 

@@ -1,0 +1,148 @@
+"""Makes calls on arrays cheap: each kind is tried once on stand-ins, and from then on replayed.
+
+bridge/native/graph/calls.c finds a call's recording and replays it.
+"""
+
+import types
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from bridge.array.operands import keeping_float32
+from bridge.array.resident import Resident
+from bridge.core import native, profiling
+from bridge.core.dtypes import DType
+from bridge.graph.graph import MAX_LENGTH, USUAL_LENGTH, Graph, NotRecordable, Trial, is_light
+from bridge.graph.operations import Fragment, abstracted
+from bridge.graph.symbols import value_of
+from bridge.graph.views import Storage, View
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Arguments of these types are inputs, and so are arrays' sizes, strides and offsets.
+_INTEGERS = tuple({np.dtype(code).type for code in np.typecodes["AllInteger"]})
+_FLOATS = np.float16, np.float32, np.float64
+_INPUTS = frozenset((int, float, *_INTEGERS, *_FLOATS))
+# These are told apart by identity. A call with anything else but text and containers is not cached.
+_CONSTANTS = (
+    np.ufunc, type(np.sum), type, types.EllipsisType, bool, np.bool_, np.dtype,
+    types.BuiltinFunctionType, types.MethodDescriptorType, types.FunctionType,
+)  # fmt: skip
+
+
+class Result(NamedTuple):
+    kind: type
+    dtype: DType
+    is_scalar: bool
+    writable: bool
+    slot: int
+    rank: int
+
+
+class Recording(NamedTuple):
+    """Its outputs are the fragment's numbers, the count and sizes of the new storages, and then
+    each result's offset, shape and strides."""
+
+    fragment: Fragment | None
+    is_light: bool
+    has_listings: bool
+    # A number stands for one of the arrays among the arguments.
+    results: tuple[Result | int, ...]
+    container: type | None
+    # The key has their addresses.
+    constants: list[Any]
+
+
+class _StandIns:
+    """Arguments like the given ones, whose arrays are on a trial graph."""
+
+    def __init__(self, trial: Trial, take: Callable[[Any], Any]) -> None:
+        self._trial, self._take = trial, take
+        self.arrays: dict[int, Resident] = {}
+        self.storages: dict[Storage, Storage] = {}
+        self.constants: list[Any] = []
+
+    def of(self, value: Any) -> Any:
+        kind = type(value)
+        if kind in _INPUTS:
+            return self._take(value)
+        if kind is tuple or kind is list:
+            return kind(map(self.of, value))
+        if kind is slice:
+            return slice(*self.of((value.start, value.stop, value.step)))
+        if kind is dict:
+            return {name: self.of(item) for name, item in value.items()}
+        if not isinstance(value, Resident):
+            self.constants.append(value)
+            return value
+        if id(value) not in self.arrays:
+            storage, dtype, shape, strides, offset = value._view()
+            if storage not in self.storages:
+                self.storages[storage] = Storage(self._trial, self._take(storage.nbytes))
+            offset, shape, strides = self.of((offset, shape, strides))
+            view = View(self.storages[storage], dtype, shape, strides, offset)
+            self.arrays[id(value)] = kind._of_view(view, value._writable, value._is_scalar)
+        return self.arrays[id(value)]
+
+
+def _recorded(trial: Trial, given: _StandIns, returned: Any) -> tuple[Recording, list[int]]:
+    container = type(returned) if type(returned) in (tuple, list) else None
+    arrays = returned if container else [] if returned is None else [returned]
+    if not all(isinstance(x, Resident) for x in arrays) or len({*map(id, arrays)}) < len(arrays):
+        raise NotRecordable
+    slots = {storage: slot for slot, storage in enumerate(given.storages.values())}
+    places = {id(array): place for place, array in enumerate(given.arrays.values())}
+    fragment, numbers = abstracted(trial.operations, slots, trial.seconds, tuple(trial.listings))
+    results, layouts = list[Result | int](), list[int]()
+    for array in arrays:
+        if id(array) in places:
+            results.append(places[id(array)])
+            continue
+        storage, dtype, shape, strides, offset = array._view()
+        slot = slots.setdefault(storage, len(slots))
+        results.append(
+            Result(type(array), dtype, array._is_scalar, array._writable, slot, len(shape))
+        )
+        layouts += offset, *shape, *strides
+    sizes = [storage.nbytes for storage in slots][len(given.storages) :]
+    work = fragment if fragment.operations or fragment.listings else None
+    facts = is_light(fragment), bool(fragment.listings), tuple(results), container, given.constants
+    return Recording(work, *facts), [*numbers, len(sizes), *sizes, *layouts]
+
+
+def _learn(graph: Graph, function: Any, values: Any, names: Any, key: bytes, inputs: bytes) -> None:
+    """The last of the values are given by name."""
+    names, plain = names or (), []
+
+    def derive(take: Callable[[Any], Any]) -> tuple[Recording | None, list[int]]:
+        given = _StandIns(trial := Trial(graph.device), take)
+        try:
+            # What NumPy would warn of must happen in each call, so it is never recorded.
+            with np.errstate(all="raise"):
+                args, count = given.of(values), len(values) - len(names)
+                returned = function(*args[:count], **dict(zip(names, args[count:], strict=True)))
+            recording, outputs = _recorded(trial, given, returned)
+        except Exception:
+            # The call is then simply made, and raises for itself.
+            return None, []
+        # A symbol that some code did not take for its value shows as a difference.
+        plain.append((recording, [*map(value_of, outputs)]))
+        return (recording, outputs) if plain[0] == plain[-1] else (None, [])
+
+    graph.recordings.learn(key, inputs, derive)  # type: ignore[union-attr]
+
+
+_SETTINGS = types.SimpleNamespace(
+    resident=Resident, storage=Storage, constants=_CONSTANTS, integers=_INTEGERS, floats=_FLOATS,
+    mode=keeping_float32, profiles=profiling.active, learn=_learn, usual_length=USUAL_LENGTH,
+    max_length=MAX_LENGTH,
+)  # fmt: skip
+
+
+def cached(function: Function) -> Function:
+    """For a function that depends on nothing but its arguments, and only adds to their graph."""
+    if native.why_missing():
+        return function
+    native.load().bind_calls(_SETTINGS)
+    return native.load().cached(function)  # type: ignore[no-any-return]

@@ -1,1 +1,0 @@
-"""Private: postponed operations, and how they become programs."""

@@ -1,1 +1,0 @@
-"""Private, but for `jit`: users' functions, recorded and replayed."""

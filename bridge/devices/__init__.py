@@ -1,0 +1,1 @@
+"""Private: what runs a graph. Each package implements bridge/graph/device.py."""

@@ -1,0 +1,102 @@
+"""A GPU as the device of a graph."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from bridge.core.dtypes import Array, DType
+from bridge.core.errors import BackendUnavailable
+from bridge.core.waiting import Steps
+from bridge.devices.webgpu.hardware import Gpu
+from bridge.devices.webgpu.kernels import elements, lowering
+from bridge.devices.webgpu.kernels.formulas import OPERATIONS
+from bridge.devices.webgpu.products import gemm, ozaki
+from bridge.devices.webgpu.program import Encoded, encoded
+from bridge.devices.webgpu.queue import Held, Queue
+from bridge.graph.device import Fate, Program
+from bridge.graph.graph import Graph
+from bridge.graph.operations import Kind, Operation
+from bridge.graph.symbols import unpacked
+from bridge.graph.views import Storage, View
+
+
+class _Program:
+    def __init__(self, queue: Queue, program: Encoded, given: Sequence[Storage]) -> None:
+        places = {storage: place for place, storage in enumerate(given)}
+        self._passed, self._text = [places[x] for x in program.passed], program.text
+        self._held = Held(queue)
+        queue.add(f'{{"keep":{self._held.number},"steps":{program.steps}}}')
+
+    def __str__(self) -> str:
+        return self._text
+
+    def launch(self, storages: Sequence[Storage], constants: bytes, numbers: bytes) -> None:
+        queue, words = self._held.queue, memoryview(constants).cast("I").tolist()
+        buffers = [queue.number_of(storages[place]) for place in self._passed]
+        rest = f'"buffers":{buffers},"words":{words},"numbers":{unpacked(numbers)}'
+        queue.add(f'{{"kept":{self._held.number},{rest}}}')
+
+
+class GpuDevice(Gpu):
+    """Its `queue` is that of its graph, and so of its GPUArrays."""
+
+    max_batch_axes = gemm.MAX_BATCH_AXES
+    converted, computed, reduced = frozenset(elements.ELEMENTS), elements.COMPUTED, elements.REDUCED
+
+    def __init__(self, js: Any) -> None:
+        super().__init__(js)
+        self.queue, self.graph = Queue(self), Graph(self)
+
+    def _lose(self, why: str) -> None:
+        super()._lose(why)
+        self.graph.forget()
+
+    def has(self, ufunc: np.ufunc, dtype: DType) -> bool:
+        return (ufunc.__name__, elements.kind_of(dtype)) in OPERATIONS
+
+    def admit(self, operation: Operation) -> float:
+        if self.unfit and operation.kind is not Kind.OPAQUE:
+            raise BackendUnavailable(self.unfit)
+        if operation.kind is not Kind.PRODUCT:
+            return 0.0
+        views: Any = *operation.values, *operation.targets
+        return gemm.seconds_for(self, gemm.Stack.each_of(*views))
+
+    def compile(
+        self, operations: Sequence[Operation], fates: Mapping[Storage, Fate]
+    ) -> tuple[Program, list[int]]:
+        kept = {x for x, fate in fates.items() if fate is Fate.KEPT}
+        given = {x for x, fate in fates.items() if fate is not Fate.TEMPORARY}
+        program = encoded(self, lowering.runs_for(self, operations, kept), given, kept)
+        return _Program(self.queue, program, list(fates)), program.symbols
+
+    def flush(self, now: bool = False) -> None:
+        self.queue.flush(now)
+
+    def _adopted(self, storage: Storage) -> Storage:
+        storage.graph = self.graph
+        return storage
+
+    def upload(self, dense: Array) -> Storage:
+        if self.queue.would_reuse(dense.nbytes):
+            self.graph.send()
+        return self._adopted(self.queue.upload(dense))
+
+    def read(self, parts: Sequence[tuple[Storage, int, Array]]) -> Steps[None]:
+        return self.queue.read(parts)
+
+    def multiply_float64(self, a: View, b: View, out: View) -> Steps[None]:
+        return ozaki.multiply(self.queue, a, b, out)
+
+    def lend(self, storage: Storage) -> Any:
+        self.graph.send()
+        return self.queue.lend(storage)
+
+    def borrow(self, buffer: Any, from_library: bool = False) -> Storage:
+        self.graph.send()
+        return self._adopted(self.queue.borrow(buffer, from_library))
+
+    def bytes_live(self) -> int:
+        self.graph.send()
+        return sum(queue.live_bytes + int(queue.js.heldBytes) for queue in self.queues)

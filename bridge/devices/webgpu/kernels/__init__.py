@@ -1,0 +1,1 @@
+"""Private: how the graph's operations are written as WGSL."""

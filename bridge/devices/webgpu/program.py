@@ -1,0 +1,57 @@
+"""Runs of shaders in the form in which JavaScript holds them, for whichever buffers it is given."""
+
+import json
+from collections.abc import Container, Sequence
+from typing import Any, NamedTuple
+
+from bridge.devices.webgpu.hardware import Gpu
+from bridge.devices.webgpu.shader import Dispatch
+from bridge.graph.symbols import Symbol
+from bridge.graph.views import Storage
+
+
+class Run(NamedTuple):
+    dispatch: Dispatch
+    reads: Sequence[Storage]
+    writes: Sequence[Storage]
+    label: str = ""
+    # Whether nothing is left of what those held, nor of a failure that spoiled that.
+    replaces: bool = False
+
+
+class Encoded(NamedTuple):
+    """`steps` is a `Program` of bridge/js/gpu/programs.js, and `text` the same for reading."""
+
+    steps: str
+    text: str
+    # The storages that a launch must pass on, and the numbers.
+    passed: list[Storage]
+    symbols: list[Any]
+
+
+def encoded(
+    gpu: Gpu, runs: Sequence[Run], given: Container[Storage], kept: Container[Storage]
+) -> Encoded:
+    """What is not kept goes back to the pool after its last run, for a later one to take."""
+    last_run = {x: run for run in runs for x in (*run.reads, *run.writes)}
+    slots = {x: slot for slot, x in enumerate(sorted(last_run, key=lambda x: x not in given))}
+    steps: list[Any] = []
+    lines, symbols = [], list[Symbol]()
+    for run in runs:
+        dispatch, reads = run.dispatch, [slots[x] for x in run.reads]
+        writes = [(slots[x], x.nbytes, run.replaces) for x in run.writes]
+        shader = gpu.number_of(dispatch.shader)
+        steps.append(dispatch._asdict() | {"shader": shader, "reads": reads, "writes": writes})
+        sources, targets = (", ".join(f"%{slots[x]}" for x in y) for y in (run.reads, run.writes))
+        lines.append(f"{targets} = {run.label}({sources})")
+        for storage in dict.fromkeys([*run.reads, *run.writes]):
+            if last_run[storage] is run and storage not in kept:
+                steps.append(slots[storage])
+                lines.append(f"release %{slots[storage]}")
+
+    def left_open(symbol: Symbol) -> list[int]:
+        symbols.append(symbol)
+        return [len(symbols) - 1]
+
+    passed = [x for x in slots if x in given]
+    return Encoded(json.dumps(steps, default=left_open), "\n".join(lines), passed, symbols)

@@ -1,0 +1,1 @@
+"""Private: postponed operations, and their fusion into kernels. It knows no device."""

@@ -1,0 +1,66 @@
+"""What runs a graph. A device owns its buffers, its limits and its way of writing kernels."""
+
+import enum
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from bridge.core.backends import Declined
+from bridge.core.dtypes import Array, DType
+from bridge.core.waiting import Steps
+from bridge.graph.operations import Operation
+from bridge.graph.views import Storage, View
+
+
+class Fate(enum.IntEnum):
+    """Of a storage, once a program has run. bridge/native/graph/sending.c repeats these."""
+
+    KEPT = 0
+    DROPPED = 1
+    # Dropped before it had a buffer.
+    TEMPORARY = 2
+
+
+class Unsuited(Declined):
+    """The device cannot do this with these values, though it is sound."""
+
+
+class Program(Protocol):
+    def launch(self, storages: Sequence[Storage], constants: bytes, numbers: bytes) -> None:
+        """On storages like those that it was compiled for. The other arguments are packed."""
+
+
+class Device(Protocol):
+    max_bytes: int
+    max_batch_axes: int
+    # The dtypes that it converts, those that it computes in, and those that it reduces.
+    converted: frozenset[DType]
+    computed: frozenset[DType]
+    reduced: frozenset[DType]
+
+    @property
+    def lost(self) -> str:
+        """Why it was lost, or "" while it works."""
+
+    def has(self, ufunc: np.ufunc, dtype: DType) -> bool: ...
+
+    def admit(self, operation: Operation) -> float:
+        """The seconds that it will take, if it is a product. Raises if it could never run."""
+
+    def compile(
+        self, operations: Sequence[Operation], fates: Mapping[Storage, Fate]
+    ) -> tuple[Program, list[int]]:
+        """Sizes, strides and offsets may be symbols. Also returns those that a launch needs."""
+
+    def flush(self, now: bool = False) -> None:
+        """Start on what has been launched. With `now`, all of it is under way on return."""
+
+    def upload(self, dense: Array) -> Storage:
+        """With the array's bytes as they lie, which have been read on return."""
+
+    def read(self, parts: Sequence[tuple[Storage, int, Array]]) -> Steps[None]:
+        """Fill each dense array from its storage, from a byte offset that is a multiple of 4."""
+
+    def multiply_float64(self, a: View, b: View, out: View) -> Steps[None]:
+        """Of stacks with one batch axis. It may raise `Unsuited`, or another `Declined`."""

@@ -1,0 +1,183 @@
+"""The calls that have not been sent to their device yet, and when to send them."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from time import perf_counter
+from typing import Any, NoReturn
+
+from bridge.core import native, profiling
+from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.interrupts import uninterrupted
+from bridge.core.waiting import when_idle
+from bridge.graph.cache import Cache
+from bridge.graph.device import Device, Fate, Program
+from bridge.graph.operations import Fragment, Listing, Operation, abstracted, filled
+from bridge.graph.symbols import packed, unpacked
+from bridge.graph.views import Storage, View, check_fits
+
+# Calls are sent when there are this many and they come back to the first, so that a loop sends the
+# same ones again and again. There are never more than the second figure.
+USUAL_LENGTH, MAX_LENGTH = 96, 512
+# So that the device works while Python goes on, products are sent once they come to the first
+# figure. What follows one as long as the second is not worth waiting for.
+_BATCH_SECONDS, _LONG_SECONDS = 1e-3, 2e-3
+_MAX_RECORDINGS, _MAX_PROGRAMS = 4096, 256
+_RESIDENT = profiling.Note(
+    "webgpu", "resident", "The operands were on the GPU. The time is that of queueing."
+)
+
+# A fragment, the storages in its slots, and its numbers, packed.
+Call = tuple[Fragment, tuple[Storage, ...], bytes]
+
+
+def is_light(fragment: Fragment) -> bool:
+    """Whether a call of it counts only as one of `calls`."""
+    return not fragment.seconds and len(fragment.operations) <= 4
+
+
+class Graph:
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        # Where `append` would do no more than that, bridge/native/graph/calls.c adds to these.
+        self.calls: list[Call] = []
+        self.recordings: Cache[Any] | None = Cache(_MAX_RECORDINGS)
+        self._programs: Cache[tuple[Program, list[Fragment]]] = Cache(_MAX_PROGRAMS)
+        self._surplus, self._seconds, self._is_flush_due = 0, 0.0, False
+        self._batch: list[Program] | None = None
+
+    def forget(self) -> None:
+        """All that was derived from what the device could do."""
+        self.recordings = Cache(_MAX_RECORDINGS)
+        self._programs.clear()
+
+    def allocate(self, dtype: DType, shape: Shape) -> View:
+        """A C-ordered array, which must be written before it is read."""
+        nbytes = check_fits(self.device.max_bytes, dtype, shape)
+        return View.dense(Storage(self, nbytes), dtype, shape)
+
+    def upload(self, dense: Array) -> View:
+        """An array that fills one block of memory, at the strides that it has."""
+        check_fits(self.device.max_bytes, dense.dtype, dense.shape)
+        return View.lying_like(self.device.upload(dense), dense)
+
+    def add(self, operation: Operation) -> None:
+        slots: dict[Storage, int] = {}
+        fragment, numbers = abstracted([operation], slots, self.device.admit(operation))
+        self.append((fragment, tuple(slots), packed(numbers)))
+
+    def list_product(self, listing: Listing, seconds: float) -> None:
+        if profiling.active:
+            profiling.record(listing.op, _RESIDENT, listing.shapes, listing.dtype, seconds)
+
+    def _is_due_before(self, fragment: Fragment) -> bool:
+        if fragment.seconds and self._seconds >= _BATCH_SECONDS:
+            return True
+        is_back = fragment is self.calls[0][0] and self._batch is None
+        return len(self.calls) + self._surplus >= (USUAL_LENGTH if is_back else MAX_LENGTH)
+
+    def append(self, call: Call) -> None:
+        (fragment, storages, _), started = call, perf_counter() if profiling.active else 0.0
+        # Someone else's buffer may be unusable, which would void all that is sent with it.
+        is_exposed = any(storage.is_exposed for storage in storages)
+        if is_exposed or (self.calls and self._is_due_before(fragment)):
+            self.flush(now=is_exposed)
+        self.calls.append(call)
+        if not is_light(fragment):
+            self._surplus += len(fragment.operations) - 1
+            self._seconds += fragment.seconds
+        if is_exposed or (fragment.seconds >= _LONG_SECONDS and self._batch is None):
+            self.flush(now=is_exposed)
+        elif not self._is_flush_due:
+            self._flush_when_idle()
+        for listing in fragment.listings if started else ():
+            self.list_product(listing, (perf_counter() - started) / len(fragment.listings))
+
+    @uninterrupted
+    def _flush_when_idle(self) -> None:
+        when_idle(self._flush_now_idle)
+        self._is_flush_due = True
+
+    @uninterrupted
+    def _flush_now_idle(self) -> None:
+        self._is_flush_due = False
+        self.flush()
+
+    @contextlib.contextmanager
+    def batch(self) -> Iterator[list[Program]]:
+        """What is added within is sent in few pieces, whose programs are listed."""
+        if self._batch is not None:
+            yield []
+            return
+        self.send()
+        try:
+            self._batch = []
+            yield self._batch
+            self.flush()
+        finally:
+            self._batch = None
+
+    def flush(self, now: bool = False) -> None:
+        self.send()
+        self.device.flush(now)
+
+    @uninterrupted
+    def send(self) -> None:
+        """Launch the calls so far, as one program. A storage that only they hold dies with it."""
+        if not (count := len(self.calls)):
+            return
+        key, inputs, constants, storages, fates = native.load().summarise(self.calls)
+        (program, _), numbers = self._programs.find(key, inputs) or self._programs.learn(
+            key, inputs, functools.partial(self._compile, self.calls[:count], storages, fates)
+        )
+        program.launch(storages, constants, numbers)
+        del self.calls[:count]
+        self._surplus, self._seconds = 0, 0.0
+        if self._batch is not None:
+            self._batch.append(program)
+
+    def _compile(
+        self,
+        calls: list[Call],
+        storages: Sequence[Storage],
+        fates: bytes,
+        take: Callable[[int], int],
+    ) -> tuple[tuple[Program, list[Fragment]], list[int]]:
+        """The fragments go with the program, since its key has their addresses."""
+        stand_ins = {x: Storage(None, take(x.nbytes)) for x in storages}
+        operations, constants = [], 0
+        for fragment, own, numbers in calls:
+            count, more, *rest = unpacked(numbers)
+            given = tuple(map(take, rest[:count]))
+            operations += filled(fragment, [stand_ins[x] for x in own], given, constants)
+            constants += more
+        program, outputs = self.device.compile(
+            operations, dict(zip(stand_ins.values(), map(Fate, fates), strict=True))
+        )
+        return (program, [fragment for fragment, _, _ in calls]), outputs
+
+
+class NotRecordable(Exception):
+    """The call needs the device itself."""
+
+
+class Trial(Graph):
+    """A graph that only notes what a call would add."""
+
+    def __init__(self, device: Device) -> None:
+        self.device, self.recordings, self.seconds = device, None, 0.0
+        self.operations: list[Operation] = []
+        self.listings: list[Listing] = []
+
+    def add(self, operation: Operation) -> None:
+        self.seconds += self.device.admit(operation)
+        self.operations.append(operation)
+
+    def list_product(self, listing: Listing, seconds: float) -> None:
+        self.listings.append(listing)
+
+    def upload(self, dense: Array) -> NoReturn:
+        raise NotRecordable
+
+    def send(self) -> NoReturn:
+        raise NotRecordable

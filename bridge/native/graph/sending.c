@@ -1,0 +1,68 @@
+// Sums a graph's calls up, as the key and the inputs of their program.
+#include "graph.h"
+
+enum { KEPT, DROPPED, TEMPORARY };
+
+typedef struct {
+  Storage *storage;
+  uint32_t place, uses;
+} Seen;
+
+static const int64_t *numbers_of(PyObject *call) { return (int64_t *)PyBytes_AsString(PyTuple_GetItem(call, 2)); }
+
+// `size` is a power of two, above the number of storages.
+static Seen *entry_for(Seen *table, uint32_t size, Storage *storage) {
+  uint32_t at = (uintptr_t)storage * 2654435761u >> 8;
+  while (table[at % size].storage && table[at % size].storage != storage) at++;
+  return &table[at % size];
+}
+
+// summarise(calls) -> key, inputs, constants, distinct storages, and the fate of each.
+// The key has each call's fragment and the places of its storages, and then the fates. The inputs
+// are each storage's size, and then each call's numbers.
+static PyObject *summarise(PyObject *self, PyObject *calls) {
+  uint32_t length = PyList_Size(calls), slots = 0, numbers = 0, constants = 0, size = 2, distinct = 0;
+  for (uint32_t i = 0; i < length; i++) {
+    PyObject *call = PyList_GetItem(calls, i);
+    slots += PyTuple_Size(PyTuple_GetItem(call, 1));
+    numbers += numbers_of(call)[0], constants += numbers_of(call)[1];
+  }
+  while (size < 2 * slots) size *= 2;
+  // The sizes are to end where the numbers start, so there is room for one in each slot.
+  int64_t *sizes = PyMem_Calloc(8 * (slots + numbers + constants) + 4 * (2 * length + 3 * slots) + sizeof(Seen) * size, 1);
+  if (!sizes) return PyErr_NoMemory();
+  int64_t *number = sizes + slots, *constant = number + numbers;
+  Seen *table = (Seen *)(constant + constants), **order = (Seen **)(table + size);
+  uint32_t *key = (uint32_t *)(order + slots), *word = key;
+  for (uint32_t i = 0; i < length; i++) {
+    PyObject *call = PyList_GetItem(calls, i), *storages = PyTuple_GetItem(call, 1);
+    *word++ = (uintptr_t)PyTuple_GetItem(call, 0);
+    for (uint32_t slot = 0, count = *word++ = PyTuple_Size(storages); slot < count; slot++) {
+      Storage *storage = (Storage *)PyTuple_GetItem(storages, slot);
+      Seen *seen = entry_for(table, size, storage);
+      if (!seen->uses++) seen->storage = storage, seen->place = distinct, order[distinct++] = seen;
+      *word++ = seen->place;
+    }
+    const int64_t *own = numbers_of(call);
+    __builtin_memcpy(number, own + 2, 8 * own[0]);
+    __builtin_memcpy(constant, own + 2 + own[0], 8 * own[1]);
+    number += own[0], constant += own[1];
+  }
+  char *fates = (char *)word;
+  sizes += slots - distinct;
+  PyObject *storages = PyTuple_New(distinct);
+  for (uint32_t i = 0; storages && i < distinct; i++) {
+    Storage *storage = order[i]->storage;
+    bool is_kept = storage->head.refcount != order[i]->uses;
+    fates[i] = is_kept ? KEPT : storage->buffer == &_Py_NoneStruct ? TEMPORARY : DROPPED;
+    sizes[i] = PyLong_AsLongLong(storage->nbytes);
+    PyTuple_SetItem(storages, i, held(&storage->head));
+  }
+#define BYTES(start, end) PyBytes_FromStringAndSize((char *)(start), (char *)(end) - (char *)(start))
+  PyObject *result = !storages ? NULL : Py_BuildValue("NNNNN", BYTES(key, fates + distinct), BYTES(sizes, number),
+                                                      BYTES(number, constant), storages, BYTES(fates, fates + distinct));
+  PyMem_Free(sizes - (slots - distinct));
+  return result;
+}
+
+PyMethodDef sending_functions[] = {{"summarise", summarise, METH_O}, {NULL}};
