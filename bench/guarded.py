@@ -65,19 +65,20 @@ def _network(wrap):
     return lambda: step(*batch, np.float32(1e-3)).item()
 
 
-def generating(weights):
+def generating(weights, wrap=None):
     """A call that gives SmolLM2's next token."""
     from examples.transformers import smollm2
 
     model = smollm2.Model(weights)
+    model.step = wrap(model._step) if wrap else model.step
     return itertools.chain.from_iterable(model.reply(QUESTION) for _ in itertools.count()).__next__
 
 
-def _smollm2():
+def _smollm2(wrap):
     from examples.transformers import assets
 
     weights = run_sync(assets.fetch_weights("smollm2"))
-    return generating({name: bridge.to_gpu(x) for name, x in weights.items()})
+    return generating({name: bridge.to_gpu(x) for name, x in weights.items()}, wrap)
 
 
 SHAPES = [(4, 4, 4), (100, 100, 100), (1000, 1000, 1000), (32, 768, 3072), (1, 768, 3072)]
@@ -113,10 +114,10 @@ ON_GPU = {
             ("training", partial(_step, programs.Training)),
             ("stencil", partial(_step, programs.Stencil)),
             ("CNN", _network),
+            ("SmolLM2", _smollm2),
         ]
         for way, wrap in [("eager", lambda f: f), ("jit", lambda f: bridge.jit(f))]
     },
-    "SmolLM2": _smollm2,
 }
 
 

@@ -26,8 +26,9 @@ _FLOATS = np.float16, np.float32, np.float64
 _INPUTS = frozenset((int, float, *_INTEGERS, *_FLOATS))
 # These are told apart by identity. A call with anything else but text and containers is not cached.
 _CONSTANTS = (
-    np.ufunc, type(np.sum), type, types.EllipsisType, bool, np.bool_, np.dtype,
+    np.ufunc, type(np.sum), type, types.EllipsisType, bool, np.bool_,
     types.BuiltinFunctionType, types.MethodDescriptorType, types.FunctionType,
+    *{type(np.dtype(code)) for code in np.typecodes["All"]},
 )  # fmt: skip
 
 

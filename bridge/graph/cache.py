@@ -25,6 +25,9 @@ class _Misses(NamedTuple):
 class Cache(Generic[T]):
     """Inputs and outputs are packed. bridge/native/graph/cache.c looks them up."""
 
+    # graph.h repeats these.
+    __slots__ = ("__dict__", "exact", "traced")
+
     def __init__(self, size: int) -> None:
         self._size = size
         self.exact: dict[bytes, tuple[T | None, bytes]] = {}

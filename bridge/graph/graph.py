@@ -37,6 +37,9 @@ def is_light(fragment: Fragment) -> bool:
 
 
 class Graph:
+    # bridge/native/graph/graph.h repeats these.
+    __slots__ = ("__dict__", "calls", "recordings")
+
     def __init__(self, device: Device) -> None:
         self.device = device
         # Where `append` would do no more than that, bridge/native/graph/calls.c adds to these.

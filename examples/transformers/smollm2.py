@@ -79,7 +79,7 @@ class Model:
         """Token by token, until the turn ends or the cache is full."""
         if len(prompt) > len(self.places):
             raise ValueError(f"The prompt has {len(prompt)} tokens, which the cache cannot hold.")
-        tokens, positions = np.array(prompt, "i4"), np.arange(len(prompt), dtype="i4")
+        tokens, positions = np.array(prompt, "i4", like=self.words), self.places[: len(prompt)]
         for _ in range(len(prompt), len(self.places) + 1):
             tokens, positions = self.step(tokens, positions)
             if (token := tokens.item()) == END_OF_TURN:

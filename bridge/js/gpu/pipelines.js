@@ -144,8 +144,11 @@ export class Pipelines {
     let start = 0;
     for (const { step, pipeline, bindings, flag } of dispatches) {
       const { run, launch } = step;
-      let at = start;
-      for (const parameter of run.parameters) this.words[at++] = filled(launch, parameter);
+      run.fixed ??= Uint32Array.from(run.parameters, (x) => (typeof x === "number" ? x : 0));
+      run.open ??= [...run.parameters.keys()].filter((i) => Array.isArray(run.parameters[i]));
+      this.words.set(run.fixed, start);
+      for (const place of run.open)
+        this.words[start + place] = filled(launch, run.parameters[place]);
       this.words[start] = step.first;
       for (const [place, word] of run.scalars) this.words[start + place] = launch.words[word];
       if (run.faults.length) this.words[start + run.flag_place] = flag;

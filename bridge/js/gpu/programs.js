@@ -14,6 +14,8 @@
  * @property {number} flag_place
  * @property {number[]} reads slots, bound first
  * @property {[slot: number, bytes: Open, replaces: boolean][]} writes
+ * @property {Uint32Array} [fixed] the parameters, with 0 at the places that are `open`
+ * @property {number[]} [open]
  * @property {import("./pipelines.js").Bound[]} [bound] its latest bind groups
  * @typedef {(Run | number)[]} Program a number releases that slot
  * @typedef {{buffers: number[], words: number[], numbers: number[]}} Launch

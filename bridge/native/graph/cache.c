@@ -21,7 +21,7 @@ static bool narrow(uint64_t wide, int size, int64_t *result) {
 
 // Whether every condition holds, and nothing overflows.
 static bool follow(PyObject *code, const int64_t *inputs) {
-  Step *steps = (Step *)PyByteArray_AsString(code), *end = steps + PyByteArray_Size(code) / sizeof(Step);
+  Step *steps = (Step *)PyByteArray_AsString(code), *end = steps + size_of(code) / sizeof(Step);
   for (Step *step = steps; step < end; step++) {
     int64_t *value = &step->value;
     if (step->kind <= INPUT) {
@@ -64,33 +64,32 @@ static bool follow(PyObject *code, const int64_t *inputs) {
 static PyObject *outputs_of(PyObject *code, Py_ssize_t count) {
   PyObject *outputs = PyBytes_FromStringAndSize(NULL, count * sizeof(int64_t));
   if (!outputs) return NULL;
-  const Step *steps = (Step *)(PyByteArray_AsString(code) + PyByteArray_Size(code)) - count;
-  int64_t *values = (int64_t *)PyBytes_AsString(outputs);
+  const Step *steps = (Step *)(PyByteArray_AsString(code) + size_of(code)) - count;
+  int64_t *values = (int64_t *)((Sized *)outputs)->bytes;
   for (Py_ssize_t i = 0; i < count; i++) values[i] = steps[i].value;
   return outputs;
 }
 
 // Borrowed.
 static PyObject *entry_of(PyObject *table, Span first, Span second) {
-  PyObject *key = table ? PyBytes_FromStringAndSize(NULL, first.size + second.size) : NULL;
+  PyObject *key = PyBytes_FromStringAndSize(NULL, first.size + second.size);
   if (!key) return NULL;
-  char *bytes = PyBytes_AsString(key);
-  __builtin_memcpy(bytes, first.start, first.size);
-  __builtin_memcpy(bytes + first.size, second.start, second.size);
+  __builtin_memcpy(((Sized *)key)->bytes, first.start, first.size);
+  __builtin_memcpy(((Sized *)key)->bytes + first.size, second.start, second.size);
   PyObject *entry = PyDict_GetItem(table, key);
-  Py_DecRef(key);
+  let_go(key);
   return entry;
 }
 
 bool find_in(PyObject *cache, Span key, Span inputs, PyObject **found, PyObject **outputs) {
-  PyObject *entry = entry_of(ATTRIBUTE(cache, "exact"), key, inputs);
-  if (entry) return *found = held(PyTuple_GetItem(entry, 0)), *outputs = held(PyTuple_GetItem(entry, 1)), true;
-  PyObject *traces = PyErr_Occurred() ? NULL : entry_of(ATTRIBUTE(cache, "traced"), key, (Span){0});
-  for (Py_ssize_t i = 0; traces && i < PyList_Size(traces); i++) {
-    PyObject *trace = PyList_GetItem(traces, i), *code = PyTuple_GetItem(trace, 1);
+  PyObject *entry = entry_of(((Cache *)cache)->exact, key, inputs);
+  if (entry) return *found = held(items_of(entry)[0]), *outputs = held(items_of(entry)[1]), true;
+  PyObject *traces = entry_of(((Cache *)cache)->traced, key, (Span){0});
+  for (Py_ssize_t i = 0; traces && i < size_of(traces); i++) {
+    PyObject *trace = list_items_of(traces)[i], *code = items_of(trace)[1];
     if (!follow(code, inputs.start)) continue;
-    *outputs = outputs_of(code, PyLong_AsLong(PyTuple_GetItem(trace, 2)));
-    return *outputs && (*found = held(PyTuple_GetItem(trace, 0)));
+    *outputs = outputs_of(code, value_of(items_of(trace)[2]));
+    return *outputs && (*found = held(items_of(trace)[0]));
   }
   return false;
 }

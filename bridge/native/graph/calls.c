@@ -37,9 +37,8 @@ static bool add_object(PyObject *object) { return add_word((uintptr_t)object); }
 static bool add_input(int64_t input) { return call.input_count < MAX_INPUTS && (call.inputs[call.input_count++] = input, true); }
 
 static bool add_integer(PyObject *integer) {
-  int overflow;
-  int64_t value = PyLong_AsLongLongAndOverflow(integer, &overflow);
-  return !overflow && add_input(value);
+  int64_t value = integer->type == &PyLong_Type ? value_of(integer) : PyLong_AsLongLong(integer);
+  return (value != -1 || !PyErr_Occurred()) && add_input(value);
 }
 
 static bool add_float(PyObject *number) {
@@ -48,16 +47,14 @@ static bool add_float(PyObject *number) {
 }
 
 static bool add_integers(PyObject *tuple) {
-  for (Py_ssize_t i = 0, count = PyTuple_Size(tuple); i < count; i++)
-    if (!add_integer(PyTuple_GetItem(tuple, i))) return false;
+  for (Py_ssize_t i = 0, count = size_of(tuple); i < count; i++)
+    if (!add_integer(items_of(tuple)[i])) return false;
   return true;
 }
 
-static bool is_among(PyObject *type, PyObject *types, bool or_below) {
-  for (Py_ssize_t i = 0, count = PyTuple_Size(types); i < count; i++) {
-    PyObject *each = PyTuple_GetItem(types, i);
-    if (type == each || (or_below && PyType_IsSubtype(type, each))) return true;
-  }
+static bool is_among(PyObject *type, PyObject *types) {
+  for (Py_ssize_t i = 0, count = size_of(types); i < count; i++)
+    if (type == items_of(types)[i]) return true;
   return false;
 }
 
@@ -71,12 +68,11 @@ static bool describe_array(Resident *array) {
   while (slot < call.storage_count && call.storages[slot] != storage) slot++;
   if (slot == call.storage_count) {
     call.storages[call.storage_count++] = storage;
-    if (storage->graph != call.storages[0]->graph || storage->nbytes->type != &PyLong_Type) return false;
-    if (!add_integer(storage->nbytes)) return false;
+    bool is_trial = ((Graph *)storage->graph)->recordings == &_Py_NoneStruct;
+    if (is_trial || storage->graph != call.storages[0]->graph || !add_integer(storage->nbytes)) return false;
   }
   int flags = (array->is_scalar == &_Py_TrueStruct) | (array->writable == &_Py_TrueStruct) << 1;
-  return ATTRIBUTE(storage->graph, "recordings") != &_Py_NoneStruct &&
-         add_word(place | slot << 8 | flags << 16 | PyTuple_Size(array->shape) << 18) && add_object(array->dtype) &&
+  return add_word(place | slot << 8 | flags << 16 | size_of(array->shape) << 18) && add_object(array->dtype) &&
          add_integer(array->offset) && add_integers(array->shape) && add_integers(array->strides);
 }
 
@@ -94,8 +90,10 @@ static bool describe_text(PyObject *text) {
 
 // `_StandIns` in caching.py meets the same inputs in the same order.
 static bool describe(PyObject *value, int depth) {
+  static PyObject *array_type;
   PyObject *type = value->type;
   if (depth++ == MAX_DEPTH || !add_object(type)) return false;
+  if (type == array_type) return describe_array((Resident *)value);
   if (value == &_Py_NoneStruct) return true;
   if (type == &PyLong_Type) return add_integer(value);
   if (type == &PyFloat_Type) return add_float(value);
@@ -105,9 +103,9 @@ static bool describe(PyObject *value, int depth) {
     return describe(slice->start, depth) && describe(slice->stop, depth) && describe(slice->step, depth);
   }
   if (type == &PyTuple_Type || type == &PyList_Type) {
-    Py_ssize_t length = sequence_length(value);
-    bool fits = add_word(length);
-    for (Py_ssize_t i = 0; fits && i < length; i++) fits = describe(sequence_item(value, i), depth);
+    PyObject **items = type == &PyList_Type ? list_items_of(value) : items_of(value);
+    bool fits = add_word(size_of(value));
+    for (Py_ssize_t i = 0; fits && i < size_of(value); i++) fits = describe(items[i], depth);
     return fits;
   }
   if (type == &PyDict_Type) {
@@ -116,30 +114,42 @@ static bool describe(PyObject *value, int depth) {
       if (name->type != &PyUnicode_Type || !describe(name, depth) || !describe(item, depth)) return false;
     return add_word(0);
   }
-  if (PyType_IsSubtype(type, given.resident)) return describe_array((Resident *)value);
-  if (is_among(type, given.constants, true)) return add_object(value);
-  if (is_among(type, given.floats, false)) return add_float(value);
-  return is_among(type, given.integers, false) && add_integer(value);
+  if (is_among(type, given.constants)) return add_object(value);
+  if (is_among(type, given.floats)) return add_float(value);
+  if (is_among(type, given.integers)) return add_integer(value);
+  if (!PyType_IsSubtype(type, given.resident)) return false;
+  // The next array will most likely be of this class too.
+  Py_DecRef(array_type), array_type = held(type);
+  return describe_array((Resident *)value);
 }
 
 static bool describe_call(PyObject *function, PyObject *const *args, Py_ssize_t count, PyObject *names) {
   PyObject *mode;
   if (PyContextVar_Get(given.mode, NULL, &mode) != 0) return false;
-  Py_DecRef(mode);
+  let_go(mode);
   call.words = call.input_count = call.array_count = call.storage_count = 0;
   bool fits = add_object(function) && add_object(mode) && add_word(count) && describe(names ? names : &_Py_NoneStruct, 0);
-  count += names ? PyTuple_Size(names) : 0;
+  count += names ? size_of(names) : 0;
   for (Py_ssize_t i = 0; fits && i < count; i++) fits = describe(args[i], 0);
   return fits && call.array_count;
 }
 
+// The same few shapes and strides come again and again, so the latest are shared.
 static PyObject *tuple_of(const int64_t *numbers, Py_ssize_t count) {
+  static PyObject *latest[256];
+  uint32_t hash = count;
+  for (Py_ssize_t i = 0; i < count; i++) hash = (hash + numbers[i]) * 2654435761u;
+  PyObject **known = &latest[hash >> 24];
+  bool is_same = *known && size_of(*known) == count;
+  for (Py_ssize_t i = 0; is_same && i < count; i++) is_same = value_of(items_of(*known)[i]) == numbers[i];
+  if (is_same) return held(*known);
   PyObject *tuple = PyTuple_New(count);
   for (Py_ssize_t i = 0; tuple && i < count; i++) {
     PyObject *item = PyLong_FromLongLong(numbers[i]);
-    if (!item) return Py_DecRef(tuple), NULL;
-    PyTuple_SetItem(tuple, i, item);
+    if (!item) return let_go(tuple), NULL;
+    items_of(tuple)[i] = item;
   }
+  if (tuple) let_go(*known), *known = held(tuple);
   return tuple;
 }
 
@@ -149,12 +159,12 @@ static PyObject *make_storages(PyObject *graph, const int64_t **at) {
   PyObject *storages = PyTuple_New(count);
   for (Py_ssize_t i = 0; storages && i < count; i++) {
     if (i < call.storage_count) {
-      PyTuple_SetItem(storages, i, held(&call.storages[i]->head));
+      items_of(storages)[i] = held(&call.storages[i]->head);
       continue;
     }
     Storage *storage = (Storage *)PyType_GenericAlloc(given.storage, 0);
-    if (storage) PyTuple_SetItem(storages, i, &storage->head);
-    if (!storage || !(storage->nbytes = PyLong_FromLongLong(*(*at)++))) return Py_DecRef(storages), NULL;
+    if (storage) items_of(storages)[i] = &storage->head;
+    if (!storage || !(storage->nbytes = PyLong_FromLongLong(*(*at)++))) return let_go(storages), NULL;
     storage->buffer = held(&_Py_NoneStruct), storage->graph = held(graph), storage->is_exposed = held(&_Py_FalseStruct);
   }
   return storages;
@@ -162,28 +172,28 @@ static PyObject *make_storages(PyObject *graph, const int64_t **at) {
 
 // `at` has its offset, shape and strides, and is moved past them.
 static PyObject *make_array(PyObject *result, PyObject *storages, const int64_t **at) {
-  if (result->type == &PyLong_Type) return held(&call.arrays[PyLong_AsLong(result)]->head);
-  Resident *array = (Resident *)PyType_GenericAlloc(PyTuple_GetItem(result, TYPE), 0);
+  if (result->type == &PyLong_Type) return held(&call.arrays[value_of(result)]->head);
+  Resident *array = (Resident *)PyType_GenericAlloc(items_of(result)[TYPE], 0);
   if (!array) return NULL;
-  Py_ssize_t rank = PyLong_AsLong(PyTuple_GetItem(result, RANK));
-  array->dtype = held(PyTuple_GetItem(result, DTYPE));
-  array->is_scalar = held(PyTuple_GetItem(result, IS_SCALAR));
-  array->writable = held(PyTuple_GetItem(result, WRITABLE));
-  array->storage = held(PyTuple_GetItem(storages, PyLong_AsLong(PyTuple_GetItem(result, SLOT))));
+  Py_ssize_t rank = value_of(items_of(result)[RANK]);
+  array->dtype = held(items_of(result)[DTYPE]);
+  array->is_scalar = held(items_of(result)[IS_SCALAR]);
+  array->writable = held(items_of(result)[WRITABLE]);
+  array->storage = held(items_of(storages)[value_of(items_of(result)[SLOT])]);
   bool is_made = (array->offset = PyLong_FromLongLong(**at)) && (array->shape = tuple_of(*at + 1, rank)) &&
                  (array->strides = tuple_of(*at + 1 + rank, rank));
   *at += 1 + 2 * rank;
-  return is_made ? &array->head : (Py_DecRef(&array->head), NULL);
+  return is_made ? &array->head : (let_go(&array->head), NULL);
 }
 
 static PyObject *make_results(PyObject *recording, PyObject *storages, const int64_t *at) {
-  PyObject *results = PyTuple_GetItem(recording, RESULTS), *container = PyTuple_GetItem(recording, CONTAINER);
-  Py_ssize_t count = PyTuple_Size(results);
-  if (container == &_Py_NoneStruct) return count ? make_array(PyTuple_GetItem(results, 0), storages, &at) : held(container);
+  PyObject *results = items_of(recording)[RESULTS], *container = items_of(recording)[CONTAINER];
+  Py_ssize_t count = size_of(results);
+  if (container == &_Py_NoneStruct) return count ? make_array(items_of(results)[0], storages, &at) : held(container);
   PyObject *made = (container == &PyList_Type ? PyList_New : PyTuple_New)(count);
   for (Py_ssize_t i = 0; made && i < count; i++) {
-    PyObject *array = make_array(PyTuple_GetItem(results, i), storages, &at);
-    if (!array) return Py_DecRef(made), NULL;
+    PyObject *array = make_array(items_of(results)[i], storages, &at);
+    if (!array) return let_go(made), NULL;
     (container == &PyList_Type ? PyList_SetItem : PyTuple_SetItem)(made, i, array);
   }
   return made;
@@ -193,21 +203,21 @@ static PyObject *make_results(PyObject *recording, PyObject *storages, const int
 static bool is_uneventful(PyObject *recording, PyObject *calls) {
   for (int i = 0; i < call.storage_count; i++)
     if (call.storages[i]->is_exposed == &_Py_TrueStruct) return false;
-  if (PyTuple_GetItem(recording, IS_LIGHT) != &_Py_TrueStruct) return false;
-  if (PyTuple_GetItem(recording, HAS_LISTINGS) == &_Py_TrueStruct && PyList_Size(given.profiles)) return false;
-  Py_ssize_t length = PyList_Size(calls);
+  if (items_of(recording)[IS_LIGHT] != &_Py_TrueStruct) return false;
+  if (items_of(recording)[HAS_LISTINGS] == &_Py_TrueStruct && size_of(given.profiles)) return false;
+  Py_ssize_t length = size_of(calls);
   if (!length || length >= given.max_length) return false;
-  return length < given.usual_length || PyTuple_GetItem(PyList_GetItem(calls, 0), 0) != PyTuple_GetItem(recording, FRAGMENT);
+  return length < given.usual_length || items_of(list_items_of(calls)[0])[0] != items_of(recording)[FRAGMENT];
 }
 
 static bool append(PyObject *graph, PyObject *recording, PyObject *storages, PyObject *outputs) {
-  PyObject *calls = ATTRIBUTE(graph, "calls");
-  PyObject *added = calls ? PyTuple_Pack(3, PyTuple_GetItem(recording, FRAGMENT), storages, outputs) : NULL;
+  PyObject *calls = ((Graph *)graph)->calls;
+  PyObject *added = PyTuple_Pack(3, items_of(recording)[FRAGMENT], storages, outputs);
   if (!added) return false;
-  if (is_uneventful(recording, calls)) PyList_Append(calls, added);
-  else Py_DecRef(PyObject_CallMethod(graph, "append", "(O)", added));
-  Py_DecRef(added);
-  return !PyErr_Occurred();
+  PyObject *outcome = NULL;
+  bool is_done = is_uneventful(recording, calls) ? PyList_Append(calls, added) == 0
+                                                 : (outcome = PyObject_CallMethod(graph, "append", "(O)", added)) != NULL;
+  return let_go(outcome), let_go(added), is_done;
 }
 
 // The results are made first, since the graph may be sent at once, and must then keep them.
@@ -215,17 +225,17 @@ static PyObject *replay(PyObject *graph, PyObject *recording, PyObject *outputs)
   const int64_t *at = span_of(outputs).start;
   at += 2 + at[0] + at[1];
   PyObject *storages = make_storages(graph, &at), *results = storages ? make_results(recording, storages, at) : NULL;
-  bool has_work = PyTuple_GetItem(recording, FRAGMENT) != &_Py_NoneStruct;
-  if (results && has_work && !append(graph, recording, storages, outputs)) Py_DecRef(results), results = NULL;
-  Py_DecRef(storages);
+  bool has_work = items_of(recording)[FRAGMENT] != &_Py_NoneStruct;
+  if (results && has_work && !append(graph, recording, storages, outputs)) let_go(results), results = NULL;
+  let_go(storages);
   return results;
 }
 
 static bool learn(PyObject *function, PyObject *const *args, Py_ssize_t count, PyObject *names, Span key, Span inputs) {
-  Py_ssize_t all = count + (names ? PyTuple_Size(names) : 0);
+  Py_ssize_t all = count + (names ? size_of(names) : 0);
   PyObject *values = PyTuple_New(all);
-  for (Py_ssize_t i = 0; values && i < all; i++) PyTuple_SetItem(values, i, held(args[i]));
-  Py_DecRef(PyObject_CallFunction(given.learn, "OONONN", call.storages[0]->graph, function, values, names ? names : &_Py_NoneStruct,
+  for (Py_ssize_t i = 0; values && i < all; i++) items_of(values)[i] = held(args[i]);
+  let_go(PyObject_CallFunction(given.learn, "OONONN", call.storages[0]->graph, function, values, names ? names : &_Py_NoneStruct,
                                   PyBytes_FromStringAndSize(key.start, key.size), PyBytes_FromStringAndSize(inputs.start, inputs.size)));
   return !PyErr_Occurred();
 }
@@ -238,10 +248,10 @@ static PyObject *call_cached(PyObject *function, PyObject *const *args, Py_ssize
     }
     PyObject *graph = call.storages[0]->graph, *recording, *outputs;
     Span key = {call.key, call.words * sizeof *call.key}, inputs = {call.inputs, call.input_count * sizeof *call.inputs};
-    if (find_in(ATTRIBUTE(graph, "recordings"), key, inputs, &recording, &outputs)) {
+    if (find_in(((Graph *)graph)->recordings, key, inputs, &recording, &outputs)) {
       bool is_recorded = recording != &_Py_NoneStruct;
       PyObject *results = is_recorded ? replay(graph, recording, outputs) : NULL;
-      Py_DecRef(recording), Py_DecRef(outputs);
+      let_go(recording), let_go(outputs);
       if (is_recorded) return results;
       break;
     }
@@ -255,7 +265,7 @@ static PyObject *cached(PyObject *self, PyObject *function) {
   static PyMethodDef definition = {"cached", call_cached, METH_FASTCALL | METH_KEYWORDS};
   PyObject *wrapped = PyCFunction_NewEx(&definition, function, NULL);
   PyObject *method = wrapped ? PyInstanceMethod_New(wrapped) : NULL;
-  Py_DecRef(wrapped);
+  let_go(wrapped);
   return method;
 }
 

@@ -8,6 +8,17 @@ typedef struct {
   PyObject *buffer, *graph, *is_exposed, *nbytes;
 } Storage;
 
+// The first slots of the classes of graph.py and cache.py.
+typedef struct {
+  PyObject head;
+  PyObject *calls, *recordings;
+} Graph;
+
+typedef struct {
+  PyObject head;
+  PyObject *exact, *traced;
+} Cache;
+
 typedef struct {
   const void *start;
   size_t size;
@@ -16,13 +27,36 @@ typedef struct {
 // What a Cache of bridge/graph/cache.py has for these, as new references. Else false.
 bool find_in(PyObject *cache, Span key, Span inputs, PyObject **found, PyObject **outputs);
 
-// Borrowed: `owner` must hold it.
-#define ATTRIBUTE(owner, name) ({ \
-  static PyObject *interned; \
-  if (!interned) interned = PyUnicode_InternFromString(name); \
-  PyObject *value = interned ? PyObject_GetAttr(owner, interned) : NULL; \
-  Py_DecRef(value); \
-  value; })
+// A call into CPython's module costs more than most of these do, so they read its objects directly.
+// They hold from Python 3.12 on.
+typedef struct {
+  PyObject head;
+  Py_ssize_t size;
+  union { PyObject **list_items; uint32_t digit; Py_ssize_t hash; };
+  char bytes[];
+} Sized;
+typedef struct {
+  PyObject head;
+  Py_ssize_t size;
+  const char *name;
+  Py_ssize_t basic_size;
+} Class;
+// No count is this high but that of an immortal object, which must stay as it is.
+enum { IMMORTAL = (1 << 30) - 1 };
 
-INLINE PyObject *held(PyObject *object) { return Py_IncRef(object), object; }
-INLINE Span span_of(PyObject *bytes) { return (Span){PyBytes_AsString(bytes), PyBytes_Size(bytes)}; }
+INLINE Py_ssize_t size_of(PyObject *object) { return ((Sized *)object)->size; }
+INLINE PyObject **items_of(PyObject *tuple) { return (PyObject **)((char *)tuple + ((Class *)tuple->type)->basic_size); }
+INLINE PyObject **list_items_of(PyObject *list) { return ((Sized *)list)->list_items; }
+INLINE Span span_of(PyObject *bytes) { return (Span){((Sized *)bytes)->bytes, size_of(bytes)}; }
+INLINE PyObject *held(PyObject *object) { return object->refcount += object->refcount < IMMORTAL, object; }
+
+INLINE void let_go(PyObject *object) {
+  if (object && object->refcount > 1 && object->refcount < IMMORTAL) object->refcount--;
+  else Py_DecRef(object);
+}
+
+// Of an int. In the place of a size, it has its number of digits times 8, and 1 minus its sign.
+INLINE int64_t value_of(PyObject *integer) {
+  Py_ssize_t tag = size_of(integer);
+  return tag < 16 ? (1 - (tag & 3)) * (int32_t)((Sized *)integer)->digit : PyLong_AsLongLong(integer);
+}

@@ -8,7 +8,7 @@ typedef struct {
   uint32_t place, uses;
 } Seen;
 
-static const int64_t *numbers_of(PyObject *call) { return (int64_t *)PyBytes_AsString(PyTuple_GetItem(call, 2)); }
+static const int64_t *numbers_of(PyObject *call) { return (int64_t *)((Sized *)items_of(call)[2])->bytes; }
 
 // `size` is a power of two, above the number of storages.
 static Seen *entry_for(Seen *table, uint32_t size, Storage *storage) {
@@ -21,10 +21,10 @@ static Seen *entry_for(Seen *table, uint32_t size, Storage *storage) {
 // The key has each call's fragment and the places of its storages, and then the fates. The inputs
 // are each storage's size, and then each call's numbers.
 static PyObject *summarise(PyObject *self, PyObject *calls) {
-  uint32_t length = PyList_Size(calls), slots = 0, numbers = 0, constants = 0, size = 2, distinct = 0;
+  uint32_t length = size_of(calls), slots = 0, numbers = 0, constants = 0, size = 2, distinct = 0;
   for (uint32_t i = 0; i < length; i++) {
-    PyObject *call = PyList_GetItem(calls, i);
-    slots += PyTuple_Size(PyTuple_GetItem(call, 1));
+    PyObject *call = list_items_of(calls)[i];
+    slots += size_of(items_of(call)[1]);
     numbers += numbers_of(call)[0], constants += numbers_of(call)[1];
   }
   while (size < 2 * slots) size *= 2;
@@ -35,10 +35,10 @@ static PyObject *summarise(PyObject *self, PyObject *calls) {
   Seen *table = (Seen *)(constant + constants), **order = (Seen **)(table + size);
   uint32_t *key = (uint32_t *)(order + slots), *word = key;
   for (uint32_t i = 0; i < length; i++) {
-    PyObject *call = PyList_GetItem(calls, i), *storages = PyTuple_GetItem(call, 1);
-    *word++ = (uintptr_t)PyTuple_GetItem(call, 0);
-    for (uint32_t slot = 0, count = *word++ = PyTuple_Size(storages); slot < count; slot++) {
-      Storage *storage = (Storage *)PyTuple_GetItem(storages, slot);
+    PyObject *call = list_items_of(calls)[i], *storages = items_of(call)[1];
+    *word++ = (uintptr_t)items_of(call)[0];
+    for (uint32_t slot = 0, count = *word++ = size_of(storages); slot < count; slot++) {
+      Storage *storage = (Storage *)items_of(storages)[slot];
       Seen *seen = entry_for(table, size, storage);
       if (!seen->uses++) seen->storage = storage, seen->place = distinct, order[distinct++] = seen;
       *word++ = seen->place;
@@ -55,8 +55,8 @@ static PyObject *summarise(PyObject *self, PyObject *calls) {
     Storage *storage = order[i]->storage;
     bool is_kept = storage->head.refcount != order[i]->uses;
     fates[i] = is_kept ? KEPT : storage->buffer == &_Py_NoneStruct ? TEMPORARY : DROPPED;
-    sizes[i] = PyLong_AsLongLong(storage->nbytes);
-    PyTuple_SetItem(storages, i, held(&storage->head));
+    sizes[i] = value_of(storage->nbytes);
+    items_of(storages)[i] = held(&storage->head);
   }
 #define BYTES(start, end) PyBytes_FromStringAndSize((char *)(start), (char *)(end) - (char *)(start))
   PyObject *result = !storages ? NULL : Py_BuildValue("NNNNN", BYTES(key, fates + distinct), BYTES(sizes, number),
