@@ -18,7 +18,7 @@ from bridge.graph.views import Storage, View, check_fits
 
 # Calls are sent when there are this many and they come back to the first, so that a loop sends the
 # same ones again and again. There are never more than the second figure.
-USUAL_LENGTH, MAX_LENGTH = 96, 512
+USUAL_LENGTH, MAX_LENGTH = 128, 256
 # So that the device works while Python goes on, products are sent once they come to the first
 # figure. What follows one as long as the second is not worth waiting for.
 _BATCH_SECONDS, _LONG_SECONDS = 1e-3, 2e-3
@@ -33,7 +33,7 @@ Call = tuple[Fragment, tuple[Storage, ...], bytes]
 
 def is_light(fragment: Fragment) -> bool:
     """Whether a call of it counts only as one of `calls`."""
-    return not fragment.seconds and len(fragment.operations) <= 4
+    return not fragment.seconds and len(fragment.operations) <= 8
 
 
 class Graph:

@@ -19,8 +19,9 @@ import { filled } from "./programs.js";
 export const MAX_DISPATCHES = 128;
 // A shader's uniform may not be larger.
 const UNIFORM_BYTES = 8192;
-// The pool hands out buffers in a fixed order, so a loop comes back to the same few.
-const KEPT_BIND_GROUPS = 4;
+// The pool hands out buffers in a fixed order, so a loop comes back to the same ones. One program
+// may serve each of a model's layers.
+const KEPT_BIND_GROUPS = 64;
 const COMPUTE_STAGE = 4;
 
 export class Shader {
@@ -82,6 +83,7 @@ export class Pipelines {
     const usage = Usage.UNIFORM | Usage.COPY_DST;
     this.uniforms = gpu.device.createBuffer({ size: UNIFORM_BYTES * MAX_DISPATCHES, usage });
     this.words = new Uint32Array(this.uniforms.size / 4);
+    this.offset = new Uint32Array(1);
     /** @type {GPUComputePassTimestampWrites | undefined} set by stopwatch.js */
     this.timestampWrites = undefined;
   }
@@ -113,12 +115,11 @@ export class Pipelines {
    */
   bindGroup(run, bindings) {
     run.bound ??= [];
-    const known = run.bound.find((bound) =>
-      bound.bindings.every(
-        ({ buffer, size }, i) => buffer === bindings[i].buffer && size === bindings[i].size,
-      ),
-    );
-    if (known) return known.group;
+    for (const { bindings: known, group } of run.bound) {
+      let i = known.length;
+      while (i-- && known[i].buffer === bindings[i].buffer && known[i].size === bindings[i].size);
+      if (i < 0) return group;
+    }
     const resources = [{ buffer: this.uniforms, size: UNIFORM_BYTES }, ...bindings].map(
       ({ buffer, size }) => ({ buffer, size }),
     );
@@ -153,7 +154,8 @@ export class Pipelines {
       for (const [place, word] of run.scalars) this.words[start + place] = launch.words[word];
       if (run.faults.length) this.words[start + run.flag_place] = flag;
       pass.setPipeline(pipeline);
-      pass.setBindGroup(0, this.bindGroup(run, bindings), [4 * start]);
+      this.offset[0] = 4 * start;
+      pass.setBindGroup(0, this.bindGroup(run, bindings), this.offset, 0, 1);
       pass.dispatchWorkgroups(step.count);
       start += Math.ceil(run.parameters.length / 64) * 64;
     }

@@ -78,12 +78,13 @@ export class Pool {
    * @param {GPUBuffer} buffer
    */
   give(buffer) {
-    const peers = this.idle.get(buffer.size) ?? [];
+    const { size } = buffer;
+    const peers = this.idle.get(size) ?? [];
     peers.splice(placeAmong(peers, buffer), 0, buffer);
-    this.idle.delete(buffer.size);
-    this.idle.set(buffer.size, peers);
-    this.liveBytes -= buffer.size;
-    this.idleBytes += buffer.size;
+    this.idle.delete(size);
+    this.idle.set(size, peers);
+    this.liveBytes -= size;
+    this.idleBytes += size;
   }
 
   shrinkToLimit() {
