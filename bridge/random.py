@@ -1,15 +1,17 @@
 """Random numbers that are drawn on the GPU."""
 
+import functools
 import operator
 from typing import Any
 
 import numpy as np
 
 from bridge.array import operands
+from bridge.array.caching import cached
 from bridge.array.exchange import to_gpu
 from bridge.array.gpu_array import GPUArray
 from bridge.core.arguments import as_dtype, as_shape
-from bridge.core.dtypes import FLOAT32, INT64, UINT32, UINT64, DType, Shape
+from bridge.core.dtypes import FLOAT32, INT64, UINT32, UINT64, DType, Function, Shape
 from bridge.graph import layouts, nodes
 from bridge.graph.nodes import Fault, Op, Value
 from bridge.graph.views import check_fits
@@ -31,19 +33,34 @@ def _float_dtype(dtype: Any) -> DType:
     return kind
 
 
+def _cached(method: Function) -> Function:
+    """A generator's state is an array and a number, so those become the arguments."""
+
+    @cached
+    def draw(draws: GPUArray, key: int, /, *args: Any, **kwargs: Any) -> Any:
+        generator = object.__new__(Generator)
+        generator._draws, generator._key = draws, key
+        return method(generator, *args, **kwargs)
+
+    return functools.wraps(method)(
+        lambda x, /, *args, **kwargs: draw(x._draws, x._key, *args, **kwargs)
+    )  # type: ignore[return-value]
+
+
 class Generator:
     """As NumPy's, but its draws are GPUArrays of float32 and int32. `default_rng` makes one."""
 
     def __init__(self, seed: Any = None) -> None:
         entropy = seed if isinstance(seed, np.random.SeedSequence) else np.random.SeedSequence(seed)
-        self._key = nodes.scalar(entropy.generate_state(1, np.uint64)[0, ...])
+        self._key = int(entropy.generate_state(1, np.uint64).view(INT64)[0])
         self._draws = to_gpu(np.zeros((), UINT64))
 
     def _bits(self, shape: Shape) -> Value:
         check_fits(self._draws._graph.device.max_bytes, FLOAT32, shape)
         np.add(self._draws, 1, out=self._draws)  # type: ignore[call-overload]
         elements = nodes.positions(UINT32, shape, layouts.in_order(shape))
-        return nodes.operate(Op.PHILOX, elements, self._draws._view(), self._key, dtype=UINT64)
+        key = nodes.constant(UINT64, self._key)
+        return nodes.operate(Op.PHILOX, elements, self._draws._view(), key, dtype=UINT64)
 
     def _array(self, node: Value, size: Any) -> GPUArray:
         return GPUArray._of_node(self._draws._graph, node, scalar=size is None)
@@ -71,20 +88,24 @@ class Generator:
         scaled = nodes.operate(np.multiply, drawn, self._node(scale, FLOAT32))
         return nodes.operate(np.add, scaled, self._node(start, FLOAT32))
 
+    @_cached
     def random(self, size: Any = None, dtype: Any = np.float32) -> GPUArray:
         """Multiples of 2⁻²⁴, from 0 to below 1."""
         kind, drawn = _float_dtype(dtype), self._drawn(Op.UNIFORM, _shape_for(size))
         return self._array(nodes.cast(drawn, kind), size)
 
+    @_cached
     def standard_normal(self, size: Any = None, dtype: Any = np.float32) -> GPUArray:
         kind, drawn = _float_dtype(dtype), self._drawn(Op.NORMAL, _shape_for(size))
         return self._array(nodes.cast(drawn, kind), size)
 
+    @_cached
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> GPUArray:
         holds = ~np.less(_as_float32(scale), 0)
         node = self._requiring(holds, self._scaled(Op.NORMAL, loc, scale, size), "scale < 0")
         return self._array(node, size)
 
+    @_cached
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> GPUArray:
         """From `low` to below `high`, once both are rounded to float32."""
         low, high = _as_float32(low), _as_float32(high)
@@ -99,6 +120,7 @@ class Generator:
             size,
         )
 
+    @_cached
     def integers(
         self,
         low: Any,
@@ -131,6 +153,7 @@ class Generator:
             size,
         )
 
+    @_cached
     def permutation(self, x: Any, axis: int = 0) -> GPUArray:
         """Of `np.arange(x)` for an integer, and otherwise of an array along `axis`."""
         result: Any

@@ -4,21 +4,19 @@ bridge/native/graph/calls.c finds a call's recording and replays it.
 """
 
 import types
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bridge.array.operands import keeping_float32
 from bridge.array.resident import Resident
 from bridge.core import native, profiling
-from bridge.core.dtypes import DType
+from bridge.core.dtypes import DType, Function
+from bridge.graph.cache import Take
 from bridge.graph.graph import MAX_LENGTH, USUAL_LENGTH, Graph, NotRecordable, Trial, is_light
 from bridge.graph.operations import Fragment, abstracted
 from bridge.graph.symbols import value_of
 from bridge.graph.views import Storage, View
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Arguments of these types are inputs, and so are arrays' sizes, strides and offsets.
 _INTEGERS = tuple({np.dtype(code).type for code in np.typecodes["AllInteger"]})
@@ -58,7 +56,7 @@ class Recording(NamedTuple):
 class _StandIns:
     """Arguments like the given ones, whose arrays are on a trial graph."""
 
-    def __init__(self, trial: Trial, take: Callable[[Any], Any]) -> None:
+    def __init__(self, trial: Trial, take: Take) -> None:
         self._trial, self._take = trial, take
         self.arrays: dict[int, Resident] = {}
         self.storages: dict[Storage, Storage] = {}
@@ -106,6 +104,8 @@ def _recorded(trial: Trial, given: _StandIns, returned: Any) -> tuple[Recording,
             Result(type(array), dtype, array._is_scalar, array._writable, slot, len(shape))
         )
         layouts += offset, *shape, *strides
+    if any(storage.graph is not trial for storage in slots):
+        raise NotRecordable
     sizes = [storage.nbytes for storage in slots][len(given.storages) :]
     work = fragment if fragment.operations or fragment.listings else None
     facts = is_light(fragment), bool(fragment.listings), tuple(results), container, given.constants
@@ -116,8 +116,9 @@ def _learn(graph: Graph, function: Any, values: Any, names: Any, key: bytes, inp
     """The last of the values are given by name."""
     names, plain = names or (), []
 
-    def derive(take: Callable[[Any], Any]) -> tuple[Recording | None, list[int]]:
+    def derive(take: Take) -> tuple[Recording | None, list[int]]:
         given = _StandIns(trial := Trial(graph.device), take)
+        given.constants.append(function)
         try:
             # What NumPy would warn of must happen in each call, so it is never recorded.
             with np.errstate(all="raise"):

@@ -2,9 +2,12 @@
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from bridge.core.dtypes import Function
+
+# The default of an argument for which None means something.
+ABSENT: Any = object()
 
 
 class NeedsCpu(Exception):

@@ -1,6 +1,5 @@
 """The ways that bytes can travel: ours, Pyodide's own, and a plain copy to compare with."""
 
-import importlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from typing import Any, NamedTuple
@@ -84,7 +83,9 @@ def _with_gpu(array: Array, opened: ExitStack) -> Iterator[_Path]:
 
 
 def _with_library(name: str, array: Array) -> Iterator[_Path]:
-    adapter: Any = importlib.import_module(f"bridge.adapters.{name}")
+    from bridge.adapters import onnx, tfjs
+
+    adapter: Any = {"tfjs": tfjs, "onnx": onnx}[name]
 
     async def there_and_back() -> None:
         tensor = adapter.to_tensor(array)

@@ -1,12 +1,14 @@
 """Type names, and facts about dtypes that several packages share."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 Array = np.ndarray[Any, np.dtype[Any]]
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 BOOL = np.dtype(np.bool_)
 FLOAT16 = np.dtype(np.float16)

@@ -5,9 +5,8 @@ import signal
 import traceback
 from collections.abc import Callable
 from types import CodeType, FrameType
-from typing import Any, TypeVar
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from bridge.core.dtypes import Function
 
 _uninterrupted: set[CodeType] = set()
 # The pauses under way. An interrupt is meant for them, and not for the code that wakes them.

@@ -86,7 +86,7 @@ class Native:
     run: Callable[[bytes, object, object, object], int]
     set_saved: Callable[[int, int], None]
     set_workspace: Callable[[int], int]
-    summarise: Callable[[object], tuple[bytes, bytes, bytes, tuple[Any, ...], bytes]]
+    summarise: Callable[[object], tuple[bytes, bytes, bytes, Any, Any, bytes]]
     swap_loop: Callable[[object, object, bytes, int], int]
     tallies: Callable[[], list[tuple[str, int, int, float]]]
     was_offered: Callable[[int], int]
@@ -142,12 +142,13 @@ def read_for_workers() -> bytes:
         return module.read()
 
 
-hooked = False
+# By name, the state of each hook that is wanted. bridge/patch/hooks.py keeps it up.
+hook_status: dict[str, str] = {}
 
 
 def stock(function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
     """Call a NumPy function so that all within it runs on NumPy's own code."""
-    if not hooked:
+    if not hook_status:
         return function(*args, **kwargs)
     result: T = load().call_stock(function, *args, **kwargs)
     return result

@@ -3,11 +3,13 @@
 The promises are JavaScript's own, since the event loop stands still during a pause.
 """
 
+import functools
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, NamedTuple, TypeVar, cast
 
 from bridge.core import javascript
 from bridge.core.errors import BackendUnavailable
+from bridge.core.interrupts import uninterrupted
 from bridge.core.pausing import can_block, has_jspi, pause_for
 
 T = TypeVar("T")
@@ -33,10 +35,23 @@ def next_task() -> Steps[None]:
     yield javascript.module("waiting/tasks").nextTask().result
 
 
-def when_idle(callback: Callable[[], object]) -> None:
-    from pyodide.ffi import create_once_callable
+class WhenIdle:
+    is_due = False
 
-    javascript.module("waiting/tasks").inNextTask(create_once_callable(callback))
+    @uninterrupted
+    def call(self, work: Callable[[], object]) -> None:
+        """Once Python is idle, unless such a call is due already."""
+        if not self.is_due:
+            from pyodide.ffi import create_once_callable
+
+            callback = create_once_callable(functools.partial(self._now, work))
+            javascript.module("waiting/tasks").inNextTask(callback)
+            self.is_due = True
+
+    @uninterrupted
+    def _now(self, work: Callable[[], object]) -> None:
+        self.is_due = False
+        work()
 
 
 def why_not_block() -> str:

@@ -7,9 +7,10 @@ from bridge.core import native
 from bridge.graph.symbols import Trace, packed
 
 T = TypeVar("T")
-# It passes each of the inputs in turn through the function that it is given, and works with what
-# that returns. It gives the finding, or None, and the numbers that go with that.
-Derivation = Callable[[Callable[[Any], Any]], tuple[T | None, list[int]]]
+# A derivation passes each input through this in turn, and works with what that returns. It gives
+# its finding, or None, and the numbers that go with that.
+Take = Callable[[Any], Any]
+Derivation = Callable[[Take], tuple[T | None, list[int]]]
 
 _MAX_TRACES = 8
 

@@ -1,25 +1,16 @@
 """What runs a graph. A device owns its buffers, its limits and its way of writing kernels."""
 
-import enum
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Protocol
 
 import numpy as np
 
 from bridge.core.backends import Declined
 from bridge.core.dtypes import Array, DType
+from bridge.core.profiling import Note
 from bridge.core.waiting import Steps
 from bridge.graph.operations import Operation
 from bridge.graph.views import Storage, View
-
-
-class Fate(enum.IntEnum):
-    """Of a storage, once a program has run. bridge/native/graph/sending.c repeats these."""
-
-    KEPT = 0
-    DROPPED = 1
-    # Dropped before it had a buffer.
-    TEMPORARY = 2
 
 
 class Unsuited(Declined):
@@ -28,20 +19,20 @@ class Unsuited(Declined):
 
 class Program(Protocol):
     def launch(self, storages: Sequence[Storage], constants: bytes, numbers: bytes) -> None:
-        """On storages like those that it was compiled for. The other arguments are packed."""
+        """On storages like the given ones. The other arguments are packed."""
 
 
 class Device(Protocol):
+    # What a profile says of its products.
+    note: Note
     max_bytes: int
     max_batch_axes: int
     # The dtypes that it converts, those that it computes in, and those that it reduces.
     converted: frozenset[DType]
     computed: frozenset[DType]
     reduced: frozenset[DType]
-
-    @property
-    def lost(self) -> str:
-        """Why it was lost, or "" while it works."""
+    # Why it was lost, or "" while it works.
+    lost: str
 
     def has(self, ufunc: np.ufunc, dtype: DType) -> bool: ...
 
@@ -49,9 +40,9 @@ class Device(Protocol):
         """The seconds that it will take, if it is a product. Raises if it could never run."""
 
     def compile(
-        self, operations: Sequence[Operation], fates: Mapping[Storage, Fate]
+        self, operations: Sequence[Operation], given: Sequence[Storage], kept: Collection[Storage]
     ) -> tuple[Program, list[int]]:
-        """Sizes, strides and offsets may be symbols. Also returns those that a launch needs."""
+        """Other storages are temporaries. Numbers may be symbols; returns those that it needs."""
 
     def flush(self, now: bool = False) -> None:
         """Start on what has been launched. With `now`, all of it is under way on return."""

@@ -1,17 +1,18 @@
 """The calls that have not been sent to their device yet, and when to send them."""
 
 import contextlib
-import functools
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Iterator
+from functools import partial
 from time import perf_counter
 from typing import Any, NoReturn
 
 from bridge.core import native, profiling
 from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.interrupts import uninterrupted
-from bridge.core.waiting import when_idle
-from bridge.graph.cache import Cache
-from bridge.graph.device import Device, Fate, Program
+from bridge.core.waiting import WhenIdle
+from bridge.graph.cache import Cache, Take
+from bridge.graph.device import Device, Program
 from bridge.graph.operations import Fragment, Listing, Operation, abstracted, filled
 from bridge.graph.symbols import packed, unpacked
 from bridge.graph.views import Storage, View, check_fits
@@ -23,9 +24,6 @@ USUAL_LENGTH, MAX_LENGTH = 128, 256
 # figure. What follows one as long as the second is not worth waiting for.
 _BATCH_SECONDS, _LONG_SECONDS = 1e-3, 2e-3
 _MAX_RECORDINGS, _MAX_PROGRAMS = 4096, 256
-_RESIDENT = profiling.Note(
-    "webgpu", "resident", "The operands were on the GPU. The time is that of queueing."
-)
 
 # A fragment, the storages in its slots, and its numbers, packed.
 Call = tuple[Fragment, tuple[Storage, ...], bytes]
@@ -46,7 +44,7 @@ class Graph:
         self.calls: list[Call] = []
         self.recordings: Cache[Any] | None = Cache(_MAX_RECORDINGS)
         self._programs: Cache[tuple[Program, list[Fragment]]] = Cache(_MAX_PROGRAMS)
-        self._surplus, self._seconds, self._is_flush_due = 0, 0.0, False
+        self._surplus, self._seconds, self._when_idle = 0, 0.0, WhenIdle()
         self._batch: list[Program] | None = None
 
     def forget(self) -> None:
@@ -71,7 +69,7 @@ class Graph:
 
     def list_product(self, listing: Listing, seconds: float) -> None:
         if profiling.active:
-            profiling.record(listing.op, _RESIDENT, listing.shapes, listing.dtype, seconds)
+            profiling.record(listing.op, self.device.note, listing.shapes, listing.dtype, seconds)
 
     def _is_due_before(self, fragment: Fragment) -> bool:
         if fragment.seconds and self._seconds >= _BATCH_SECONDS:
@@ -91,20 +89,9 @@ class Graph:
             self._seconds += fragment.seconds
         if is_exposed or (fragment.seconds >= _LONG_SECONDS and self._batch is None):
             self.flush(now=is_exposed)
-        elif not self._is_flush_due:
-            self._flush_when_idle()
+        self._when_idle.call(self.flush)
         for listing in fragment.listings if started else ():
             self.list_product(listing, (perf_counter() - started) / len(fragment.listings))
-
-    @uninterrupted
-    def _flush_when_idle(self) -> None:
-        when_idle(self._flush_now_idle)
-        self._is_flush_due = True
-
-    @uninterrupted
-    def _flush_now_idle(self) -> None:
-        self._is_flush_due = False
-        self.flush()
 
     @contextlib.contextmanager
     def batch(self) -> Iterator[list[Program]]:
@@ -120,6 +107,10 @@ class Graph:
         finally:
             self._batch = None
 
+    def bytes_to_come(self) -> int:
+        *_, given, _ = native.load().summarise(self.calls)
+        return sum(storage.nbytes for storage in given if storage.buffer is None)
+
     def flush(self, now: bool = False) -> None:
         self.send()
         self.device.flush(now)
@@ -129,34 +120,29 @@ class Graph:
         """Launch the calls so far, as one program. A storage that only they hold dies with it."""
         if not (count := len(self.calls)):
             return
-        key, inputs, constants, storages, fates = native.load().summarise(self.calls)
+        key, inputs, constants, storages, given, are_kept = native.load().summarise(self.calls)
         (program, _), numbers = self._programs.find(key, inputs) or self._programs.learn(
-            key, inputs, functools.partial(self._compile, self.calls[:count], storages, fates)
+            key, inputs, partial(self._compile, self.calls[:count], storages, given, are_kept)
         )
-        program.launch(storages, constants, numbers)
+        program.launch(given, constants, numbers)
         del self.calls[:count]
         self._surplus, self._seconds = 0, 0.0
         if self._batch is not None:
             self._batch.append(program)
 
     def _compile(
-        self,
-        calls: list[Call],
-        storages: Sequence[Storage],
-        fates: bytes,
-        take: Callable[[int], int],
+        self, calls: list[Call], storages: Any, given: Any, are_kept: bytes, take: Take
     ) -> tuple[tuple[Program, list[Fragment]], list[int]]:
         """The fragments go with the program, since its key has their addresses."""
         stand_ins = {x: Storage(None, take(x.nbytes)) for x in storages}
         operations, constants = [], 0
         for fragment, own, numbers in calls:
             count, more, *rest = unpacked(numbers)
-            given = tuple(map(take, rest[:count]))
-            operations += filled(fragment, [stand_ins[x] for x in own], given, constants)
+            layouts = tuple(map(take, rest[:count]))
+            operations += filled(fragment, [stand_ins[x] for x in own], layouts, constants)
             constants += more
-        program, outputs = self.device.compile(
-            operations, dict(zip(stand_ins.values(), map(Fate, fates), strict=True))
-        )
+        kept = set(itertools.compress(stand_ins.values(), are_kept))
+        program, outputs = self.device.compile(operations, [stand_ins[x] for x in given], kept)
         return (program, [fragment for fragment, _, _ in calls]), outputs
 
 

@@ -5,7 +5,6 @@ from collections.abc import Container, Sequence
 
 from bridge.graph import layouts
 from bridge.graph.kernels import sources_of
-from bridge.graph.nodes import Op, Value, rewritten
 from bridge.graph.operations import Kind, Operation
 from bridge.graph.views import Storage, View
 
@@ -31,7 +30,7 @@ def _redirected(part: Operation, joint: Storage, copy: Operation) -> Operation |
     return part._replace(targets=(target,))
 
 
-def _with_joins_in_place(listed: Sequence[Operation], kept: Container[Storage]) -> list[Operation]:
+def with_joins_in_place(listed: Sequence[Operation], kept: Container[Storage]) -> list[Operation]:
     """Where a joined array is only copied somewhere, its parts are written there instead."""
     left = {place: x for place, x in enumerate(listed) if x.kind is not Kind.JOIN}
     starts = sorted(set(range(len(listed))) - left.keys(), reverse=True)
@@ -53,33 +52,3 @@ def _with_joins_in_place(listed: Sequence[Operation], kept: Container[Storage]) 
             places[final] += middle
             del left[last]
     return list(left.values())
-
-
-def _without_idle_copies(listed: Sequence[Operation], kept: Container[Storage]) -> list[Operation]:
-    """A temporary copy is not made if neither it nor its original is written afterwards."""
-    last_write = {x.storage: place for place, each in enumerate(listed) for x in each.targets}
-    originals: dict[Storage, Storage] = {}
-
-    def original_of(part: Value) -> Value:
-        if isinstance(part, View):
-            return part._replace(storage=originals.get(part.storage, part.storage))
-        is_copy = part.opcode is Op.GATHER and part.detail in originals
-        return part._replace(detail=originals[part.detail]) if is_copy else part
-
-    left = []
-    for place, operation in enumerate(listed):
-        if originals and not originals.keys().isdisjoint(sources_of(operation)):
-            operation = operation._replace(values=rewritten(operation.values, original_of))
-        target = operation.targets[0]
-        is_final = target.storage not in kept and last_write[target.storage] == place
-        source = _copied_from_the_start(operation) if is_final else None
-        is_idle = source and last_write.get(source, -1) < place and operation.fills
-        if source and is_idle and target.strides == layouts.in_order(operation.shape):
-            originals[target.storage] = source
-        else:
-            left.append(operation)
-    return left
-
-
-def simplified(operations: Sequence[Operation], kept: Container[Storage]) -> list[Operation]:
-    return _without_idle_copies(_with_joins_in_place(operations, kept), kept)

@@ -59,10 +59,10 @@ class Trace:
 class Symbol:
     """It passes for its value, which is an integer or a float, of Python's or of NumPy's."""
 
-    __slots__ = ("is_pinned", "place", "trace", "value")
+    __slots__ = ("place", "trace", "value")
 
     def __init__(self, trace: Trace, place: int, value: Any) -> None:
-        self.trace, self.place, self.value, self.is_pinned = trace, place, value, False
+        self.trace, self.place, self.value = trace, place, value
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -103,14 +103,10 @@ def value_of(number: Any) -> Any:
 
 def pinned(number: Any) -> Any:
     if type(number) is Symbol:
-        value, trace, number.is_pinned = number.value, number.trace, True
+        value, trace = number.value, number.trace
         bits = value if isinstance(value, _INTEGERS) else unpacked(struct.pack("d", value))[0]
         trace.step(Step.EQUAL, number.place, trace.place_of(int(bits)))
     return value_of(number)
-
-
-def simplest(number: Any) -> Any:
-    return number.value if type(number) is Symbol and number.is_pinned else number
 
 
 def as_index(number: Any) -> int:
@@ -189,7 +185,7 @@ def _define(name: str, mirror: str, on_integers: Callable[[Any, Any, Any], Any] 
         if not (isinstance(a, _NUMBERS) and isinstance(b, _NUMBERS)):
             return NotImplemented
         if on_integers and isinstance(a, int) and isinstance(b, int):
-            return on_integers(function, simplest(a), simplest(b))
+            return on_integers(function, a, b)
         return function(pinned(a), pinned(b))
 
     setattr(Symbol, f"__{mirror}__", lambda a, b: forward(b, a))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from bridge.core.dtypes import Array, DType, Shape
+from bridge.graph.layouts import spread_over
 from bridge.products.plan import dense_strides
 
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
@@ -80,10 +81,7 @@ class View(NamedTuple):
     def broadcast_to(self, shape: Shape) -> Self:
         if shape == self.shape:
             return self
-        own = [
-            step if size != 1 else 0 for size, step in zip(self.shape, self.strides, strict=True)
-        ]
-        return self.arranged(shape, (*[0] * (len(shape) - len(own)), *own))
+        return self.arranged(shape, spread_over(shape, self.shape, self.strides))
 
     def unbroadcast(self) -> Self:
         sizes = zip(self.shape, self.strides, strict=True)

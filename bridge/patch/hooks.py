@@ -99,7 +99,7 @@ class _Hook:
 hook_for = functools.cache(_Hook)
 _attached: dict[str, list[Row]] = {}
 # For each name that is wanted: LIVE, or why it is not.
-status: dict[str, str] = {}
+status = native.hook_status
 
 
 def _attach(name: str, rows: list[Row]) -> None:
@@ -132,7 +132,6 @@ def keep_attached(wanted: Iterable[Row]) -> None:
     for name in status.keys() - by_name.keys():
         _detach(name)
         del status[name]
-    native.hooked = bool(by_name)
     if missing := [name for name in by_name if name not in status]:
         native.load().bind(_BINDINGS)
         native.load().follow(lambda: _PROBING, None)

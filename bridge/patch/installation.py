@@ -114,7 +114,7 @@ def install(
 def uninstall() -> None:
     """Give NumPy its own functions back, however often `install()` was called."""
     scopes.clear()
-    if native.hooked:
+    if hooks.status:
         _follow_scopes()
 
 

@@ -1,4 +1,4 @@
-# A small network learns to tell two spirals apart. `jit` records a step, and replays it.
+# A small network learns to tell two spirals apart. `jit` sends each step to the GPU whole.
 from typing import Any
 
 import numpy as np

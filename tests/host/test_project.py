@@ -11,9 +11,8 @@ import pytest
 
 from tools.server import ROOT
 
-LAYERS = (
-    "core buffers products routing gpu array array_api random adapters patch aio benchmark".split()
-)
+LAYERS = """core buffers products routing graph devices array array_api random adapters patch aio
+benchmark""".split()
 
 
 def run(*arguments):
@@ -42,15 +41,13 @@ def test_the_docs_name_this_wheel():
 
 
 def imports():
-    """For each module of the package, those that it imports as it runs, in functions too."""
+    """For each module of the package, those that it imports, in functions and for types too."""
     paths = {
         ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
         for path in (ROOT / "bridge").rglob("*.py")
     }
 
     def named_in(node):
-        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING":
-            return
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         if isinstance(node, ast.ImportFrom):
@@ -72,8 +69,53 @@ def test_a_package_imports_only_those_before_it():
         return LAYERS.index(name.split(".")[1])
 
     graph = imports()
-    upward = [(x, y) for x in graph for y in graph[x] - {"bridge"} if layer(y) > layer(x)]
+    upward = [(x, y) for x in graph for y in graph[x] if y == "bridge" or layer(y) > layer(x)]
     assert upward == []
+
+
+def back_doors(tree):
+    """Ways to reach another module that `imports` cannot see."""
+    ours = {
+        alias.asname or alias.name
+        for node in ast.walk(tree)
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("bridge")
+        for alias in node.names
+    }
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Attribute):
+            owner, is_private = ast.unparse(node.value), re.match(r"_[a-z]", node.attr)
+            is_patch = isinstance(node.ctx, ast.Store) and owner.split(".")[0] in ours
+            # What a call gives is no module of ours.
+            is_patch = is_patch and "(" not in owner
+            is_peek = is_private and owner in ours and owner.islower()
+            if is_patch or is_peek or node.attr in ("import_module", "__import__"):
+                yield ast.unparse(node)
+        if isinstance(node, ast.Attribute | ast.Constant | ast.FunctionDef | ast.Name):
+            name = next(
+                getattr(node, x) for x in ("attr", "name", "id", "value") if hasattr(node, x)
+            )
+            if re.fullmatch(r"_bridge_\w*[a-z]|__import__", str(name)):
+                yield name
+
+
+@pytest.mark.quick
+def test_no_module_has_a_back_door():
+    samples = [
+        "importlib.import_module('bridge.array_api')",
+        "getattr(x, '_bridge_backend')",
+        "from bridge.adapters import threads; threads.backend.most = 2",
+        "from bridge.adapters import threads; threads._pool()",
+    ]
+    assert all(list(back_doors(ast.parse(sample))) for sample in samples)
+    # The root is above every layer, and loads its names at first use.
+    paths = set((ROOT / "bridge").rglob("*.py")) - {ROOT / "bridge/__init__.py"}
+    assert [(x.name, y) for x in paths for y in back_doors(ast.parse(x.read_text()))] == []
+
+
+@pytest.mark.quick
+def test_the_graph_holds_no_wgsl():
+    for path in (ROOT / "bridge/graph").glob("*.py"):
+        assert not re.search(r"(?i)wgsl|shader|vec[234]|\b[uif]32\b|\{0\}", path.read_text()), path
 
 
 @pytest.mark.quick

@@ -60,12 +60,8 @@ def _sliced(array: GPUArray, parts: tuple[Any, ...]) -> GPUArray:
     # With an ellipsis NumPy gives a view even of one element, and so reads nothing.
     closed, view = parts if _has_ellipsis(parts) else (*parts, ...), array._view()
     skipped = array.ndim - sum(x is not None and x is not ... for x in parts)
-    if (
-        array._is_scalar
-        or skipped < 0
-        or len(closed) + skipped > 64
-        or sum(x is ... for x in closed) > 1
-    ):
+    is_wrong = skipped < 0 or len(closed) + skipped > 64 or sum(x is ... for x in closed) > 1
+    if is_wrong or array._is_scalar:
         # NumPy has its own way with these, or its own error.
         return following(array, outline(array)[closed])
     axes, shift, axis = list[tuple[int, int]](), 0, 0

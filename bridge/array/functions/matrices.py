@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.dispatch import ABSENT, NeedsCpu, implements
 from bridge.array.functions.creation import counting
 from bridge.array.gpu_array import GPUArray
-
-_ABSENT: Any = object()
 
 
 def _register_triangle(function: Callable[..., Any], keeps: np.ufunc) -> None:
@@ -40,14 +38,14 @@ def diag(v: Any, k: Any = 0) -> Any:
 
 
 @implements(np.diff)
-def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = _ABSENT, append: Any = _ABSENT) -> Any:
+def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = ABSENT, append: Any = ABSENT) -> Any:
     if not isinstance(a, GPUArray) or not a.ndim or n < 0:
         raise NeedsCpu("its arguments are unusual")
     if not n:
         return a
     axis = normalize_axis_index(axis, a.ndim)
     edge, before = (*a.shape[:axis], 1, *a.shape[axis + 1 :]), (slice(None),) * axis
-    parts = [x for x in (prepend, a, append) if x is not _ABSENT]
+    parts = [x for x in (prepend, a, append) if x is not ABSENT]
     result: Any = a
     if len(parts) > 1:
         result = np.concatenate(

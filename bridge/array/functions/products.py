@@ -22,6 +22,7 @@ from bridge.graph import building, nodes
 from bridge.graph.device import Unsuited
 from bridge.graph.graph import Graph
 from bridge.graph.operations import Kind, Listing, Operation
+from bridge.graph.symbols import pinned
 from bridge.graph.views import View
 from bridge.products import ordering, request, subscripts
 from bridge.products.contraction import Contraction, Malformed
@@ -165,7 +166,7 @@ def _contract(
 def _product(
     op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUArray | None
 ) -> Steps[GPUArray]:
-    started, shapes = perf_counter(), tuple(x.shape for x in inputs)
+    started, shapes = perf_counter(), tuple(tuple(map(pinned, x.shape)) for x in inputs)
     try:
         shape = _contraction(op, spec, shapes).shape
         if out is not None and out.shape != shape:

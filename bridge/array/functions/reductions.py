@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from bridge.array import operands
-from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.dispatch import ABSENT, NeedsCpu, implements
 from bridge.array.functions.ufuncs import as_out, deliver
 from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import node_of
@@ -64,9 +64,6 @@ class _Reduction(NamedTuple):
         return deliver(self.array._graph, cast(node, self.dtype), self.out)
 
 
-_ABSENT: Any = object()
-
-
 def _mask_for(a: GPUArray, where: Any) -> Value | None:
     if where is True:
         return None
@@ -118,14 +115,14 @@ def _register_fold(ufunc: np.ufunc, combine: np.ufunc, *functions: Callable[...,
         dtype: Any = None,
         out: Any = None,
         keepdims: Any = False,
-        initial: Any = _ABSENT,
+        initial: Any = ABSENT,
         where: Any = True,
     ) -> GPUArray:
-        if initial is None or (initial is not _ABSENT and np.ndim(initial)):
+        if initial is None or (initial is not ABSENT and np.ndim(initial)):
             raise NeedsCpu("initial= is not a number")
         start = (
             {}
-            if initial is _ABSENT
+            if initial is ABSENT
             else {"initial": 0 if isinstance(initial, GPUArray) else initial}
         )
         plan = _plan(ufunc.reduce, a, axis, dtype, out, keepdims, where, **start)

@@ -72,9 +72,7 @@ class Selection:
             (*sizes[:first], *self._common, *sizes[first:]),
             (*steps[:first], *[0] * len(self._common), *steps[first:]),
         )
-        self.shape = self._start.shape[
-            : len(self._start.shape) + len(source.shape) - len(bits.shape)
-        ]
+        self.shape = self._start.shape[: len(source.shape) - len(bits.shape) or None]
         # The axes of `shape` that the index arrays give.
         self.axes = range(first, first + len(self._common))
         self._trailing = len(others) - first

@@ -48,30 +48,25 @@ def sort(a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable:
     return np.take_along_axis(source, argsort(source, axis), axis)
 
 
-def _check_ranks(a: Any, kth: Any, axis: Any, kind: Any, order: Any) -> None:
+@implements(np.argpartition)
+def argpartition(
+    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
+) -> Any:
     """A sorted array is partitioned at every rank."""
     source, axis = _along(a, axis, None, order, None)
-    if kind != "introselect" or np.result_type(operands.stand_in(kth)).kind not in "iu":
-        raise NeedsCpu("its arguments are unusual")
     size, ranks = source.shape[axis], operands.stand_in(kth)
+    if kind != "introselect" or ranks.dtype.kind not in "iu":
+        raise NeedsCpu("its arguments are unusual")
     if ranks.ndim > 1 or (source.size and ((ranks < -size) | (ranks >= size)).any()):
         raise ValueError(f"kth(={kth}) out of bounds ({size})")
+    return argsort(source, axis)
 
 
 @implements(np.partition)
 def partition(
     a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
 ) -> Any:
-    _check_ranks(a, kth, axis, kind, order)
-    return sort(a, axis)
-
-
-@implements(np.argpartition)
-def argpartition(
-    a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
-) -> Any:
-    _check_ranks(a, kth, axis, kind, order)
-    return argsort(a, axis)
+    return np.take_along_axis(a, argpartition(a, kth, axis, kind, order), axis)
 
 
 @implements(np.ndarray.sort)

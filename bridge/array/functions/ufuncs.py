@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands
-from bridge.array.dispatch import NeedsCpu, implements
+from bridge.array.dispatch import ABSENT, NeedsCpu, implements
 from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import Operand, dtype_of, node_of
 from bridge.core.dtypes import BOOL, INT32, DType
@@ -143,24 +143,21 @@ def where(condition: Any, /, *choices: Any) -> Any:
     return GPUArray._of_node(graph, nodes.where(*values), scalar=False)
 
 
-_ABSENT: Any = object()
-
-
 @implements(np.clip)
 def clip(
     a: Any,
-    a_min: Any = _ABSENT,
-    a_max: Any = _ABSENT,
+    a_min: Any = ABSENT,
+    a_max: Any = ABSENT,
     out: Any = None,
     *,
     min: Any = None,
     max: Any = None,
 ) -> GPUArray:
-    if (a_min is not _ABSENT and min is not None) or (a_max is not _ABSENT and max is not None):
+    if (a_min is not ABSENT and min is not None) or (a_max is not ABSENT and max is not None):
         raise ValueError("A bound of clip was given twice.")
     limits = {
-        np.maximum: min if a_min is _ABSENT else a_min,
-        np.minimum: max if a_max is _ABSENT else a_max,
+        np.maximum: min if a_min is ABSENT else a_min,
+        np.minimum: max if a_max is ABSENT else a_max,
     }
     limits = {ufunc: limit for ufunc, limit in limits.items() if limit is not None}
     target = as_out(out)

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands
+from bridge.array.caching import cached
 from bridge.array.dispatch import NeedsCpu
 from bridge.array.exchange import current_gpu
 from bridge.array.gpu_array import GPUArray
-from bridge.array.operands import Operand
 from bridge.array.wgsl import user_code
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core.arguments import as_dtype
@@ -20,21 +20,20 @@ from bridge.devices.webgpu.kernels.elements import ELEMENTS, REDUCED, Formula
 from bridge.devices.webgpu.kernels.limits import MAX_INPUTS, MAX_SCALARS
 from bridge.graph import nodes
 from bridge.graph.nodes import Op
+from bridge.graph.symbols import value_of
 
 
-def _is_wide_scalar(value: Operand) -> bool:
-    return isinstance(value, GPUArray) and value._is_scalar and value.itemsize == 8
-
-
-def _common_dtype(inputs: Sequence[Operand]) -> DType:
+def _common_dtype(inputs: Sequence[Any]) -> DType:
     """NumPy's, except that scalars and integers never make it float64."""
     # Under `jit` a NumPy scalar arrives as a GPUArray, and may be of 64 bits.
-    inputs = [x.dtype.type(0) if _is_wide_scalar(x) else x for x in inputs]  # type: ignore[union-attr]
+    inputs = [
+        x.dtype.type(0) if getattr(x, "_is_scalar", 0) and x.itemsize == 8 else x for x in inputs
+    ]
     arrays = [x for x in inputs if isinstance(x, GPUArray) or operands.shape_of(x)]
     for array in arrays:
         if operands.narrowed(operands.dtype_of(array)) not in REDUCED:
             raise TypeError(f"WGSL has no {operands.dtype_of(array)}. Convert it with astype().")
-    scalars = [np.asarray(x).item() for x in inputs if not any(x is y for y in arrays)]
+    scalars = [np.asarray(value_of(x)).item() for x in inputs if not any(x is y for y in arrays)]
     dtype = operands.result_type([*arrays, *scalars])
     if dtype == np.float64:
         return FLOAT32
@@ -93,4 +92,4 @@ def wgsl_elementwise(
         node = nodes.operate(Op.OPAQUE, *values, dtype=result, detail=function_for(given, result))
         return GPUArray._of_node(graph, node)
 
-    return call
+    return cached(call)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands
+from bridge.array.caching import cached
 from bridge.array.exchange import current_gpu
 from bridge.array.gpu_array import GPUArray
 from bridge.array.wgsl import user_code
@@ -106,6 +107,7 @@ class WgslKernel:
         self._guarded = not user_code.calls_collective(body, header)
         self._arrays_by_use = user_code.used_as_arrays(body)
         self._shaders: dict[tuple[tuple[DType, int], ...], Shader] = {}
+        self._cached = cached(self._call)
 
     def _source(self, kinds: Sequence[tuple[DType, int]]) -> str:
         """`kinds` has each argument's dtype and rank, which is -1 for a scalar."""
@@ -171,7 +173,8 @@ class WgslKernel:
         scalars = tuple((place, word) for word, place in enumerate(places))
         # What the body does is unknown. This is a guess at a few lines.
         seconds = math.prod(grid) * gpu.scheduler.seconds_for(arrays, 16)
-        return Dispatch(self._shaders[kinds], tuple(words), math.prod(groups), seconds, scalars)
+        code, count = self._shaders[kinds], math.prod(groups)
+        return Dispatch(code, tuple(words), count, seconds, label="wgsl_kernel", scalars=scalars)
 
     def _new_outputs(self, graph: Graph, inputs: Sequence[Any], shape: Any) -> list[GPUArray]:
         first = next((value for value in inputs if isinstance(value, View)), None)
@@ -184,6 +187,9 @@ class WgslKernel:
         return [GPUArray._of_view(building.compute(graph, node)) for node in values]
 
     def __call__(self, *args: Any, grid: Any = None, shape: Any = None) -> Any:
+        return self._cached(args, grid, shape)
+
+    def _call(self, args: Sequence[Any], grid: Any, shape: Any) -> Any:
         count = len(self._inputs)
         if len(args) not in (count, len(self._names)):
             raise TypeError(

@@ -1,1 +1,1 @@
-"""Private: the WebGPU device and the work sent to it."""
+"""Private: a GPU as a device, and the work sent to it."""

@@ -58,7 +58,7 @@ class _Products:
         count, m, k, n = sizes
         a, b = (self._source.arranged((count, *x), (0, _SIDE // 4, 1)) for x in ((m, k), (k, n)))
         c = self._queue.allocate(FLOAT32, (count, m, n))
-        gemm.multiply_on(self._queue, tile, a, b, c, repeats)
+        self._queue.run(*[gemm.on_tile(self._queue.gpu, tile, a, b, c)] * repeats)
         return c
 
     def seconds(self, tile: Tile, sizes: tuple[int, int, int, int]) -> Steps[float]:

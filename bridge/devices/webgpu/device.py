@@ -1,12 +1,13 @@
 """A GPU as the device of a graph."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
 from bridge.core.dtypes import Array, DType
 from bridge.core.errors import BackendUnavailable
+from bridge.core.profiling import Note
 from bridge.core.waiting import Steps
 from bridge.devices.webgpu.hardware import Gpu
 from bridge.devices.webgpu.kernels import elements, lowering
@@ -14,7 +15,7 @@ from bridge.devices.webgpu.kernels.formulas import OPERATIONS
 from bridge.devices.webgpu.products import gemm, ozaki
 from bridge.devices.webgpu.program import Encoded, encoded
 from bridge.devices.webgpu.queue import Held, Queue
-from bridge.graph.device import Fate, Program
+from bridge.graph.device import Program
 from bridge.graph.graph import Graph
 from bridge.graph.operations import Kind, Operation
 from bridge.graph.symbols import unpacked
@@ -41,6 +42,7 @@ class _Program:
 class GpuDevice(Gpu):
     """Its `queue` is that of its graph, and so of its GPUArrays."""
 
+    note = Note("webgpu", "resident", "The operands were on the GPU. The time is that of queueing.")
     max_batch_axes = gemm.MAX_BATCH_AXES
     converted, computed, reduced = frozenset(elements.ELEMENTS), elements.COMPUTED, elements.REDUCED
 
@@ -61,15 +63,13 @@ class GpuDevice(Gpu):
         if operation.kind is not Kind.PRODUCT:
             return 0.0
         views: Any = *operation.values, *operation.targets
-        return gemm.seconds_for(self, gemm.Stack.each_of(*views))
+        return gemm.plan(self, *views)[1].seconds
 
     def compile(
-        self, operations: Sequence[Operation], fates: Mapping[Storage, Fate]
+        self, operations: Sequence[Operation], given: Sequence[Storage], kept: Collection[Storage]
     ) -> tuple[Program, list[int]]:
-        kept = {x for x, fate in fates.items() if fate is Fate.KEPT}
-        given = {x for x, fate in fates.items() if fate is not Fate.TEMPORARY}
-        program = encoded(self, lowering.runs_for(self, operations, kept), given, kept)
-        return _Program(self.queue, program, list(fates)), program.symbols
+        program = encoded(self, lowering.dispatches_for(self, operations, kept), {*given}, kept)
+        return _Program(self.queue, program, given), program.symbols
 
     def flush(self, now: bool = False) -> None:
         self.queue.flush(now)
@@ -98,5 +98,5 @@ class GpuDevice(Gpu):
         return self._adopted(self.queue.borrow(buffer, from_library))
 
     def bytes_live(self) -> int:
-        self.graph.send()
-        return sum(queue.live_bytes + int(queue.js.heldBytes) for queue in self.queues)
+        held = sum(queue.live_bytes + int(queue.js.heldBytes) for queue in self.queues)
+        return held + self.graph.bytes_to_come()

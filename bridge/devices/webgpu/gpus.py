@@ -20,6 +20,7 @@ _known: WeakSet["GpuDevice"] = WeakSet()
 _gpu: "GpuDevice | None" = None
 # Set once a start has found that this host has no GPU.
 _why_none = ""
+gauges["gpu_bytes_live"] = lambda: sum(gpu.bytes_live() for gpu in _known if not gpu.lost)
 
 
 def current() -> "GpuDevice | None":
@@ -48,13 +49,6 @@ def flushed() -> list["GpuDevice"]:
     for gpu in working:
         gpu.graph.flush(now=True)
     return working
-
-
-def _bytes_live() -> int:
-    return sum(gpu.bytes_live() for gpu in _known if not gpu.lost)
-
-
-gauges["gpu_bytes_live"] = _bytes_live
 
 
 def lack() -> Reason | None:

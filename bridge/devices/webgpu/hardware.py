@@ -50,17 +50,12 @@ class Gpu:
         self._sources: dict[str, int] = {}
         # Those whose buffers `stats()` counts.
         self.queues: WeakSet[Any] = WeakSet()
-        # Every operation asks, and asking JavaScript would show in its time.
-        self._losses = [str(js.lost)]
+        # Why it was lost, or "". Every operation asks, so JavaScript tells us.
+        self.lost = str(js.lost)
         js.lossListeners.push(create_once_callable(self._lose))
 
     def _lose(self, why: str) -> None:
-        self._losses.append(why)
-
-    @property
-    def lost(self) -> str:
-        """Why the device was lost, or "" while it works."""
-        return self._losses[-1]
+        self.lost = why
 
     def number_of(self, shader: Shader) -> int:
         """The shader's number in JavaScript. Asking for it starts the compiler."""

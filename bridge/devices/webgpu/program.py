@@ -1,4 +1,4 @@
-"""Runs of shaders in the form in which JavaScript holds them, for whichever buffers it is given."""
+"""Dispatches in the form in which JavaScript holds them, for whichever buffers it is given."""
 
 import json
 from collections.abc import Container, Sequence
@@ -8,15 +8,6 @@ from bridge.devices.webgpu.hardware import Gpu
 from bridge.devices.webgpu.shader import Dispatch
 from bridge.graph.symbols import Symbol
 from bridge.graph.views import Storage
-
-
-class Run(NamedTuple):
-    dispatch: Dispatch
-    reads: Sequence[Storage]
-    writes: Sequence[Storage]
-    label: str = ""
-    # Whether nothing is left of what those held, nor of a failure that spoiled that.
-    replaces: bool = False
 
 
 class Encoded(NamedTuple):
@@ -30,7 +21,7 @@ class Encoded(NamedTuple):
 
 
 def encoded(
-    gpu: Gpu, runs: Sequence[Run], given: Container[Storage], kept: Container[Storage]
+    gpu: Gpu, runs: Sequence[Dispatch], given: Container[Storage], kept: Container[Storage]
 ) -> Encoded:
     """What is not kept goes back to the pool after its last run, for a later one to take."""
     last_run = {x: run for run in runs for x in (*run.reads, *run.writes)}
@@ -38,10 +29,9 @@ def encoded(
     steps: list[Any] = []
     lines, symbols = [], list[Symbol]()
     for run in runs:
-        dispatch, reads = run.dispatch, [slots[x] for x in run.reads]
+        shader, reads = gpu.number_of(run.shader), [slots[x] for x in run.reads]
         writes = [(slots[x], x.nbytes, run.replaces) for x in run.writes]
-        shader = gpu.number_of(dispatch.shader)
-        steps.append(dispatch._asdict() | {"shader": shader, "reads": reads, "writes": writes})
+        steps.append(run._asdict() | {"shader": shader, "reads": reads, "writes": writes})
         sources, targets = (", ".join(f"%{slots[x]}" for x in y) for y in (run.reads, run.writes))
         lines.append(f"{targets} = {run.label}({sources})")
         for storage in dict.fromkeys([*run.reads, *run.writes]):

@@ -12,9 +12,9 @@ from bridge.core.backends import Declined
 from bridge.core.counters import totals
 from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.interrupts import uninterrupted
-from bridge.core.waiting import Steps, when_idle
+from bridge.core.waiting import Steps, WhenIdle
 from bridge.devices.webgpu.hardware import Gpu
-from bridge.devices.webgpu.program import Run, encoded
+from bridge.devices.webgpu.program import encoded
 from bridge.devices.webgpu.shader import Dispatch
 from bridge.graph.views import Storage, View, check_fits
 
@@ -55,24 +55,17 @@ class Queue:
         # By number, the buffers that JavaScript holds too.
         self._exposed: dict[int, weakref.ref[Storage]] = {}
         self._commands: list[str] = []
-        self._uploaded_bytes, self._seconds, self._is_flush_due = 0, 0.0, False
+        self._uploaded_bytes, self._seconds, self._when_idle = 0, 0.0, WhenIdle()
         self.live_bytes: int = 0
         interrupts.guard()
         if counted:
             gpu.queues.add(self)
 
     @uninterrupted
-    def _flush_now_idle(self) -> None:
-        self._is_flush_due = False
-        self.flush()
-
-    @uninterrupted
     def add(self, command: str) -> None:
         """Finalisers call this too, at any moment."""
         self._commands.append(command)
-        if not self._is_flush_due:
-            when_idle(self._flush_now_idle)
-            self._is_flush_due = True
+        self._when_idle.call(self.flush)
 
     def take(self) -> str:
         """The commands so far, which the caller must pass on to `js.push`."""
@@ -89,7 +82,7 @@ class Queue:
 
     def close(self) -> None:
         # No flush is ever due again.
-        self._is_flush_due, self._commands = True, []
+        self._when_idle.is_due, self._commands = True, []
         self.gpu.queues.discard(self)
         self.js.close()
 
@@ -116,15 +109,15 @@ class Queue:
         self._totals["bytes_uploaded"] += dense.nbytes
         return storage
 
-    def run(self, dispatch: Dispatch, reads: Sequence[Storage], writes: Sequence[Storage]) -> None:
-        """A program of one step, which is not kept. The storages are bound in this order."""
-        storages = *reads, *writes
-        program = encoded(self.gpu, [Run(dispatch, reads, writes)], storages, storages)
+    def run(self, *dispatches: Dispatch) -> None:
+        """As a program that is not kept."""
+        storages = {x for each in dispatches for x in (*each.reads, *each.writes)}
+        program = encoded(self.gpu, dispatches, storages, storages)
         # Someone else's buffer may be unusable, which would void all else in its submit.
         if is_exposed := any(storage.is_exposed for storage in storages):
             self.flush(now=True)
         self.add(f'{{"steps":{program.steps},"buffers":{[*map(self.number_of, program.passed)]}}}')
-        self._seconds += dispatch.seconds
+        self._seconds += sum(each.seconds for each in dispatches)
         if is_exposed or len(self._commands) >= _BATCH or self._seconds >= _BATCH_SECONDS:
             self.flush(now=is_exposed)
 

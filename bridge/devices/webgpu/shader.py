@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bridge.core.javascript import read_packaged
 from bridge.graph.nodes import Fault
+from bridge.graph.views import Storage
 
 # In each workgroup of our own shaders.
 THREADS = 256
@@ -33,6 +34,11 @@ class Dispatch(NamedTuple):
     workgroups: int
     # An estimate for each of its `units`, by which it is cut and paced.
     seconds: float
+    reads: Sequence[Storage] = ()
+    writes: Sequence[Storage] = ()
+    label: str = ""
+    # Whether nothing is left of what those held, nor of a failure that spoiled that.
+    replaces: bool = False
     # Places in `parameters`, each with the word of the launch's constants that goes there. A
     # constant has two.
     scalars: tuple[tuple[int, int], ...] = ()

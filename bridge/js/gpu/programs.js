@@ -1,4 +1,4 @@
-// The programs of bridge/devices/webgpu/program.py. A launch turns one into steps on numbered buffers.
+// The programs of bridge/devices/webgpu/program.py. A launch turns one into steps on buffers.
 
 /**
  * @typedef {[code: string, detail: string, spoils: boolean]} Fault

@@ -1,8 +1,6 @@
 // Sums a graph's calls up, as the key and the inputs of their program.
 #include "graph.h"
 
-enum { KEPT, DROPPED, TEMPORARY };
-
 typedef struct {
   Storage *storage;
   uint32_t place, uses;
@@ -17,9 +15,9 @@ static Seen *entry_for(Seen *table, uint32_t size, Storage *storage) {
   return &table[at % size];
 }
 
-// summarise(calls) -> key, inputs, constants, distinct storages, and the fate of each.
-// The key has each call's fragment and the places of its storages, and then the fates. The inputs
-// are each storage's size, and then each call's numbers.
+// summarise(calls) -> key, inputs, constants, the distinct storages, those of them that are kept or
+// have a buffer, and whether each is kept. The key has each call's fragment and the places of its
+// storages, and then those two facts. The inputs are each storage's size, and each call's numbers.
 static PyObject *summarise(PyObject *self, PyObject *calls) {
   uint32_t length = size_of(calls), slots = 0, numbers = 0, constants = 0, size = 2, distinct = 0;
   for (uint32_t i = 0; i < length; i++) {
@@ -48,19 +46,20 @@ static PyObject *summarise(PyObject *self, PyObject *calls) {
     __builtin_memcpy(constant, own + 2 + own[0], 8 * own[1]);
     number += own[0], constant += own[1];
   }
-  char *fates = (char *)word;
+  char *are_kept = (char *)word, *are_given = are_kept + distinct;
   sizes += slots - distinct;
-  PyObject *storages = PyTuple_New(distinct);
-  for (uint32_t i = 0; storages && i < distinct; i++) {
+  PyObject *storages = PyTuple_New(distinct), *given = storages ? PyList_New(0) : NULL;
+  for (uint32_t i = 0; given && i < distinct; i++) {
     Storage *storage = order[i]->storage;
-    bool is_kept = storage->head.refcount != order[i]->uses;
-    fates[i] = is_kept ? KEPT : storage->buffer == &_Py_NoneStruct ? TEMPORARY : DROPPED;
+    are_kept[i] = storage->head.refcount != order[i]->uses;
+    are_given[i] = are_kept[i] || storage->buffer != &_Py_NoneStruct;
+    if (are_given[i] && PyList_Append(given, &storage->head) != 0) let_go(given), given = NULL;
     sizes[i] = value_of(storage->nbytes);
     items_of(storages)[i] = held(&storage->head);
   }
 #define BYTES(start, end) PyBytes_FromStringAndSize((char *)(start), (char *)(end) - (char *)(start))
-  PyObject *result = !storages ? NULL : Py_BuildValue("NNNNN", BYTES(key, fates + distinct), BYTES(sizes, number),
-                                                      BYTES(number, constant), storages, BYTES(fates, fates + distinct));
+  PyObject *result = Py_BuildValue("NNNNNN", BYTES(key, are_given + distinct), BYTES(sizes, number), BYTES(number, constant),
+                                   storages, given, BYTES(are_kept, are_given));
   PyMem_Free(sizes - (slots - distinct));
   return result;
 }

@@ -74,7 +74,8 @@ def test_slices_are_numpys_once_they_are_traced(rng):
             with pytest.raises(IndexError, match=str(error)):
                 x[key]
             continue
-        assert (result := x[key]).shape == expected.shape
+        result = x[key]
+        assert result.shape == expected.shape
         pairs.append((result.ravel(), expected.ravel()))
     assert_matches(*(np.concatenate(side) for side in zip(*pairs, strict=True)))
 

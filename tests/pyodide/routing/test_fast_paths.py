@@ -63,9 +63,9 @@ def test_a_call_that_needs_a_plan_enters_python_and_its_repeat_skips_the_router(
             a @ a.T
         with our_python() as again:
             a @ a.T
-    assert "decide" in first
+    assert "Router.decide" in first
     assert again
-    assert "decide" not in again
+    assert "Router.decide" not in again
     assert seen.calls[0][:-1] == seen.calls[1][:-1]
 
 
@@ -82,7 +82,7 @@ def test_a_call_that_needs_a_plan_enters_python_and_its_repeat_skips_the_router(
 )
 def test_a_profile_changes_neither_the_route_nor_the_bits(options):
     """The route shows in the functions that are entered."""
-    steps = {"decide", "carry_out", "execute", "_as_repeat.<locals>.multiply", "Simd.run"}
+    steps = {"Router.decide", "Router.carry_out", "execute", "entry_for.<locals>.multiply", "Simd.run"}
 
     def run(seed, watcher):
         call = drawing.draw(seed)
@@ -121,7 +121,8 @@ def test_a_profile_does_not_stop_a_resident_product_from_being_replayed(gpu):
         g @ g
     with bridge.profile() as seen, our_python() as watched:
         result = g @ g
-    assert "Recording.replay" in plain and "Recording.replay" in watched
+    assert "Graph.append" in plain and "Graph.append" in watched
+    assert not {"_learn", "_steps"} & {*plain, *watched}
     assert "_product" not in plain + watched
     assert routes(seen) == [("webgpu", "resident")]
     assert (result.numpy() == 9).all()
@@ -237,6 +238,6 @@ def test_a_repeated_call_is_not_planned_again(rng):
                 with our_python() as entered:
                     result = call()
                 assert np.array_equal(result, value)
-                assert ("decide" in entered) != is_repeat
+                assert ("Router.decide" in entered) != is_repeat
     assert routes(seen)[: len(calls)] == routes(seen)[len(calls) :]
     assert [backend for backend, _ in routes(seen)[-3:]] == ["simd", "numpy", "numpy"]

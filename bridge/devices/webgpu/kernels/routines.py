@@ -11,7 +11,6 @@ from bridge.core.dtypes import FLOAT32, DType
 from bridge.devices.webgpu.hardware import Gpu
 from bridge.devices.webgpu.kernels.elements import ELEMENTS
 from bridge.devices.webgpu.kernels.formulas import formula_for
-from bridge.devices.webgpu.program import Run
 from bridge.devices.webgpu.shader import THREADS, Dispatch, Shader, constants, shader
 from bridge.devices.webgpu.uniforms import struct
 from bridge.graph.views import Storage, View
@@ -22,12 +21,12 @@ _RUN, _SHARE = 16, 4
 
 def _run(
     gpu: Gpu, name: str, code: Shader, storages: list[Storage], threads: int, **parameters: int
-) -> Run:
+) -> Dispatch:
     words = struct(f"arrays/{name}").pack(first_group=0, threads=threads, **parameters)
     # A scan's thread loads and stores its run, and a merge's bisects as many times.
     seconds = gpu.scheduler.seconds_for(2 * _RUN, _RUN)
-    dispatch = Dispatch(code, words, -(-threads // THREADS), seconds, units=threads)
-    return Run(dispatch, storages[: code.reads], storages[code.reads :], name)
+    bound = storages[: code.reads], storages[code.reads :]
+    return Dispatch(code, words, -(-threads // THREADS), seconds, *bound, name, units=threads)
 
 
 def _has_long_totals(ufunc: np.ufunc, dtype: DType) -> bool:
@@ -51,7 +50,7 @@ def _scanning(ufunc: np.ufunc, dtype: DType) -> Shader:
     return Shader("\n".join([*declared, *fixed]), 1, 2)
 
 
-def scan(gpu: Gpu, source: View, result: View, ufunc: np.ufunc, axis: int) -> Iterator[Run]:
+def scan(gpu: Gpu, source: View, result: View, ufunc: np.ufunc, axis: int) -> Iterator[Dispatch]:
     """Of a 32-bit dtype. See shaders/arrays/scan.wgsl."""
     shape, code = source.shape, _scanning(ufunc, source.dtype)
     outer, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
@@ -76,7 +75,7 @@ def _merging(dtype: DType) -> Shader:
     return Shader(f"alias Key = {ELEMENTS[dtype].type};\n{shader('arrays/merge')}", 2, 2)
 
 
-def sort(gpu: Gpu, keys: View, result: View) -> Iterator[Run]:
+def sort(gpu: Gpu, keys: View, result: View) -> Iterator[Dispatch]:
     # The first pass does not read the origins.
     length, run, entries = keys.shape[-1], 1, [keys.storage, keys.storage]
     while entries[1] is not result.storage:

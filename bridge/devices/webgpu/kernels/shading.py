@@ -53,14 +53,11 @@ def _place_in(listed: list[_T], item: _T) -> int:
 
 
 class Shading:
-    """`dispatch` runs the kernel on the storages in `reads`, and writes the kernel's target.
-
-    If the kernel has a product, it is that product's epilogue. The operands are then bound first.
-    """
+    """If the kernel has a product, `dispatch` is its epilogue. Its operands are bound first."""
 
     def __init__(self, kernel: Kernel, gpu: Gpu) -> None:
         self._kernel, self._gpu, self._first_input = kernel, gpu, 3 if kernel.product else 1
-        self.reads: list[Storage] = []
+        self._reads: list[Storage] = []
         self._labels: dict[str, None] = {}
         self._helpers: dict[str, None] = {}
         self._words: list[int] = []
@@ -71,8 +68,7 @@ class Shading:
         bodies = [self._body(number, stage) for number, stage in enumerate(kernel.stages)]
         self.dispatch = self._dispatch(bodies)
 
-    @property
-    def label(self) -> str:
+    def _label(self) -> str:
         reductions = [f"{x.combine.__name__}.reduce" for x in self._kernel.stages if x.combine]
         names = ["matmul"] * bool(self._kernel.product) + reductions[::-1]
         return "+".join([*names, *self._labels]) or "copy"
@@ -110,7 +106,7 @@ class Shading:
         index = at if size >= 4 else f"{at} / {4 // size}u"
         if storage is self._kernel.target.storage:
             return element.load.format(f"put_before({index})", at)
-        array = f"input{self._first_input + _place_in(self.reads, storage)}"
+        array = f"input{self._first_input + _place_in(self._reads, storage)}"
         pair = f"vec2u({array}[2u * {at}], {array}[2u * {at} + 1u])"
         return element.load.format(pair if size == 8 else f"{array}[{index}]", at)
 
@@ -201,7 +197,7 @@ class Shading:
         code = _shader(
             "\n".join([*self._helpers, declared, stored, *self._functions(bodies)]),
             (main, put, *["faults"] * bool(self._faults)),
-            range(self._first_input, self._first_input + len(self.reads)),
+            range(self._first_input, self._first_input + len(self._reads)),
             1 + bool(self._faults),
         )
         uniform, axis = struct("arrays/strided", "Fused"), struct("arrays/strided", "Axis")
@@ -216,6 +212,10 @@ class Shading:
             parameters,
             -(-count // (THREADS * per_thread // lanes)) * root.parts,
             self._gpu.scheduler.seconds_for(0, 1),
+            self._reads,
+            [kernel.target.storage],
+            self._label(),
+            replaces=root.fills and kernel.target.storage not in kernel.stages[0].sources,
             scalars=tuple(enumerate(self._words, uniform.place_of("scalars"))),
             faults=tuple(self._faults),
             flag_place=uniform.place_of("flag"),

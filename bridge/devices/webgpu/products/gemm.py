@@ -1,64 +1,18 @@
 """The dispatches for a product of stacks of matrices that are on the GPU."""
 
-import enum
 import functools
 import math
-from collections.abc import Iterable
-from typing import NamedTuple, Self
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from bridge.core.dtypes import Shape
 from bridge.devices.webgpu.hardware import Gpu
 from bridge.devices.webgpu.products.schedule import THIN, TILES, Schedule, Tile
-from bridge.devices.webgpu.queue import Queue
 from bridge.devices.webgpu.shader import THREADS, Dispatch, Shader, constants, shader
 from bridge.devices.webgpu.uniforms import struct
 from bridge.graph.views import Storage, View
-from bridge.products.plan import dense_strides
 
 # As many as fit the uniform of shaders/products/product.wgsl.
 MAX_BATCH_AXES = 12
-
-
-class Role(enum.IntEnum):
-    """A product's buffers. `PARTS` holds the partial sums, if the depth is split."""
-
-    A = 0
-    B = 1
-    C = 2
-    PARTS = 3
-
-
-class Stack(NamedTuple):
-    """Where matrices lie in one of those buffers, in elements."""
-
-    role: Role
-    shape: Shape
-    strides: Shape
-    offset: int = 0
-
-    @classmethod
-    def each_of(cls, *views: View) -> tuple[Self, Self, Self]:
-        a, b, c = (cls(Role(i), x.shape, x.strides, x.offset) for i, x in enumerate(views))
-        return a, b, c
-
-    def transposed(self) -> Self:
-        shape, strides = (x[:-2] + x[:-3:-1] for x in (self.shape, self.strides))
-        return self._replace(shape=shape, strides=strides)
-
-    def in_one_part(self) -> Self:
-        shape, strides = self.shape, self.strides
-        return self._replace(
-            shape=(*shape[:-2], 1, *shape[-2:]), strides=(*strides[:-2], 0, *strides[-2:])
-        )
-
-
-Stacks = tuple[Stack, Stack, Stack]
-
-
-class Pass(NamedTuple):
-    dispatch: Dispatch
-    reads: tuple[Role, Role]
-    writes: Role
 
 
 class _Build(NamedTuple):
@@ -120,33 +74,37 @@ def _family(
 
 
 def _builds_for(
-    gpu: Gpu, tiles: tuple[Tile, ...], a: Stack, b: Stack, digits: bool
+    gpu: Gpu, tiles: tuple[Tile, ...], a: View, b: View, digits: bool
 ) -> dict[Tile | None, _Build]:
     room = gpu.limits["maxComputeWorkgroupStorageSize"]
     along_depth = abs(a.strides[-1]) <= abs(a.strides[-2]), abs(b.strides[-2]) < abs(b.strides[-1])
     return _family(tiles, along_depth, digits, not gpu.software, room)
 
 
-def _has_adjacent_terms(b: Stack) -> bool:
+def _has_adjacent_terms(b: View) -> bool:
     down, across = map(abs, b.strides[-2:])
     return down == 1 if b.shape[-1] == 1 else down < across
 
 
-def _is_aligned(stack: Stack) -> bool:
+def _is_aligned(stack: View) -> bool:
     """Whether shaders/products/gemm_load_pairs.wgsl can read it."""
     *batch, down, across = stack.strides
     pitch = down * across if min(down, across) == 1 else -1
     return pitch >= 2 and not any(x % 2 for x in (pitch, stack.offset, *batch, *stack.shape[-2:]))
 
 
+def _in_one_part(c: View) -> View:
+    return c.arranged((*c.shape[:-2], 1, *c.shape[-2:]), (*c.strides[:-2], 0, *c.strides[-2:]))
+
+
 def _pass(
     build: _Build,
     schedule: Schedule,
-    stacks: Stacks,
+    stacks: Sequence[View],
     accumulate: bool = False,
     digits: tuple[int, int] = (0, 0),
     epilogue: Dispatch | None = None,
-) -> Pass:
+) -> Dispatch:
     """C has an axis for the parts, before its last two."""
     a, b, c = stacks
     *batch, _, m, n = c.shape
@@ -163,84 +121,59 @@ def _pass(
         batch_rank=len(batch), batch=[word for axis in reversed(axes) for word in axis],
         fused=epilogue.parameters if epilogue else (),
     )  # fmt: skip
-    dispatch = Dispatch(build.plain(), parameters, schedule.workgroups, schedule.seconds)
-    if epilogue:
-        shift = uniform.place_of("fused")
-        dispatch = dispatch._replace(
-            shader=build.followed_by(epilogue.shader),
-            seconds=schedule.seconds + epilogue.seconds * epilogue.units,
-            scalars=tuple((place + shift, word) for place, word in epilogue.scalars),
-        )
-    return Pass(dispatch, (a.role, b.role), c.role)
+    reads, work = (a.storage, b.storage), (parameters, schedule.workgroups)
+    if not epilogue:
+        return Dispatch(build.plain(), *work, schedule.seconds, reads, [c.storage], "matmul")
+    return Dispatch(
+        build.followed_by(epilogue.shader), *work,
+        schedule.seconds + epilogue.seconds * epilogue.units,
+        (*reads, *epilogue.reads), epilogue.writes, epilogue.label, epilogue.replaces,
+        tuple((place + uniform.place_of("fused"), word) for place, word in epilogue.scalars),
+    )  # fmt: skip
 
 
-def _plan(gpu: Gpu, stacks: Stacks, span: int = 0) -> tuple[_Build, Schedule, Stacks]:
+def plan(gpu: Gpu, a: View, b: View, c: View, span: int = 0) -> tuple[_Build, Schedule, list[View]]:
     """The stacks come back with the thin side first."""
-    a, b, c = stacks
     if c.shape[-1] <= THIN and c.shape[-1] < c.shape[-2]:
         a, b, c = b.transposed(), a.transposed(), c.transposed()
     sizes = math.prod(a.shape[:-2]), *a.shape[-2:], b.shape[-1]
     aligned = not span and _is_aligned(a) and _is_aligned(b)
     schedule = gpu.scheduler.choose(sizes, _has_adjacent_terms(b), aligned, span)
     build = _builds_for(gpu, gpu.scheduler.tiles, a, b, bool(span))[schedule.tile]
-    return build, schedule, (a, b, c)
-
-
-def seconds_for(gpu: Gpu, stacks: Stacks) -> float:
-    return _plan(gpu, stacks)[1].seconds
+    return build, schedule, [a, b, c]
 
 
 def passes(
-    gpu: Gpu, stacks: Stacks, accumulate: bool = False, epilogue: Dispatch | None = None
-) -> tuple[list[Pass], int]:
+    gpu: Gpu, a: View, b: View, c: View, accumulate: bool = False, epilogue: Dispatch | None = None
+) -> list[Dispatch]:
     """For c = a @ b, or c += a @ b, of float32 stacks that share their batch axes.
 
-    Also returns the bytes that `Role.PARTS` needs. With an `epilogue`, the passes that would write
-    C hand it each sum instead; see shaders/arrays/epilogue.wgsl.
+    An `epilogue` is handed each sum in the place of c; see shaders/arrays/epilogue.wgsl.
     """
-    build, schedule, (a, b, c) = _plan(gpu, stacks)
+    build, schedule, (a, b, c) = plan(gpu, a, b, c)
     if schedule.parts == 1:
-        whole = a, b, c.in_one_part()
-        return [_pass(build, schedule, whole, accumulate, epilogue=epilogue)], 0
-    *batch, m, n = c.shape
-    shape = (*batch, schedule.parts, m, n)
-    parts = Stack(Role.PARTS, shape, dense_strides(shape, 1))
-    stand_in = Stack(Role.PARTS, (*batch, 1, schedule.parts), parts.strides[:-1])
-    groups, seconds = (
-        -(-math.prod(c.shape) // THREADS),
-        gpu.scheduler.seconds_for(math.prod(shape), 0),
-    )
-    merging = Schedule(None, 0, schedule.parts, 1, groups, seconds)
-    merged = stand_in, stand_in, c.in_one_part()
+        return [_pass(build, schedule, (a, b, _in_one_part(c)), accumulate, epilogue=epilogue)]
+    shape = (*c.shape[:-2], schedule.parts, *c.shape[-2:])
+    parts = View.dense(Storage(None, 4 * math.prod(shape)), c.dtype, shape)
+    stand_in = parts.arranged((*shape[:-3], 1, schedule.parts), parts.strides[:-1])
+    seconds = gpu.scheduler.seconds_for(parts.size, 0)
+    merging = Schedule(None, 0, schedule.parts, 1, -(-c.size // THREADS), seconds)
+    merged = stand_in, stand_in, _in_one_part(c)
     return [
         _pass(build, schedule, (a, b, parts)),
         _pass(_merging_build(), merging, merged, accumulate, epilogue=epilogue),
-    ], 4 * math.prod(shape)
+    ]
 
 
-def _run(queue: Queue, listed: Iterable[Pass], *views: View, scratch_bytes: int = 0) -> None:
-    storages = *(view.storage for view in views), Storage(None, scratch_bytes)
-    for dispatch, reads, writes in listed:
-        queue.run(dispatch, [storages[role] for role in reads], [storages[writes]])
-
-
-def multiply(queue: Queue, a: View, b: View, c: View, accumulate: bool = False) -> None:
-    listed, scratch_bytes = passes(queue.gpu, Stack.each_of(a, b, c), accumulate)
-    _run(queue, listed, a, b, c, scratch_bytes=scratch_bytes)
-
-
-def multiply_digits(
-    queue: Queue, a: View, b: View, sums: View, digits: tuple[int, int], span: int, accumulate: bool
-) -> None:
+def of_digits(
+    gpu: Gpu, a: View, b: View, sums: View, digits: tuple[int, int], span: int, accumulate: bool
+) -> Dispatch:
     """The same for one signed byte of each word, into int32 `sums` for each `span` of the depth."""
-    build, schedule, stacks = _plan(queue.gpu, Stack.each_of(a, b, sums), span)
-    in_order = digits if stacks[0].role == Role.A else digits[::-1]
-    _run(queue, [_pass(build, schedule, stacks, accumulate, in_order)], a, b, sums)
+    build, schedule, stacks = plan(gpu, a, b, sums, span)
+    return _pass(build, schedule, stacks, accumulate, digits if stacks[0] is a else digits[::-1])
 
 
-def multiply_on(queue: Queue, tile: Tile, a: View, b: View, c: View, repeats: int) -> None:
+def on_tile(gpu: Gpu, tile: Tile, a: View, b: View, c: View) -> Dispatch:
     """For measuring: unsplit, with this tile, whose multiples the sizes must be."""
     schedule = Schedule(tile, 0, a.shape[-1], 1, c.size // (tile.rows * tile.cols), 0.0)
-    left, right, out = Stack.each_of(a, b, c)
-    build = _builds_for(queue.gpu, TILES, left, right, False)[tile]
-    _run(queue, [_pass(build, schedule, (left, right, out.in_one_part()))] * repeats, a, b, c)
+    return _pass(_builds_for(gpu, TILES, a, b, False)[tile], schedule, (a, b, _in_one_part(c)))

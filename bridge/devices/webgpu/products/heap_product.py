@@ -101,7 +101,7 @@ class _Tiling:
 
 def _in_float32(queue: Queue, tiling: _Tiling, depth: int) -> Steps[None]:
     for (a, b, out), accumulate in tiling.steps:
-        gemm.multiply(queue, a.on(queue), b.on(queue), out.on(queue), accumulate)
+        queue.run(*gemm.passes(queue.gpu, a.on(queue), b.on(queue), out.on(queue), accumulate))
     operands = [tile.dense for tile in tiling.a], [tile.dense for tile in tiling.b]
     yield from queue.read(tiling.results(queue), lambda: require_ordinary(*operands, depth))
 

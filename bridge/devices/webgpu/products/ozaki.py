@@ -67,18 +67,18 @@ def _slice(queue: Queue, stack: View, operand: int, survey: Storage) -> _Sliced:
     )  # fmt: skip
     written = [*(view.storage for view in (*words, magnitudes, exponents)), survey]
     seconds = queue.gpu.scheduler.seconds_for(8 * stack.size, 60 * stack.size)
-    dispatch = Dispatch(_shader("slice", 1, len(written)), parameters, count * rows, seconds)
-    queue.run(dispatch, (stack.storage,), written)
+    code = _shader("slice", 1, len(written))
+    queue.run(Dispatch(code, parameters, count * rows, seconds, [stack.storage], written))
     return _Sliced(words, magnitudes, exponents)
 
 
 def _survey(queue: Queue, a: _Sliced, b: _Sliced, shape: Shape, storage: Storage) -> Steps[Survey]:
     scales = queue.allocate(FLOAT32, shape)
-    gemm.multiply(queue, a.magnitudes, b.magnitudes.transposed(), scales)
+    queue.run(*gemm.passes(queue.gpu, a.magnitudes, b.magnitudes.transposed(), scales))
     parameters = struct("float64/ozaki_check").pack(first_group=0, count=scales.size)
     seconds = queue.gpu.scheduler.seconds_for(scales.size, scales.size)
-    check = Dispatch(_shader("check", 1, 1), parameters, -(-scales.size // THREADS), seconds)
-    queue.run(check, (scales.storage,), (storage,))
+    code, groups = _shader("check", 1, 1), -(-scales.size // THREADS)
+    queue.run(Dispatch(code, parameters, groups, seconds, [scales.storage], [storage]))
     words = np.empty(len(Survey._fields), UINT32)
     yield from queue.read([(storage, 0, words)])
     return Survey(*words.tolist())
@@ -121,7 +121,7 @@ def _sum_products(
     survey: Survey,
     slices: int,
 ) -> None:
-    out = whole.along(1, *band)
+    out, gpu = whole.along(1, *band), queue.gpu
     (count, m, n), depth = out.shape, a.magnitudes.shape[-1]
     spans = -(-depth // _EXACT_TERMS)
     parts = min(max(_BUSY_ELEMENTS // out.size, 1), spans)
@@ -139,7 +139,7 @@ def _sum_products(
             left = a.words[digit // 4].along(1, *band).along(2, start, stop)
             right = b.words[other // 4].along(2, start, stop).transposed()
             digits = digit % 4, other % 4
-            gemm.multiply_digits(queue, left, right, stack, digits, _EXACT_TERMS, position > 0)
+            queue.run(gemm.of_digits(gpu, left, right, stack, digits, _EXACT_TERMS, position > 0))
         parameters = struct("float64/ozaki_sum").pack(
             first_group=0, count=out.size, rows=m, cols=n, parts=filled,
             shift=8 * (_MAX_SLICES - 1 - weight),
@@ -148,11 +148,9 @@ def _sum_products(
             matrix_stride=out.strides[0], row_stride=out.strides[1], col_stride=out.strides[2],
         )  # fmt: skip
         seconds = queue.gpu.scheduler.seconds_for((8 + filled) * out.size, 12 * filled * out.size)
-        queue.run(
-            Dispatch(_shader("sum", 3, 2), parameters, -(-out.size // THREADS), seconds),
-            (sums.storage, a.exponents.storage, b.exponents.storage),
-            (totals.storage, out.storage),
-        )
+        reads = sums.storage, a.exponents.storage, b.exponents.storage
+        code, groups = _shader("sum", 3, 2), -(-out.size // THREADS)
+        queue.run(Dispatch(code, parameters, groups, seconds, reads, [totals.storage, out.storage]))
 
 
 def multiply(queue: Queue, a: View, b: View, out: View) -> Steps[None]:
