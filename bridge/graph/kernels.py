@@ -52,10 +52,6 @@ def _read_as(value: Value, dtype: DType) -> Value:
     return value if value.dtype == dtype else Node(Op.BITCAST, dtype, (value,))
 
 
-def _total(stage: int, dtype: DType) -> Node:
-    return Node(Op.TOTAL, dtype, (), (), stage)
-
-
 def _only_converts(value: Value) -> bool:
     source = value.arguments[0] if isinstance(value, Node) and value.opcode is Op.CAST else value
     return isinstance(source, View)
@@ -81,7 +77,7 @@ class Kernel(NamedTuple):
         if operation.kind is not Kind.REDUCE:
             return cls(operation, (Stage(operation.shape, operation.values, None),))
         (target,), terms = operation.targets, operation.values
-        storing = Stage(target.shape, [_total(1, target.dtype)], None)
+        storing = Stage(target.shape, [Node(Op.TOTAL, target.dtype, (), detail=1)], None)
         return cls(operation, (storing, Stage(operation.shape, terms, operation.detail)))
 
     @property
@@ -161,7 +157,7 @@ class Kernel(NamedTuple):
         pairs, whole = zip(made.views, seen, strict=True), outer + made.shape[rank:]
         moves = [(new + x.strides[rank:], shift) for x, (new, shift) in pairs]
         stage = Stage(whole, [made.moved(whole, moves)], made.combine)
-        total: Value = _total(len(self.stages), result.dtype)
+        total: Value = Node(Op.TOTAL, result.dtype, (), detail=len(self.stages))
         stages = self._with(loads, [[total] * len(own) for own in loads])
         return self._replace(stages=(*stages, stage), row=row)
 
@@ -172,7 +168,7 @@ class Kernel(NamedTuple):
         order = layouts.memory_order(load.shape, load.strides, result.size)
         if order is None or load.size != result.size or self.target.storage in sources_of(product):
             return None
-        stages = self._with(loads, [[_total(0, result.dtype)]])
+        stages = self._with(loads, [[Node(Op.TOTAL, result.dtype, (), detail=0)]])
         return self._replace(stages=stages, product=product, order=order)
 
     def _is_safe(self) -> bool:

@@ -45,7 +45,9 @@ class Trace:
         return self._places.setdefault((step, a, b), len(self._places))
 
     def place_of(self, number: Any) -> int:
-        return number.place if type(number) is Symbol else self.step(Step.CONSTANT, number)
+        if type(number) is Symbol:
+            return number.place
+        return self.step(Step.CONSTANT, *unpacked(packed([number])))
 
     def input(self, value: Any) -> Any:
         self._inputs += 1
@@ -79,9 +81,6 @@ class Symbol:
 
     def __bool__(self: Any) -> bool:
         return bool(self != 0)
-
-    def __pos__(self: Any) -> Any:
-        return self
 
     def __neg__(self: Any) -> Any:
         return self * -1

@@ -13,7 +13,7 @@ from bridge.array.gpu_array import GPUArray
 from bridge.core.arguments import as_shape
 from bridge.core.dtypes import INT32
 from bridge.graph import building, nodes
-from bridge.graph.graph import Graph
+from bridge.graph.graph import Graph, NotRecordable, Trial
 
 
 def counting(graph: Graph, count: int) -> GPUArray:
@@ -114,6 +114,8 @@ def _register_upload(function: Callable[..., Any]) -> None:
         operands.check_device(kwargs.pop("device", None))
         if args and isinstance(args[0], GPUArray) and function in _CONVERSIONS:
             return _CONVERSIONS[function](*args, **kwargs)
+        if isinstance(like._graph, Trial):
+            raise NotRecordable  # A function among the arguments must not be called twice.
         host = np.asarray(function(*args, **kwargs))
         dtype, given = operands.storable(host.dtype), [*args[1:], kwargs.get("dtype")]
         is_named = any(isinstance(x, type | str | np.dtype) for x in given)

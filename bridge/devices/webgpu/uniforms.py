@@ -59,7 +59,7 @@ class Struct:
             if start > len(words):
                 words += [0] * (start - len(words))
             if isinstance(value, int):
-                words.append(+value)
+                words.append(value + 0)
             elif len(value) <= size:
                 words += value
             else:

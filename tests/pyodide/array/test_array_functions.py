@@ -104,21 +104,18 @@ def test_computing(source, request):
 
 @pytest.mark.parametrize("source", [*MOVING, *COMPUTING, *OF_FLOATS])
 async def test_under_jit_and_without_jspi(source, rng):
+    """The second size has the calls traced, and the later ones try those traces."""
     program = through_a_view(source, rng)
     fast = bridge.jit(program)
-    for _ in range(3):
-        inputs = operands(np.random.default_rng(rng.integers(99)), (3, 4, 5), "f4")
+    for shape in [(3, 4, 5), (4, 5, 6), (4, 5, 6), (5, 6, 7), (4, 4, 4)]:
+        inputs = operands(np.random.default_rng(rng.integers(99)), shape, "f4")
         inputs = *inputs[:2], inputs[2].astype("i4"), inputs[3]
         resident = list(map(bridge.to_gpu, inputs))
         results, expected = called_from_javascript(lambda x=resident: fast(*x)), program(*inputs)
-    pairs = (
-        zip(results, expected, strict=True)
-        if type(expected) in (list, tuple)
-        else [(results, expected)]
-    )
-    for ours, theirs in pairs:
-        assert_matches(ours, theirs, 2e-5, 2e-5)
-    assert " = " in str(fast)
+        if type(expected) not in (list, tuple):
+            results, expected = [results], [expected]
+        for ours, theirs in zip(results, expected, strict=True):
+            assert_matches(ours, theirs, 2e-5, 2e-5)
 
 
 WAITING = [

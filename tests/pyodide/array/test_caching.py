@@ -167,6 +167,31 @@ def test_what_numpy_says_of_a_scalar_is_said_each_time():
         assert (small < 126 + number).tolist() == [True] * 3
 
 
+def test_a_users_function_is_called_once_a_call():
+    x, calls = bridge.to_gpu(np.ones(3, "f4")), []
+
+    def noted(y):
+        return calls.append(y) or y
+
+    for _ in range(3):
+        np.fromfunction(noted, (3,), dtype="f4", like=x)
+    assert len(calls) == 3
+
+
+def test_draws_and_users_wgsl_are_replayed():
+    rng, twice = bridge.random.default_rng(0), bridge.wgsl_elementwise("2 * x * y", "x y")
+    kernel = bridge.wgsl_kernel("y[i] = x[i] + 1;", inputs="x", outputs="y")
+
+    def draw(factor):
+        return kernel(twice(rng.random(3), factor)).tolist()
+
+    draws = [draw(number + 0.5) for number in range(3)]
+    with our_python() as entered:
+        draws += draw(0.5), draw(7.5)
+    assert not {"_learn", "Graph.add"} & set(entered)
+    assert len({*map(tuple, draws)}) == 5
+
+
 def test_a_replayed_product_is_listed(rng):
     x = bridge.to_gpu(random(rng, (4, 4)))
     x @ x, x @ x[0]

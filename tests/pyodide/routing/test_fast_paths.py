@@ -82,7 +82,13 @@ def test_a_call_that_needs_a_plan_enters_python_and_its_repeat_skips_the_router(
 )
 def test_a_profile_changes_neither_the_route_nor_the_bits(options):
     """The route shows in the functions that are entered."""
-    steps = {"Router.decide", "Router.carry_out", "execute", "entry_for.<locals>.multiply", "Simd.run"}
+    steps = {
+        "Router.decide",
+        "Router.carry_out",
+        "execute",
+        "entry_for.<locals>.multiply",
+        "Simd.run",
+    }
 
     def run(seed, watcher):
         call = drawing.draw(seed)
