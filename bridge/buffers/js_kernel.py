@@ -105,13 +105,9 @@ class _Call:
             self._output_buffers.append((buffer, array.nbytes))
         return lent
 
-    def invoke(self, function: Any, wants_result: bool, arguments: list[Any]) -> Any:
-        from pyodide.ffi import to_js
-
-        views = to_js([view for view, _ in self._on_heap], depth=1)
-        return javascript.module("sharing/invoke").invoke(
-            function, wants_result, self._copy is not False, views, *arguments
-        )
+    def invoke(self, invoke: Any, wants_result: bool, arguments: list[Any]) -> Any:
+        views = [view for view, _ in self._on_heap]
+        return invoke(wants_result, self._copy is not False, len(views), *views, *arguments)
 
     def keep_memory(self, may_refuse: bool) -> None:
         """Leave it to JavaScript's collector to free the arrays that the kernel has read."""
@@ -171,6 +167,7 @@ class JsKernel:
     ) -> None:
         self._function, self._kind, self._outputs, self._copy = function, kind, outputs, copy
         self._source: str = javascript.module("sharing/invoke").sourceOf(function)
+        self._invoke = javascript.module("sharing/invoke").invoke.bind(None, function)
 
     def _targets(self, args: tuple[Any, ...], out: Any) -> list[Any]:
         given = [] if out is None else list(out) if isinstance(out, tuple | list) else [out]
@@ -195,7 +192,7 @@ class JsKernel:
                     f"The WebAssembly function takes {self._function.length} arguments, outputs "
                     f"included, but would get {len(lent)}."
                 )
-            captured = call.invoke(self._function, not targets, lent)
+            captured = call.invoke(self._invoke, not targets, lent)
             if captured.kind != "promise":
                 return self._finish(call, targets, captured)
             import asyncio

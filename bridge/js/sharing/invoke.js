@@ -54,22 +54,22 @@ export function sourceOf(kernel) {
 }
 
 /**
- * What the kernel returned or threw, and whether that may still read the memory of `views`.
+ * What the kernel returned or threw, and whether that may still read the memory of those views.
  * @param {Function} kernel
  * @param {boolean} wantsResult
  * @param {boolean} mayCopy
- * @param {View[]} views those on the heap that end with the call
- * @param {unknown[]} args
+ * @param {number} count how many of `args` come first, and are the heap's views that end with the call
+ * @param {any[]} args
  */
-export function invoke(kernel, wantsResult, mayCopy, views, ...args) {
-  const heap = heapBuffer();
+export function invoke(kernel, wantsResult, mayCopy, count, ...args) {
+  const [heap, views] = [heapBuffer(), args.splice(0, count)];
   views.forEach(View.trace);
   /** @param {{kind: string, value: any}} captured */
   const end = (captured) => {
     const roots = captured.kind === "nested" ? captured.value : [captured.value];
     const mayKeep =
       views.some(View.wasRead) && !replaceArrays(roots, mayCopy ? View.mover(views) : (x) => x);
-    return { ...captured, mayKeep, grew: heapBuffer() !== heap };
+    return Object.assign(captured, { mayKeep, grew: heapBuffer() !== heap });
   };
   /** @param {unknown} value */
   const settle = (value) =>
