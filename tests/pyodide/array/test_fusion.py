@@ -5,9 +5,14 @@ import pytest
 from support import assert_matches, check_resident, random, spied
 
 import bridge
+from bridge.devices.webgpu.products.schedule import UNMEASURED, Scheduler
 from examples.transformers.layers import gelu, layer_norm
 
-pytestmark = pytest.mark.usefixtures("gpu")
+
+@pytest.fixture(autouse=True)
+def _a_fixed_pace(schedule_by):
+    """A GPU that was busy when it was measured has its work cut into more dispatches."""
+    schedule_by(Scheduler(UNMEASURED))
 
 
 def softmax(x, axis=-1):
