@@ -54,7 +54,7 @@ test-all: build $(BYTECODE) models build/venv/jupyterlite/.installed build/venv/
 fuzz: build browser
 	echo "SEED=$(SEED)"
 	$(RUN) --gpu $(GPU) pytest -q tests/pyodide/products/test_differential.py \
-		tests/pyodide/array/test_program_properties.py \
+		$(addprefix tests/pyodide/array/test_,program_properties.py caching.py jit.py) \
 		--cases 100000 --programs $(PROGRAMS) --seed $(SEED) $(ARGS)
 
 site: build

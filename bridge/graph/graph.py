@@ -26,7 +26,7 @@ _BATCH_SECONDS, _LONG_SECONDS = 1e-3, 2e-3
 _MAX_RECORDINGS, _MAX_PROGRAMS = 4096, 256
 
 # A fragment, the storages in its slots, and its numbers, packed.
-Call = tuple[Fragment, tuple[Storage, ...], bytes]
+Pending = tuple[Fragment, tuple[Storage, ...], bytes]
 
 
 def is_light(fragment: Fragment) -> bool:
@@ -41,7 +41,7 @@ class Graph:
     def __init__(self, device: Device) -> None:
         self.device = device
         # Where `append` would do no more than that, bridge/native/graph/calls.c adds to these.
-        self.calls: list[Call] = []
+        self.calls: list[Pending] = []
         self.recordings: Cache[Any] | None = Cache(_MAX_RECORDINGS)
         self._programs: Cache[tuple[Program, list[Fragment]]] = Cache(_MAX_PROGRAMS)
         self._surplus, self._seconds, self._when_idle = 0, 0.0, WhenIdle()
@@ -77,7 +77,7 @@ class Graph:
         is_back = fragment is self.calls[0][0] and self._batch is None
         return len(self.calls) + self._surplus >= (USUAL_LENGTH if is_back else MAX_LENGTH)
 
-    def append(self, call: Call) -> None:
+    def append(self, call: Pending) -> None:
         (fragment, storages, _), started = call, perf_counter() if profiling.active else 0.0
         # Someone else's buffer may be unusable, which would void all that is sent with it.
         is_exposed = any(storage.is_exposed for storage in storages)
@@ -131,7 +131,7 @@ class Graph:
             self._batch.append(program)
 
     def _compile(
-        self, calls: list[Call], storages: Any, given: Any, are_kept: bytes, take: Take
+        self, calls: list[Pending], storages: Any, given: Any, are_kept: bytes, take: Take
     ) -> tuple[tuple[Program, list[Fragment]], list[int]]:
         """The fragments go with the program, since its key has their addresses."""
         stand_ins = {x: Storage(None, take(x.nbytes)) for x in storages}

@@ -1,6 +1,6 @@
 """Numbers that note what is done with them, so that the same can be done again with others.
 
-Arithmetic on a symbol becomes a step of its trace, and a comparison a condition. Any other use
+Arithmetic on a symbol becomes a move of its trace, and a comparison a condition. Any other use
 *pins* it: the trace then holds for that value alone. bridge/native/graph/cache.c follows traces.
 """
 
@@ -19,8 +19,8 @@ _INTEGERS = int, np.integer
 _NUMBERS = int, float, complex, np.generic, np.ndarray
 
 # cache.c lists these in the same order.
-Step = enum.IntEnum(
-    "Step",
+Move = enum.IntEnum(
+    "Move",
     "CONSTANT INPUT OUTPUT ADD SUBTRACT MULTIPLY DIVIDE REMAINDER LEAST MOST POWER_ABOVE WIDEN "
     "NARROW EQUAL UNEQUAL LESS AT_MOST",
 )
@@ -35,27 +35,27 @@ def unpacked(numbers: bytes) -> list[int]:
 
 
 class Trace:
-    """Each step has a place, which holds an integer or a float64's bits."""
+    """Each move has a place, which holds an integer or a float64's bits."""
 
     def __init__(self) -> None:
         self._places: dict[tuple[int, int, int], int] = {}
         self._inputs = 0
 
-    def step(self, step: Step, a: int, b: int = 0) -> int:
-        return self._places.setdefault((step, a, b), len(self._places))
+    def move(self, move: Move, a: int, b: int = 0) -> int:
+        return self._places.setdefault((move, a, b), len(self._places))
 
     def place_of(self, number: Any) -> int:
         if type(number) is Symbol:
             return number.place
-        return self.step(Step.CONSTANT, *unpacked(packed([number])))
+        return self.move(Move.CONSTANT, *unpacked(packed([number])))
 
     def input(self, value: Any) -> Any:
         self._inputs += 1
-        return Symbol(self, self.step(Step.INPUT, self._inputs - 1), value)
+        return Symbol(self, self.move(Move.INPUT, self._inputs - 1), value)
 
     def code_for(self, outputs: Iterable[int]) -> bytearray:
-        results = [(Step.OUTPUT, self.place_of(x), 0) for x in outputs]
-        return bytearray(packed(x for step in (*self._places, *results) for x in (*step, 0)))
+        results = [(Move.OUTPUT, self.place_of(x), 0) for x in outputs]
+        return bytearray(packed(x for move in (*self._places, *results) for x in (*move, 0)))
 
 
 class Symbol:
@@ -104,7 +104,7 @@ def pinned(number: Any) -> Any:
     if type(number) is Symbol:
         value, trace = number.value, number.trace
         bits = value if isinstance(value, _INTEGERS) else unpacked(struct.pack("d", value))[0]
-        trace.step(Step.EQUAL, number.place, trace.place_of(int(bits)))
+        trace.move(Move.EQUAL, number.place, trace.place_of(int(bits)))
     return value_of(number)
 
 
@@ -115,25 +115,25 @@ def as_index(number: Any) -> int:
     return operator.index(number)
 
 
-def _noted(step: Step, value: Any, a: Any, b: Any) -> Any:
+def _noted(move: Move, value: Any, a: Any, b: Any) -> Any:
     trace = a.trace if type(a) is Symbol else b.trace if type(b) is Symbol else None
     if trace is None:
         return value
-    return Symbol(trace, trace.step(step, trace.place_of(a), trace.place_of(b)), value)
+    return Symbol(trace, trace.move(move, trace.place_of(a), trace.place_of(b)), value)
 
 
 def least(a: int, b: int) -> int:
     """Unlike `min`, this makes no condition of which is the lesser."""
-    return _noted(Step.LEAST, min(value_of(a), value_of(b)), a, b)  # type: ignore[no-any-return]
+    return _noted(Move.LEAST, min(value_of(a), value_of(b)), a, b)  # type: ignore[no-any-return]
 
 
 def most(a: int, b: int) -> int:
-    return _noted(Step.MOST, max(value_of(a), value_of(b)), a, b)  # type: ignore[no-any-return]
+    return _noted(Move.MOST, max(value_of(a), value_of(b)), a, b)  # type: ignore[no-any-return]
 
 
 def power_of_two_above(count: int) -> int:
     power = 1 << max(value_of(count) - 1, 0).bit_length()
-    return _noted(Step.POWER_ABOVE, power, count, 0)  # type: ignore[no-any-return]
+    return _noted(Move.POWER_ABOVE, power, count, 0)  # type: ignore[no-any-return]
 
 
 def bits_of(number: Any, dtype: DType) -> int | None:
@@ -151,22 +151,22 @@ def bits_of(number: Any, dtype: DType) -> int | None:
     if not is_normal or (is_whole and abs(as_index(number)) > 2**53):
         return None
     bits = int.from_bytes(np.array(value, dtype).tobytes(), "little", signed=facts.bits == 64)
-    wide = _noted(Step.WIDEN if is_whole else Step.ADD, bits, number, 0)
-    return wide if facts.bits == 64 else _noted(Step.NARROW, bits, wide, facts.bits)  # type: ignore[no-any-return]
+    wide = _noted(Move.WIDEN if is_whole else Move.ADD, bits, number, 0)
+    return wide if facts.bits == 64 else _noted(Move.NARROW, bits, wide, facts.bits)  # type: ignore[no-any-return]
 
 
-def _arithmetic(step: Step, neutral: int | None) -> Callable[[Any, Any, Any], Any]:
+def _arithmetic(move: Move, neutral: int | None) -> Callable[[Any, Any, Any], Any]:
     def compute(function: Any, a: Any, b: Any) -> Any:
-        if type(a) is not Symbol and step in (Step.ADD, Step.MULTIPLY):
+        if type(a) is not Symbol and move in (Move.ADD, Move.MULTIPLY):
             a, b = b, a
-        if type(b) is not Symbol and (b == neutral or (step is Step.MULTIPLY and not b)):
+        if type(b) is not Symbol and (b == neutral or (move is Move.MULTIPLY and not b)):
             return a if b == neutral else 0
-        return _noted(step, function(value_of(a), value_of(b)), a, b)
+        return _noted(move, function(value_of(a), value_of(b)), a, b)
 
     return compute
 
 
-def _comparison(if_true: Step, if_false: Step) -> Callable[[Any, Any, Any], Any]:
+def _comparison(if_true: Move, if_false: Move) -> Callable[[Any, Any, Any], Any]:
     def compare(function: Any, a: Any, b: Any) -> Any:
         if holds := function(value_of(a), value_of(b)):
             _noted(if_true, None, a, b)
@@ -191,15 +191,15 @@ def _define(name: str, mirror: str, on_integers: Callable[[Any, Any, Any], Any] 
     setattr(Symbol, f"__{name}__", forward)
 
 
-_define("add", "radd", _arithmetic(Step.ADD, 0))
-_define("sub", "rsub", _arithmetic(Step.SUBTRACT, 0))
-_define("mul", "rmul", _arithmetic(Step.MULTIPLY, 1))
-_define("floordiv", "rfloordiv", _arithmetic(Step.DIVIDE, 1))
-_define("mod", "rmod", _arithmetic(Step.REMAINDER, None))
-_define("eq", "eq", _comparison(Step.EQUAL, Step.UNEQUAL))
-_define("ne", "ne", _comparison(Step.UNEQUAL, Step.EQUAL))
-_define("lt", "gt", _comparison(Step.LESS, Step.AT_MOST))
-_define("le", "ge", _comparison(Step.AT_MOST, Step.LESS))
+_define("add", "radd", _arithmetic(Move.ADD, 0))
+_define("sub", "rsub", _arithmetic(Move.SUBTRACT, 0))
+_define("mul", "rmul", _arithmetic(Move.MULTIPLY, 1))
+_define("floordiv", "rfloordiv", _arithmetic(Move.DIVIDE, 1))
+_define("mod", "rmod", _arithmetic(Move.REMAINDER, None))
+_define("eq", "eq", _comparison(Move.EQUAL, Move.UNEQUAL))
+_define("ne", "ne", _comparison(Move.UNEQUAL, Move.EQUAL))
+_define("lt", "gt", _comparison(Move.LESS, Move.AT_MOST))
+_define("le", "ge", _comparison(Move.AT_MOST, Move.LESS))
 for _name in "truediv pow lshift rshift and or xor".split():
     _define(_name, f"r{_name}", None)
 for _function in (operator.index, int, float, hash, repr, format):

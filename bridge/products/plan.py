@@ -29,7 +29,7 @@ class Step(NamedTuple):
     strides: tuple[int, ...]
 
 
-class Value(NamedTuple):
+class Term(NamedTuple):
     number: int
     dtype: DType
     strides: dict[int, int]
@@ -55,19 +55,17 @@ def labelled(labels: Labels, shape: Shape, strides: Shape) -> dict[int, int]:
 class Planner:
     """Turns a contraction path into steps. It knows layouts only, so it serves any array type."""
 
-    def __init__(self, contraction: Contraction, values: list[Value]) -> None:
+    def __init__(self, contraction: Contraction, values: list[Term]) -> None:
         self._contraction = contraction
         self._live = values
         self._next_number = len(values)
         self.steps: list[Step] = []
 
-    def _emit(
-        self, a: Value, b: Value, labels: Labels, dtype: DType, strides: Shape | None
-    ) -> Value:
+    def _emit(self, a: Term, b: Term, labels: Labels, dtype: DType, strides: Shape | None) -> Term:
         sizes = self._contraction.sizes
         shape = tuple(sizes[label] for label in labels)
         strides = dense_strides(shape, dtype.itemsize) if strides is None else strides
-        result = Value(self._next_number, dtype, labelled(labels, shape, strides))
+        result = Term(self._next_number, dtype, labelled(labels, shape, strides))
         self._next_number += 1
         geometry = Geometry(
             (a.dtype, b.dtype, dtype), (a.strides, b.strides, result.strides), sizes
@@ -75,15 +73,15 @@ class Planner:
         self.steps.append(Step(a.number, b.number, geometry, shape, strides))
         return result
 
-    def _summed_alone(self, value: Value, needed: set[int], dtype: DType) -> Value:
+    def _summed_alone(self, value: Term, needed: set[int], dtype: DType) -> Term:
         if value.strides.keys() <= needed:
             return value
         kept = tuple(label for label in value.strides if label in needed)
-        return self._emit(value, Value(ONE, dtype, {}), kept, dtype, None)
+        return self._emit(value, Term(ONE, dtype, {}), kept, dtype, None)
 
     def _pair(
-        self, a: Value, b: Value, others: list[Value], dtype: DType, final: Shape | None
-    ) -> Value:
+        self, a: Term, b: Term, others: list[Term], dtype: DType, final: Shape | None
+    ) -> Term:
         output = self._contraction.output
         needed = set(output).union(*(other.strides for other in others))
         a = self._summed_alone(a, needed | b.strides.keys(), accumulator_of(dtype))
@@ -98,7 +96,7 @@ class Planner:
         """Contract the values at `positions`. `final` holds the result's strides at the end."""
         first, *rest = (self._live[position] for position in positions)
         self._live = [value for i, value in enumerate(self._live) if i not in positions]
-        rest = rest or [Value(ONE, dtype, {})]
+        rest = rest or [Term(ONE, dtype, {})]
         while rest:
             second = rest.pop(0)
             step_dtype = accumulator_of(dtype) if rest else dtype
@@ -179,7 +177,7 @@ class Plan:
             dtype = self.casts.get(number, x.dtype)
             strides = dense_strides(x.shape, dtype.itemsize) if number in self.casts else x.strides
             labels = self.contraction.inputs[number]
-            values.append(Value(number, dtype, labelled(labels, x.shape, strides)))
+            values.append(Term(number, dtype, labelled(labels, x.shape, strides)))
         strides = dense_strides(
             self.contraction.shape, self.dtype.itemsize, self.outcome.axis_order
         )

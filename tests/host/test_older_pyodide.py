@@ -1,4 +1,4 @@
-"""The suites of the hooks, on the NumPy that each release of Pyodide really ships."""
+"""The suites of the hooks and of the caches, on the Python and the NumPy of each Pyodide."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ from tools.server import ROOT
 
 pytestmark = pytest.mark.elsewhere
 OURS = """install families fast_paths einsum semantics differential elementwise transcendental
-reductions sort convolve vector_products linalg""".split()
+reductions sort convolve vector_products linalg caching jit""".split()
 PROGRAMS = {
     **{name: ["pytest", "-q", SUITES[name]] for name in OURS},
     "backend_table": ["pytest", "-q", SUITES["backend_table"], "-k", "simd"],

@@ -27,7 +27,7 @@ from bridge.graph.views import View
 from bridge.products import ordering, request, subscripts
 from bridge.products.contraction import Contraction, Malformed
 from bridge.products.normal_form import A, B, C, Geometry, Group
-from bridge.products.plan import ONE, Planner, Step, Value, contraction_of, dense_strides, labelled
+from bridge.products.plan import ONE, Planner, Step, Term, contraction_of, dense_strides, labelled
 
 
 class _Layout(NamedTuple):
@@ -44,7 +44,7 @@ def _contraction(op: str, spec: Hashable, shapes: tuple[Shape, ...]) -> Contract
 def _steps(op: str, spec: Hashable, dtype: DType, layouts: tuple[_Layout, ...]) -> list[Step]:
     contraction = _contraction(op, spec, tuple(layout.shape for layout in layouts))
     values = [
-        Value(number, dtype, labelled(labels, shape, tuple(dtype.itemsize * s for s in strides)))
+        Term(number, dtype, labelled(labels, shape, tuple(dtype.itemsize * s for s in strides)))
         for number, (labels, (shape, strides)) in enumerate(
             zip(contraction.inputs, layouts, strict=True)
         )

@@ -4,10 +4,10 @@
 enum { CONSTANT = 1, INPUT, OUTPUT, ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, LEAST, MOST, POWER_ABOVE, WIDEN,
        NARROW, EQUAL, UNEQUAL, LESS, AT_MOST };
 
-// Except for a constant and an input, `a` and `b` are the places of earlier steps.
+// Except for a constant and an input, `a` and `b` are the places of earlier moves.
 typedef struct {
   int64_t kind, a, b, value;
-} Step;
+} Move;
 
 // A float64's bits as those of a float of 16 or 32, if that is zero or normal.
 static bool narrow(uint64_t wide, int size, int64_t *result) {
@@ -21,16 +21,16 @@ static bool narrow(uint64_t wide, int size, int64_t *result) {
 
 // Whether every condition holds, and nothing overflows.
 static bool follow(PyObject *code, const int64_t *inputs) {
-  Step *steps = (Step *)PyByteArray_AsString(code), *end = steps + size_of(code) / sizeof(Step);
-  for (Step *step = steps; step < end; step++) {
-    int64_t *value = &step->value;
-    if (step->kind <= INPUT) {
-      *value = step->kind == INPUT ? inputs[step->a] : step->a;
+  Move *moves = (Move *)PyByteArray_AsString(code), *end = moves + size_of(code) / sizeof(Move);
+  for (Move *move = moves; move < end; move++) {
+    int64_t *value = &move->value;
+    if (move->kind <= INPUT) {
+      *value = move->kind == INPUT ? inputs[move->a] : move->a;
       continue;
     }
-    int64_t a = steps[step->a].value, b = steps[step->b].value;
+    int64_t a = moves[move->a].value, b = moves[move->b].value;
     bool holds = true;
-    switch (step->kind) {
+    switch (move->kind) {
       case OUTPUT: *value = a; break;
       case ADD: holds = !__builtin_add_overflow(a, b, value); break;
       case SUBTRACT: holds = !__builtin_sub_overflow(a, b, value); break;
@@ -42,7 +42,7 @@ static bool follow(PyObject *code, const int64_t *inputs) {
       case REMAINDER: {
         if (!b || a == INT64_MIN) return false;
         int64_t quotient = a / b - (a % b && (a < 0) != (b < 0));
-        *value = step->kind == DIVIDE ? quotient : a - (uint64_t)quotient * b;
+        *value = move->kind == DIVIDE ? quotient : a - (uint64_t)quotient * b;
         break;
       }
       case LEAST: *value = a < b ? a : b; break;
@@ -60,13 +60,13 @@ static bool follow(PyObject *code, const int64_t *inputs) {
   return true;
 }
 
-// The outputs are a trace's last steps.
+// The outputs are a trace's last moves.
 static PyObject *outputs_of(PyObject *code, Py_ssize_t count) {
   PyObject *outputs = PyBytes_FromStringAndSize(NULL, count * sizeof(int64_t));
   if (!outputs) return NULL;
-  const Step *steps = (Step *)(PyByteArray_AsString(code) + size_of(code)) - count;
-  int64_t *values = (int64_t *)((Sized *)outputs)->bytes;
-  for (Py_ssize_t i = 0; i < count; i++) values[i] = steps[i].value;
+  const Move *moves = (Move *)(PyByteArray_AsString(code) + size_of(code)) - count;
+  int64_t *values = (int64_t *)((Builtin *)outputs)->bytes;
+  for (Py_ssize_t i = 0; i < count; i++) values[i] = moves[i].value;
   return outputs;
 }
 
@@ -74,8 +74,8 @@ static PyObject *outputs_of(PyObject *code, Py_ssize_t count) {
 static PyObject *entry_of(PyObject *table, Span first, Span second) {
   PyObject *key = PyBytes_FromStringAndSize(NULL, first.size + second.size);
   if (!key) return NULL;
-  __builtin_memcpy(((Sized *)key)->bytes, first.start, first.size);
-  __builtin_memcpy(((Sized *)key)->bytes + first.size, second.start, second.size);
+  __builtin_memcpy(((Builtin *)key)->bytes, first.start, first.size);
+  __builtin_memcpy(((Builtin *)key)->bytes + first.size, second.start, second.size);
   PyObject *entry = PyDict_GetItem(table, key);
   let_go(key);
   return entry;

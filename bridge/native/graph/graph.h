@@ -34,20 +34,22 @@ typedef struct {
   Py_ssize_t size;
   union { PyObject **list_items; uint32_t digit; Py_ssize_t hash; };
   char bytes[];
-} Sized;
+} Builtin;
+
 typedef struct {
   PyObject head;
   Py_ssize_t size;
   const char *name;
   Py_ssize_t basic_size;
 } Class;
+
 // No count is this high but that of an immortal object, which must stay as it is.
 enum { IMMORTAL = (1 << 30) - 1 };
 
-INLINE Py_ssize_t size_of(PyObject *object) { return ((Sized *)object)->size; }
+INLINE Py_ssize_t size_of(PyObject *object) { return ((Builtin *)object)->size; }
 INLINE PyObject **items_of(PyObject *tuple) { return (PyObject **)((char *)tuple + ((Class *)tuple->type)->basic_size); }
-INLINE PyObject **list_items_of(PyObject *list) { return ((Sized *)list)->list_items; }
-INLINE Span span_of(PyObject *bytes) { return (Span){((Sized *)bytes)->bytes, size_of(bytes)}; }
+INLINE PyObject **list_items_of(PyObject *list) { return ((Builtin *)list)->list_items; }
+INLINE Span span_of(PyObject *bytes) { return (Span){((Builtin *)bytes)->bytes, size_of(bytes)}; }
 INLINE PyObject *held(PyObject *object) { return object->refcount += object->refcount < IMMORTAL, object; }
 
 INLINE void let_go(PyObject *object) {
@@ -58,5 +60,5 @@ INLINE void let_go(PyObject *object) {
 // Of an int. In the place of a size, it has its number of digits times 8, and 1 minus its sign.
 INLINE int64_t value_of(PyObject *integer) {
   Py_ssize_t tag = size_of(integer);
-  return tag < 16 ? (1 - (tag & 3)) * (int32_t)((Sized *)integer)->digit : PyLong_AsLongLong(integer);
+  return tag < 16 ? (1 - (tag & 3)) * (int32_t)((Builtin *)integer)->digit : PyLong_AsLongLong(integer);
 }

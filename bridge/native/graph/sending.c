@@ -6,7 +6,7 @@ typedef struct {
   uint32_t place, uses;
 } Seen;
 
-static const int64_t *numbers_of(PyObject *call) { return (int64_t *)((Sized *)items_of(call)[2])->bytes; }
+static const int64_t *numbers_of(PyObject *call) { return (int64_t *)((Builtin *)items_of(call)[2])->bytes; }
 
 // `size` is a power of two, above the number of storages.
 static Seen *entry_for(Seen *table, uint32_t size, Storage *storage) {
