@@ -21,6 +21,7 @@ export class Model {
     this.ort = ort;
     /** @type {{bytes: Uint8Array, options: any} | null} */
     this.recipe = { bytes, options };
+    this.isOnGpu = JSON.stringify(options.executionProviders).includes("webgpu");
     this.initializers = initializers;
     this.capture = capture;
     /** @type {number[]} where the initializers begin that the session goes without */
@@ -84,6 +85,9 @@ export class Model {
     const { session } = this;
     this.session = null;
     this.capture?.forget();
+    // The native provider can spin for ever if a session goes while the GPU still has its work.
+    if (session && this.isOnGpu)
+      await (await this.ort.env.webgpu.device)?.queue.onSubmittedWorkDone();
     await session?.release();
   }
 }
