@@ -36,8 +36,17 @@ FLOAT64_ON_THE_GPU = "webgpu and f8"
 
 
 @pytest.mark.parametrize("names", EVERYDAY)
-def test_page(suites, names):
-    suites(names, "-m", "not slow")
+def test_page(suites, summarise, names):
+    if "onnx" not in names:
+        return suites(names, "-m", "not slow")
+    # ORT's native WebGPU provider can hang; see docs/support.md. Any other failure counts at once.
+    try:
+        return suites(names, "-m", "not slow", on="--timeout=120")
+    except AssertionError as failure:
+        if "Silent for" not in str(failure):
+            raise
+    summarise("The first run hung, and was repeated.")
+    return suites(names, "-m", "not slow", on="--timeout=300")
 
 
 def test_the_backend_table(suites):

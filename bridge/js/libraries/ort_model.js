@@ -85,7 +85,7 @@ export class Model {
     const { session } = this;
     this.session = null;
     this.capture?.forget();
-    // The native provider can spin for ever if a session goes while the GPU still has its work.
+    // The native provider hangs less often if a session goes only once the GPU has done its work.
     if (session && this.isOnGpu)
       await (await this.ort.env.webgpu.device)?.queue.onSubmittedWorkDone();
     await session?.release();

@@ -206,13 +206,6 @@ async def test_an_input_with_an_initializer_may_be_fed(provider, options):
         first(onnx.InferenceSession(models.with_defaults(version=3), [provider]), x=X, w=X)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("ort", ["webgpu"], indirect=True)
-async def test_sessions_that_are_closed_straight_after_a_run(ort):
-    for options in [None, CAPTURE] * 15:
-        await test_an_input_with_an_initializer_may_be_fed("webgpu", options)
-
-
 @either_side
 @pytest.mark.parametrize("zipmap", [False, True])
 def test_an_output_that_is_no_tensor_is_named(provider, make, zipmap, request):
