@@ -21,7 +21,6 @@ export class Model {
     this.ort = ort;
     /** @type {{bytes: Uint8Array, options: any} | null} */
     this.recipe = { bytes, options };
-    this.isOnGpu = JSON.stringify(options.executionProviders).includes("webgpu");
     this.initializers = initializers;
     this.capture = capture;
     /** @type {number[]} where the initializers begin that the session goes without */
@@ -85,9 +84,6 @@ export class Model {
     const { session } = this;
     this.session = null;
     this.capture?.forget();
-    // The native provider hangs less often if a session goes only once the GPU has done its work.
-    if (session && this.isOnGpu)
-      await (await this.ort.env.webgpu.device)?.queue.onSubmittedWorkDone();
     await session?.release();
   }
 }
