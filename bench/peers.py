@@ -28,7 +28,7 @@ def code(name="peers"):
 
 
 def jax_js():
-    return imported(f"{js.site}/npm/@jax-js/jax/dist/index.js")
+    return imported(f"{js.site}/npm/{libraries.JAX_JS}")
 
 
 def operand(array):

@@ -29,29 +29,32 @@ from bridge.routing.explicit import dot, einsum, matmul, tensordot
 
 if TYPE_CHECKING:
     from bridge import array_api, random
-    from bridge.array.exchange import from_gpu_buffer, to_gpu
+    from bridge.array.exchange import from_gpu_buffer, gpu_device, to_gpu
     from bridge.array.gpu_array import GPUArray
     from bridge.array.jit import jit
     from bridge.array.operands import keep_float32
     from bridge.array.wgsl.user_elementwise import wgsl_elementwise
     from bridge.array.wgsl.user_kernel import wgsl_kernel
     from bridge.buffers.from_js import from_js
-    from bridge.buffers.js_api import js_api
-    from bridge.buffers.js_kernel import js_kernel
     from bridge.buffers.share import share
     from bridge.devices.webgpu.pool import gpu_pool
+    from bridge.interop.js_api import js_api
+    from bridge.interop.js_kernel import js_kernel
+    from bridge.pictures.drawing import draw
 
 __version__ = "0.2.0"
 
 # Imported at first use, so that `install()` does not pay for them.
 _DEFERRED = {
     "GPUArray": "array.gpu_array",
+    "draw": "pictures.drawing",
     "from_gpu_buffer": "array.exchange",
     "from_js": "buffers.from_js",
+    "gpu_device": "array.exchange",
     "gpu_pool": "devices.webgpu.pool",
     "jit": "array.jit",
-    "js_api": "buffers.js_api",
-    "js_kernel": "buffers.js_kernel",
+    "js_api": "interop.js_api",
+    "js_kernel": "interop.js_kernel",
     "keep_float32": "array.operands",
     "share": "buffers.share",
     "to_gpu": "array.exchange",
@@ -71,9 +74,11 @@ __all__ = [
     "array_api",
     "benchmark",
     "dot",
+    "draw",
     "einsum",
     "from_gpu_buffer",
     "from_js",
+    "gpu_device",
     "gpu_pool",
     "info",
     "install",

@@ -2,7 +2,8 @@
 
 import contextlib
 import io
-from collections.abc import Iterator
+import time
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import _page
@@ -13,9 +14,21 @@ _lines: set[str] = set()
 
 
 def draw(image: Any) -> None:
-    """Show an `ImageData`."""
+    """Show an `ImageData`, or what is on an `OffscreenCanvas` now."""
     if not _is_muted:
         _page.draw(image)
+
+
+async def camera(seconds: float) -> AsyncIterator[Any]:
+    """The camera's `VideoFrame`s for so long. Each is closed when the next is asked for."""
+    end = None
+    while end is None or time.monotonic() < end:
+        frame = await _page.nextFrame()
+        end = end or time.monotonic() + seconds
+        try:
+            yield frame
+        finally:
+            frame.close()
 
 
 def plot(name: str, x: float, y: float) -> None:

@@ -19,7 +19,15 @@ CHROMIUM_NAMES = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 )
 GPU_FLAGS = {
-    "software": ["--enable-unsafe-webgpu", "--use-webgpu-adapter=swiftshader"],
+    "software": [
+        "--enable-unsafe-webgpu",
+        "--use-webgpu-adapter=swiftshader",
+        # Without these, drawing on a canvas with WebGPU loses the device.
+        "--enable-gpu",
+        "--enable-features=Vulkan",
+        "--use-vulkan=swiftshader",
+        "--use-angle=swiftshader",
+    ],
     "hardware": [
         "--enable-unsafe-webgpu",
         "--enable-gpu",
@@ -40,6 +48,8 @@ _QUIET_FLAGS = [
     "--disable-back-forward-cache",
     "--disable-dev-shm-usage",
     "--js-flags=--expose-gc",
+    "--use-fake-device-for-media-stream",
+    "--auto-accept-camera-and-microphone-capture",
     # These sample a few processes at random, and their unwinder reads past the end of a JSPI stack,
     # which crashes the tab. This can go once Chromium's unwinder knows those stacks.
     "--disable-features=HeapProfilerReporting,GwpAsanMalloc,GwpAsanPartitionAlloc",
@@ -48,6 +58,8 @@ FIREFOX_PREFERENCES = {
     "dom.webgpu.enabled": True,
     "gfx.webgpu.ignore-blocklist": True,
     "dom.max_script_run_time": 0,
+    "media.navigator.streams.fake": True,
+    "media.navigator.permission.disabled": True,
     # Pages are served by address, so this only stops Firefox's own traffic.
     "network.dns.disabled": True,
     "network.captive-portal-service.enabled": False,

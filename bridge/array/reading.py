@@ -9,6 +9,7 @@ from bridge.core.backends import Declined, Reason
 from bridge.core.dtypes import Array
 from bridge.core.errors import BridgeError, DeviceLost
 from bridge.core.waiting import Steps, WillWait, block_on, require_blocking
+from bridge.devices.webgpu.device import GpuDevice
 from bridge.graph import building
 from bridge.graph.views import View
 
@@ -25,6 +26,12 @@ def exception_for(failure: Reason) -> Exception:
     if failure.code == "shader":
         return BridgeError(user_code.explain(failure.detail))
     return _EXCEPTIONS.get(failure.code, BridgeError)(failure.detail)
+
+
+def raise_known_failure(device: GpuDevice) -> None:
+    """For work that may never be followed by a read."""
+    if failure := device.take_failure():
+        raise exception_for(failure)
 
 
 def _downloadable(view: View) -> View:

@@ -9,13 +9,19 @@ import numpy as np
 from bridge.array.exchange import from_gpu_buffer, to_gpu
 from bridge.benchmark import timing
 from bridge.buffers.from_js import from_js
-from bridge.buffers.js_kernel import js_kernel
 from bridge.buffers.share import share
 from bridge.core import backends, counters, javascript
 from bridge.core.dtypes import FLOAT32, Array
 from bridge.core.waiting import wait_for
 from bridge.devices.webgpu import gpus
 from bridge.devices.webgpu.queue import Queue
+from bridge.interop.js_kernel import js_kernel
+from bridge.pictures.drawing import draw
+
+# A little more than a frame of 4K video.
+_MAX_PICTURE_BYTES = 32 * 2**20
+_AS_FRAME = """({data, shape: [codedHeight, codedWidth]}) =>
+    new VideoFrame(data, {format: "RGBA", codedWidth, codedHeight, timestamp: 0})"""
 
 
 class Transfer(NamedTuple):
@@ -82,6 +88,30 @@ def _with_gpu(array: Array, opened: ExitStack) -> Iterator[_Path]:
     yield _Path("GPUArray.buffer, from_gpu_buffer", "GPU → GPU", exchange)
 
 
+def _with_pictures(array: Array, opened: ExitStack) -> Iterator[_Path]:
+    if not javascript.evaluate("Boolean(globalThis.VideoFrame && globalThis.OffscreenCanvas)"):
+        return
+    width = 2 ** (array.size.bit_length() // 2)
+    pixels = np.full((array.size // width, width, 4), 255, np.uint8)
+    canvas = javascript.evaluate("new OffscreenCanvas(1, 1)")
+    with share(pixels) as lent:
+        frame = javascript.evaluate(_AS_FRAME)(lent.js)
+    opened.callback(frame.close)
+    await_canvas = javascript.evaluate("(x) => { x.getContext('2d').getImageData(0, 0, 1, 1); }")
+
+    def show(picture: Any) -> None:
+        draw(picture, canvas)
+        await_canvas(canvas)
+
+    yield _Path("bridge.from_js, a frame", "picture → heap", lambda: from_js(frame))
+    yield _Path("bridge.draw, an ndarray", "heap → canvas", lambda: show(pixels), 1)
+    if (gpu := gpus.current()) is None or pixels.nbytes > gpu.max_bytes:
+        return
+    resident = to_gpu(frame)
+    yield _Path("bridge.to_gpu, a frame", "picture → GPU", lambda: to_gpu(frame)[0, 0].read(), 2)
+    yield _Path("bridge.draw, a GPUArray", "GPU → canvas", lambda: show(resident), 3)
+
+
 def _with_library(name: str, array: Array) -> Iterator[_Path]:
     from bridge.adapters import onnx, tfjs
 
@@ -112,6 +142,7 @@ async def measure(nbytes: int) -> list[Transfer]:
     array, found = np.ones(nbytes // FLOAT32.itemsize, FLOAT32), []
     with ExitStack() as opened:
         groups = [_with_javascript(array, opened), _with_gpu(array, opened)]
+        groups += [_with_pictures(array, opened)] * (nbytes <= _MAX_PICTURE_BYTES)
         groups += [_with_library(x, array) for x in ("tfjs", "onnx") if x in backends.registry]
         for paths in groups:
             found += [await _measure(path, array.nbytes) for path in paths]

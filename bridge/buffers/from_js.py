@@ -15,18 +15,33 @@ from bridge.buffers.loans import Loan, find_loan
 from bridge.buffers.share import Share
 from bridge.core import javascript, native
 from bridge.core.arguments import as_integers
-from bridge.core.counters import counted
+from bridge.core.counters import counted, totals
 from bridge.core.dtypes import Array, DType, Shape
 from bridge.core.errors import CopyRequired
 
 _ACCEPTED = (
-    "from_js takes a TypedArray, ArrayBuffer, SharedArrayBuffer, DataView, ImageData, a share's "
-    "view, or an object with `data` and `dims` or `shape`"
+    "from_js takes a TypedArray, ArrayBuffer, SharedArrayBuffer, DataView, a share's view, a "
+    "picture, an AudioBuffer, an Arrow Vector, nested arrays of numbers, or an object with `data` "
+    "and `dims`, `shape`, or `width`, `height` and `channels`"
 )
 _PROBLEMS = {
     "type": (TypeError, _ACCEPTED + ", not {found}."),
     "data": (TypeError, "The object's `data` must be a TypedArray or a buffer, not {found}."),
     "unreadable": (ValueError, "The object's `data` cannot be read: {found}"),
+    "method": (TypeError, "The object's `data` is a method. Give from_js what that returns."),
+    "arrow": (TypeError, "An Arrow Vector must hold integers, floats or bools, not {found}."),
+    "item": (TypeError, "The value at {place} is no number, but {found}."),
+    "null": (
+        ValueError,
+        "The value at {place} is {found}, which no array can hold. Fill it first.",
+    ),
+    "ragged": (ValueError, "The rows are ragged: at {place} is {found}."),
+    "bigint": (
+        ValueError,
+        "The value at {place} is {found}, but either none is a bigint or all are, within int64.",
+    ),
+    "deep": (ValueError, "The arrays are nested over {found} deep, or contain themselves."),
+    "large": (MemoryError, "The shape ({found}) is more than the heap holds."),
     "detached": (
         ValueError,
         "The buffer is detached: it was transferred or shrunk, or it viewed the heap before that "
@@ -108,19 +123,32 @@ def _reshape(array: Array, shape: Shape, may_copy: bool) -> Array:
     return counted(reshaped)
 
 
-def from_source(
-    source: Any, shape: Shape | None = None, dtype: DType | None = None, copy: bool | None = None
-) -> Array:
-    """`from_js` for a `Source` of bridge/js/sharing/source.js."""
-    facts = json.loads(source.facts)
-    if "problem" in facts:
-        error, message = _PROBLEMS[facts["problem"]]
-        raise error(message.format(**facts))
+def check_picture(picture: Any) -> None:
+    """For a `Picture` of bridge/js/pictures/picture.js, before and after it is read."""
+    if problem := picture.problem:
+        raise ValueError(problem)
+
+
+def _pixels(picture: Any) -> Array:
+    check_picture(picture)
+    shape = picture.height, picture.width, 4
+    pixels = allocate(np.empty, shape, np.dtype(np.uint8), "The picture's shape")
+    totals["bytes_copied"] += pixels.nbytes * picture.copyToHeap(native.load().address(pixels))
+    if (late_write := picture.lateWrite) is not None:
+        late_write.add_done_callback(lambda _, kept=pixels: None)
+        pixels = counted(pixels.copy())
+    check_picture(picture)
+    return pixels
+
+
+def _read(
+    source: Any, facts: dict[str, Any], dtype: DType | None, copy: bool | None
+) -> tuple[Array, DType | None]:
+    """The values as they are stored, and the dtype that they must take."""
     stored, labelled = labels.interpret(facts["carrier"], *facts.get("label", ("", "")), dtype)
-    may_copy = copy is None or bool(copy)
     memory = None if copy else _view_of_loan(facts["address"], facts["bytes"])
     if memory is None:
-        if not may_copy and facts["bytes"]:
+        if copy is not None and not copy and facts["bytes"]:
             raise CopyRequired("The memory is not within a live share, but copy=False was given.")
         memory = allocate(np.empty, (facts["bytes"],), np.dtype(np.uint8), "The buffer's size")
         source.copyTo(native.load().address(counted(memory)))
@@ -130,7 +158,25 @@ def from_source(
         dtype = labelled if dtype is None else dtype
     if stored.kind == "b" and array.size and array.view(np.uint8).max() > 1:
         # NumPy's bool must be 0 or 1.
-        array, dtype = array.view(np.uint8), dtype or stored
+        return array.view(np.uint8), dtype or stored
+    return array, np.dtype(facts["declared"]) if dtype is None and "declared" in facts else dtype
+
+
+def from_source(
+    source: Any, shape: Shape | None = None, dtype: DType | None = None, copy: bool | None = None
+) -> Array:
+    """`from_js` for a `Source` of bridge/js/sharing/source.js."""
+    facts = json.loads(source.facts)
+    if "problem" in facts:
+        error, message = _PROBLEMS[facts["problem"]]
+        raise error(message.format(**facts))
+    may_copy = copy is None or bool(copy)
+    if "picture" not in facts:
+        array, dtype = _read(source, facts, dtype, copy)
+    elif may_copy:
+        array = _pixels(source.picture)
+    else:
+        raise CopyRequired("A picture's pixels must be copied, but copy=False was given.")
     if dtype is not None and dtype != array.dtype:
         if not may_copy:
             raise CopyRequired(f"{array.dtype} must be copied to become {dtype}.")
@@ -147,6 +193,7 @@ def from_js(
 ) -> Array:
     """An ndarray from JavaScript: a view if the memory is within a live share, else one copy.
 
+    It takes TypedArrays, buffers, tensors, pictures, AudioBuffers, Arrow vectors and nested arrays.
     shape: reshapes the result.
     dtype: says what raw bytes hold, or that a TypedArray carries bool, float16 or complex values.
         Any other dtype converts the values.
@@ -168,9 +215,9 @@ def from_js(
 
 def with_own_dtypes(value: Any, raw_dtype: DTypeLike | None = None) -> Any:
     """`value` for `np.asarray`, which would guess a TypedArray's dtype from its values."""
-    is_js = type(value).__module__ == "pyodide.ffi"
-    if is_js and javascript.module("sharing/source").isTensor(value):
-        is_raw = hasattr(value, "byteLength") and not hasattr(value, "BYTES_PER_ELEMENT")
+    is_js = javascript.is_proxy(value)
+    if is_js and javascript.module("sharing/source").isTyped(value):
+        is_raw = hasattr(value, "byteLength") and not hasattr(value, "length")
         return from_js(value, dtype=raw_dtype if is_raw else None)
     is_list = isinstance(value, list | tuple) or (is_js and isinstance(value, Sequence))
     if is_list and len(value) and not isinstance(value[0], int | float | np.generic):

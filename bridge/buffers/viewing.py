@@ -11,7 +11,7 @@ from bridge.core.protocols import DeviceArray
 
 GPU_ADVICE = (
     "JavaScript cannot view GPU memory. Use an ndarray, such as `x.numpy()` or `await x.read()`; "
-    "for WebGPU code, use `x.buffer` or bridge.wgsl_kernel."
+    "for WebGPU code, use `x.buffer`, bridge.wgsl_kernel or js_kernel's device='gpu'."
 )
 
 

@@ -23,6 +23,19 @@ def read_packaged(*path: str) -> str:
         return file.read()
 
 
+def is_proxy(value: Any) -> bool:
+    """Whether it is a JavaScript object. This works on any host."""
+    return type(value).__module__ == "pyodide.ffi"
+
+
+def checked(answer: Any) -> Any:
+    """What one of our modules gave, unless that is an exception's name and message."""
+    if answer and isinstance(answer, str):
+        name, message = answer.split(":", 1)
+        raise (TypeError if name == "TypeError" else ValueError)(message)
+    return answer
+
+
 def evaluate(source: str) -> Any:
     """Evaluate JavaScript in the global scope."""
     if not is_pyodide():

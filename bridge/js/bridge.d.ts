@@ -56,7 +56,10 @@ export interface TensorView extends Disposable {
   readonly readonly: boolean;
   /** Let go of the array, and write back the changes to a copy. Releasing twice is harmless. */
   release(): void;
-  /** A height × width × 4 uint8 array as an image, with no copy. It is good for as long as `data`. */
+  /**
+   * Grey, RGB or RGBA values as an image: uint8, bool, or floats from 0 to 1. RGBA uint8 in C order
+   * is not copied, and that image is good for as long as `data`.
+   */
   toImageData(): ImageData;
   /** Copy the elements out. Transfer `data.buffer` when posting it. */
   toMessage(): TensorMessage;
@@ -64,6 +67,19 @@ export interface TensorView extends Disposable {
   postTo(target: {
     postMessage(message: unknown, options: StructuredSerializeOptions): void;
   }): void;
+}
+
+/** WebGPU's own type, where the project has its declarations. */
+type WebGpu<Name extends string> =
+  typeof globalThis extends Record<Name, { prototype: infer Type }> ? Type : unknown;
+
+/** What a `js_kernel` with `device="gpu"` gets for an array, and may return. */
+export interface GpuView {
+  /** The elements in C order from its start. It may be longer than they are. */
+  readonly buffer: WebGpu<"GPUBuffer">;
+  readonly device: WebGpu<"GPUDevice">;
+  readonly shape: readonly number[];
+  readonly dtype: DType;
 }
 
 /** As for `bridge.share` in Python. */
@@ -79,6 +95,8 @@ export interface BridgeApi {
   view(pyArray: unknown, options?: ViewOptions): TensorView;
   /** Allocate an array in the heap. `bridge.from_js` turns it into an ndarray with no copy. */
   empty(shape: number | readonly number[], dtype?: DType): TensorView;
+  /** The GPUDevice in use. It throws until that has started, as by `await bridge.ready()`. */
+  readonly device: WebGpu<"GPUDevice">;
   /** Pyodide's memory, for a WebAssembly module to import. */
   readonly memory: WebAssembly.Memory;
 }

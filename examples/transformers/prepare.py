@@ -50,6 +50,10 @@ def main(folder: Path) -> None:
     fetch(SMOLLM2, "model.safetensors", folder / "smollm2.safetensors")
     (folder / "smollm2.json").write_text(json.dumps(spellings(SMOLLM2)))
     fetch(ONNX_MINILM, "onnx/model.onnx", folder / "minilm.onnx")
+    # As transformers.js asks a hub for them.
+    (folder / ONNX_MINILM / "onnx").mkdir(parents=True, exist_ok=True)
+    for file in ("config.json", "tokenizer.json", "tokenizer_config.json", "onnx/model.onnx"):
+        fetch(ONNX_MINILM, file, folder / ONNX_MINILM / file)
     minilm, gpt2 = (
         Tokenizer.from_file(hf_hub_download(model, "tokenizer.json")).compile()
         for model in MODELS.values()

@@ -4,6 +4,7 @@ import kernel from "../examples/kernel.py";
 import linalg from "../examples/linalg.py";
 import products from "../examples/products.py";
 import training from "../examples/training.py";
+import video from "../examples/video.py";
 import { element } from "./dom.js";
 import { Editor } from "./editor.js";
 import { stored, storedNames } from "./storage.js";
@@ -12,6 +13,7 @@ const EXAMPLES = new Map([
   ["Matrix products", products],
   ["Linear algebra", linalg],
   ["A simulation on a canvas", drawing],
+  ["A live video filter", video],
   ["Training under jit", training],
   ["A JavaScript kernel", kernel],
 ]);

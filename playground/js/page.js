@@ -1,4 +1,5 @@
 // The controls, and the life of the worker in which Python runs.
+import { Camera } from "./camera.js";
 import { element } from "./dom.js";
 import { editor, linkToCode } from "./drafts.js";
 import { Results } from "./results.js";
@@ -17,6 +18,8 @@ let isBusy = false;
 let codeRun;
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let slowLoad;
+/** @type {Camera | undefined} it is on only while a job uses it */
+let camera;
 
 /** They are never `disabled`, which would take the keyboard's focus from them. */
 function offerButtons() {
@@ -33,7 +36,13 @@ function show(status, { failed = false, mayRetry = false } = {}) {
   element("retry").hidden = !mayRetry;
 }
 
+function closeCamera() {
+  camera?.close();
+  camera = undefined;
+}
+
 function end() {
+  closeCamera();
   if (python) python.worker.onmessage = null;
   python?.worker.terminate();
   [python, isBusy] = [undefined, false];
@@ -48,6 +57,7 @@ function fail(cause) {
 
 /** @param {import("./results.js").Outcome} outcome */
 function finish(outcome) {
+  closeCamera();
   [action, isBusy] = [undefined, false];
   results.draw();
   results.report(outcome);
@@ -70,6 +80,14 @@ const listeners = {
   text: (text) => results.print(text),
   points: (flat) => results.plot(flat),
   picture: (bitmap) => results.picture(bitmap),
+  /** @param {MessagePort} port */
+  camera(port) {
+    camera ??= new Camera(listeners.text);
+    camera.nextFrame().then(
+      (frame) => port.postMessage(frame, [frame]),
+      (error) => port.postMessage(new Error(`The camera failed: ${error.message}`)),
+    );
+  },
   outcome: (json) => finish(JSON.parse(json)),
   fault: fail,
 };

@@ -120,7 +120,7 @@ export function progress(status) {
   statuses.add(() => status);
 }
 
-/** @param {ImageData} image on the heap, so posting it would clone the whole heap */
+/** @param {ImageData | OffscreenCanvas} image copied, since posting one on the heap would clone that */
 export function draw(image) {
   const { width, height } = image;
   pictures.add((canvas) => {
@@ -128,7 +128,10 @@ export function draw(image) {
       canvas = new OffscreenCanvas(width, height);
     }
     // In memory: a loop could queue work for the GPU faster than that does it.
-    canvas.getContext("2d", { willReadFrequently: true })?.putImageData(image, 0, 0);
+    const pen = canvas.getContext("2d", { willReadFrequently: true });
+    pen?.reset();
+    if (image instanceof ImageData) pen?.putImageData(image, 0, 0);
+    else pen?.drawImage(image, 0, 0);
     return canvas;
   });
 }

@@ -3,8 +3,20 @@ import { draw, flushWhileBusy, plot, print, progress, tell } from "./telling.js"
 
 /** @typedef {import("pyodide").PyodideAPI} Pyodide */
 
+/** @returns {Promise<VideoFrame>} */
+function nextFrame() {
+  const { port1, port2 } = new MessageChannel();
+  postMessage({ kind: "camera", content: port2 }, { transfer: [port2] });
+  return new Promise((resolve, reject) => {
+    port1.onmessage = ({ data }) => {
+      port1.close();
+      (data instanceof Error ? reject : resolve)(data);
+    };
+  });
+}
+
 /** What playground/page.py calls. */
-const page = { draw, plot, progress };
+const page = { draw, nextFrame, plot, progress };
 
 /**
  * @template T

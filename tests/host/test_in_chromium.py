@@ -21,6 +21,7 @@ EVERYDAY = [
     "jit caching",
     "install families fast_paths estimates ipython third_party benchmark",
     "js_kernel sharing",
+    "pictures other_data gpu_js_kernel",
     "docs",
 ]
 SLOW = [
@@ -98,7 +99,7 @@ def test_on_a_device_with_default_limits(suites, names):
     "names",
     [
         pytest.param("pausing install js_kernel sharing", marks=slow),
-        pytest.param("threads", marks=elsewhere),
+        pytest.param("threads pictures", marks=elsewhere),
     ],
 )
 def test_worker(suites, names):

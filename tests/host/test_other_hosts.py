@@ -45,7 +45,7 @@ def test_the_self_test(capfd, flags, working, route, cause):
     "names",
     [
         pytest.param("array_accuracy fusion", marks=slow),
-        pytest.param("install gpu_float64 user_wgsl differential", marks=elsewhere),
+        pytest.param("install gpu_float64 user_wgsl differential gpu_js_kernel pictures", marks=elsewhere),
     ],
 )
 def test_in_firefox_on_lavapipe(suites, names):
@@ -59,7 +59,7 @@ def test_in_firefox_on_lavapipe(suites, names):
     [
         ("convolve elementwise reductions sort transcendental vector_products", ""),
         ("linalg sparse_linalg backend_table semantics einsum install families", ""),
-        ("js_kernel sharing", "--worker"),
+        ("js_kernel sharing other_data", "--worker"),
         ("threads", ""),
     ],
 )

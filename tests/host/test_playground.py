@@ -140,7 +140,8 @@ def test_every_example_runs(visitor):
     for name, printed, listed, drawn in [
         ("Matrix products", "(4, 200, 300)", "einsum", None),
         ("Linear algebra", "sin( 2) =  0.91, fitted  0.9", "linalg.cholesky", None),
-        ("A simulation on a canvas", "Copied to share it: False", "multiply", "#picture"),
+        ("A simulation on a canvas", "The pattern covers", "multiply", "#picture"),
+        ("A live video filter", "Filtered on the GPU", "", "#picture"),
         ("Training under jit", "on the GPU\nThe loss fell to 0.0", "", "#plot canvas"),
         ("A JavaScript kernel", "Bytes copied: 0", "", "#picture"),
     ]:
@@ -156,6 +157,28 @@ def test_every_example_runs(visitor):
         colours = """const [canvas] = arguments, {width, height} = canvas;
             return new Set(canvas.getContext("2d").getImageData(0, 0, width, height).data).size"""
         assert all(visitor.driver.execute_script(colours, x) > 20 for x in canvases)
+
+
+FILMING = """from playground import page
+async for frame in page.camera(seconds=0):
+    print(frame.displayWidth)"""
+
+
+def test_the_camera_is_on_only_during_a_run(visitor):
+    visitor.driver.execute_script("""const devices = navigator.mediaDevices;
+        const open = devices.getUserMedia.bind(devices);
+        devices.getUserMedia = async (wishes) => (window.stream = await open(wishes));""")
+    assert visitor.press("run", FILMING).startswith("Done")
+    assert visitor["output"].text == "640"
+    assert visitor.driver.execute_script("return stream.active") is False
+
+    refusal = {"permission": {"name": "camera"}, "setting": "denied"}
+    visitor.driver.execute_cdp_cmd("Browser.setPermission", refusal)
+    try:
+        assert visitor.press("run", FILMING).startswith("Done")
+    finally:
+        visitor.driver.execute_cdp_cmd("Browser.resetPermissions", {})
+    assert re.fullmatch(r"There is no camera .* test card.\n640", visitor["output"].text)
 
 
 def test_running_and_failing(visitor):

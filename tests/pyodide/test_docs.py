@@ -14,6 +14,7 @@ from pyodide.code import eval_code_async, run_js
 import bridge
 from bridge.adapters import onnx, tfjs
 from bridge.adapters._onnx.graph import single_node
+from tests import libraries
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -26,7 +27,18 @@ def blocks(language):
     for page in PAGES:
         found = re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
         names |= {code: f"{page.name}-{number}" for number, code in enumerate(found)}
-    return [pytest.param(code, id=name) for code, name in names.items()]
+    # Only `make test-slow` fetches the models.
+    return [
+        pytest.param(code, id=name, marks=[pytest.mark.slow] * ("Xenova/" in code))
+        for code, name in names.items()
+    ]
+
+
+async def serve_transformers_from_here():
+    package = "@huggingface/transformers"
+    env = (await libraries.imported(f"{package}/dist/transformers.min.js")).env
+    env.remoteHost, env.remotePathTemplate = f"{js.site}/assets/transformers/", "{model}/"
+    env.backends.onnx.wasm.wasmPaths = f"{js.site}/npm/{package}/node_modules/onnxruntime-web/dist/"
 
 
 @pytest.mark.parametrize("code", blocks("python"))
@@ -35,6 +47,8 @@ async def test_python(code, tmp_path, monkeypatch, capsys):
     vector = "float32", "n"
     monkeypatch.chdir(tmp_path)
     Path("add.onnx").write_bytes(single_node("Add", {"x": vector, "y": vector}, {"z": vector}))
+    if "Xenova/" in code:
+        await serve_transformers_from_here()
     code = re.sub(r"@[\d.]+/", "/", code.replace("https://cdn.jsdelivr.net", js.site))
     await eval_code_async(code, {})
     assert "assert " in code or capsys.readouterr().out.strip()

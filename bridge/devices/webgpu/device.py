@@ -1,11 +1,13 @@
 """A GPU as the device of a graph."""
 
+import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 
-from bridge.core.dtypes import Array, DType
+from bridge.core.backends import Reason
+from bridge.core.dtypes import UINT32, Array, DType
 from bridge.core.errors import BackendUnavailable
 from bridge.core.profiling import Note
 from bridge.core.waiting import Steps
@@ -19,7 +21,12 @@ from bridge.graph.device import Program
 from bridge.graph.graph import Graph
 from bridge.graph.operations import Kind, Operation
 from bridge.graph.symbols import unpacked
-from bridge.graph.views import Storage, View
+from bridge.graph.views import Storage, View, check_fits
+
+
+def row_pitch(width: int) -> int:
+    """The pixels from one row to the next, in a buffer that is copied to or from a texture."""
+    return -(-width // 64) * 64
 
 
 class _Program:
@@ -82,6 +89,25 @@ class GpuDevice(Gpu):
         if self.queue.would_reuse(dense.nbytes):
             self.graph.send()
         return self._adopted(self.queue.upload(dense))
+
+    def upload_picture(self, picture: Any) -> View:
+        """A `Picture` of bridge/js/pictures/picture.js, with a word for each pixel."""
+        height, width = picture.height, picture.width
+        pitch = row_pitch(width) if self.js.pictures.goesByTexture(picture) else width
+        if self.queue.would_reuse(check_fits(self.max_bytes, UINT32, (height, pitch))):
+            self.graph.send()
+        storage = self._adopted(self.queue.upload_picture(picture, 4 * pitch))
+        return View(storage, UINT32, (height, width), (pitch, 1))
+
+    def draw(self, pixels: View, pen: Any) -> None:
+        """Such words, with premultiplied alpha and a `row_pitch`, on a canvas's 2D context."""
+        self.graph.flush(now=True)
+        self.queue.js.draw(self.queue.number_of(pixels.storage), pen, 4 * pixels.strides[0])
+
+    def take_failure(self) -> Reason | None:
+        """One that a draw or a JavaScript kernel met, if that is known by now."""
+        failure = self.queue.js.takeNews()
+        return Reason(*json.loads(failure)) if failure else None
 
     def read(self, parts: Sequence[tuple[Storage, int, Array]]) -> Steps[None]:
         return self.queue.read(parts)

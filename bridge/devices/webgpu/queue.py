@@ -98,15 +98,24 @@ class Queue:
     def would_reuse(self, nbytes: int) -> bool:
         return self._uploaded_bytes + nbytes >= _WORTH_REUSING
 
+    def _for_upload(self, nbytes: int, is_ours: bool = True) -> Storage:
+        if self.would_reuse(nbytes):
+            self.flush()
+        self._uploaded_bytes += nbytes
+        self._totals["bytes_uploaded"] += nbytes
+        storage = Storage(None, nbytes)
+        storage.buffer = Held(self, nbytes * is_ours)
+        return storage
+
     def upload(self, dense: Array, into: Any = None) -> Storage:
         """The array's bytes as they lie, in a pooled buffer or `into`. They are read on return."""
-        if self.would_reuse(dense.nbytes):
-            self.flush()
-        self._uploaded_bytes += dense.nbytes
-        storage = Storage(None, dense.nbytes)
-        storage.buffer = Held(self, dense.nbytes if into is None else 0)
+        storage = self._for_upload(dense.nbytes, into is None)
         self.js.upload(storage.buffer.number, native.load().address(dense), dense.nbytes, into)
-        self._totals["bytes_uploaded"] += dense.nbytes
+        return storage
+
+    def upload_picture(self, picture: Any, row_bytes: int) -> Storage:
+        storage = self._for_upload(row_bytes * picture.height)
+        self.js.uploadPicture(storage.buffer.number, picture, row_bytes)
         return storage
 
     def run(self, *dispatches: Dispatch) -> None:

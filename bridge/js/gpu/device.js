@@ -2,6 +2,7 @@
 
 import { Ledger } from "./ledger.js";
 import { Pacer } from "./pacer.js";
+import { Pictures } from "./pictures.js";
 import { Pipelines } from "./pipelines.js";
 import { Pool } from "./pool.js";
 import { Stream } from "./stream.js";
@@ -47,6 +48,7 @@ export class Gpu {
     this.pool = new Pool(device, this.pacer);
     this.uploader = new Uploader(device);
     this.downloader = new Downloader(device, this.pool);
+    this.pictures = new Pictures(this);
     this.pipelines = new Pipelines(this);
     this.ledger = new Ledger(this);
     /** Why the device was lost; empty while it is not. */
@@ -135,6 +137,7 @@ export class Gpu {
     this.pool.clear();
     this.uploader.clear();
     this.downloader.clear();
+    this.pictures.clear();
   }
 }
 

@@ -10,4 +10,6 @@ export const Usage = {
   QUERY_RESOLVE: 0x200,
 };
 
+export const TextureUsage = { COPY_SRC: 0x1, COPY_DST: 0x2, RENDER_ATTACHMENT: 0x10 };
+
 export const MapMode = { READ: 1, WRITE: 2 };

@@ -9,6 +9,7 @@ import { firstFailure, SOUND } from "./verdicts.js";
 
 /**
  * @typedef {import("./device.js").Gpu} Gpu
+ * @typedef {import("../pictures/picture.js").Picture} Picture
  * @typedef {import("./verdicts.js").Verdict} Verdict
  * @typedef {import("./programs.js").Step} Step
  * @typedef {[slot: number, start: number, bytes: number, address: number]} Part
@@ -38,6 +39,8 @@ export class Stream {
     /** What went wrong since the last read. */
     this.unreported = SOUND;
     this.lastReported = SOUND;
+    /** @type {{failure?: Awaited<Verdict>}} what `follow` has since learnt of that */
+    this.news = {};
   }
 
   /** @param {number} number */
@@ -76,22 +79,66 @@ export class Stream {
     this.lastReported = verdict;
   }
 
+  /** @returns {Verdict} */
+  takeUnreported() {
+    const { unreported } = this;
+    this.unreported = this.lastReported = SOUND;
+    this.news = {};
+    return unreported;
+  }
+
+  /** A program that never reads, such as one that only draws, must still hear of failures. */
+  follow() {
+    const { news } = this;
+    this.unreported.then((failure) => Object.assign(news, failure && { failure }));
+  }
+
+  /** @returns {string} a Failure as JSON, or "" if none is known yet */
+  takeNews() {
+    const { failure } = this.news;
+    if (failure) this.takeUnreported();
+    return failure ? JSON.stringify(failure) : "";
+  }
+
   /**
-   * The heap has been read when this returns. No waiting command can use a buffer that is in the
-   * pool, so this need not wait its turn.
+   * No waiting command can use a buffer that is in the pool, so this need not wait its turn.
    * @param {number} number
-   * @param {number} address
    * @param {number} bytes
+   * @param {(buffer: GPUBuffer) => void} write
    * @param {GPUBuffer} [borrowed]
    */
-  upload(number, address, bytes, borrowed) {
+  fill(number, bytes, write, borrowed) {
     const bound = Math.max(MAX_HELD_BYTES, MAX_HELD_UPLOADS * bytes);
     if (this.heldBytes > bound && !this.isPrivate) this.advance(true);
-    const verdict = this.gpu.watch(() => {
-      const { buffer } = this.open(number, bytes, borrowed);
-      this.gpu.uploader.upload(buffer, heapBytes(address, bytes));
-    });
+    const verdict = this.gpu.watch(() => write(this.open(number, bytes, borrowed).buffer));
     this.judge([this.slot(number)], this.trimmingOnFailure(verdict));
+  }
+
+  /**
+   * The heap has been read when this returns.
+   * @type {(number: number, address: number, bytes: number, borrowed?: GPUBuffer) => void}
+   */
+  upload(number, address, bytes, borrowed) {
+    const { uploader } = this.gpu;
+    this.fill(number, bytes, (to) => uploader.upload(to, heapBytes(address, bytes)), borrowed);
+  }
+
+  /** @type {(number: number, picture: Picture, bytesPerRow: number) => void} */
+  uploadPicture(number, picture, bytesPerRow) {
+    const { pictures } = this.gpu;
+    const bytes = bytesPerRow * picture.height;
+    this.fill(number, bytes, (to) => pictures.copyIn(picture, to, bytesPerRow));
+  }
+
+  /**
+   * All work on the slot must have been submitted.
+   * @type {(number: number, pen: CanvasRenderingContext2D, bytesPerRow: number) => void}
+   */
+  draw(number, pen, bytesPerRow) {
+    const { buffer, verdict } = this.slot(number);
+    this.report(verdict);
+    this.report(this.gpu.watch(() => this.gpu.pictures.draw(pen, buffer, bytesPerRow)));
+    this.follow();
   }
 
   /**
@@ -329,8 +376,7 @@ export class Stream {
     };
     const finished = new Promise((resolve) => {
       this.waiting.push(() => {
-        resolve(this.gpu.hurry(this.fetch(JSON.parse(parts), this.unreported, sink)));
-        this.unreported = this.lastReported = SOUND;
+        resolve(this.gpu.hurry(this.fetch(JSON.parse(parts), this.takeUnreported(), sink)));
       });
     });
     this.advance(false);

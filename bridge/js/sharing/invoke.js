@@ -74,8 +74,17 @@ export function invoke(kernel, wantsResult, mayCopy, count, ...args) {
   /** @param {unknown} value */
   const settle = (value) =>
     end(capture(wantsResult ? value : undefined, isTensor, examine, isLent));
-  /** @param {unknown} value */
-  const fail = (value) => end({ kind: "thrown", value });
+  return called(kernel, args, settle, (value) => end({ kind: "thrown", value }));
+}
+
+/**
+ * @template T
+ * @param {Function} kernel
+ * @param {any[]} args
+ * @param {(result: unknown) => T} settle
+ * @param {(error: unknown) => T} fail
+ */
+export function called(kernel, args, settle, fail) {
   try {
     const result = kernel(...args);
     if (typeof result?.then !== "function") return settle(result);

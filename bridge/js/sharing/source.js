@@ -1,6 +1,8 @@
 // Works out where a JavaScript value's bytes are, for `bridge.from_js`.
+import { pictureOf } from "../pictures/picture.js";
 import { classOf, dtypeOf } from "./dtypes.js";
 import { heapBuffer, heapBytes } from "./heap.js";
+import { Refusal, rowsOf } from "./rows.js";
 import { bufferOf } from "./tracing.js";
 
 const BUFFERS = ["ArrayBuffer", "SharedArrayBuffer"];
@@ -11,10 +13,47 @@ function isMemory(value) {
 }
 
 /** @param {any} value */
-export function isTensor(value) {
+function hasData(value) {
   if (typeof value !== "object" || value === null || classOf(value) === "PyProxy") return false;
+  return "data" in value;
+}
+
+/**
+ * The arrays of TF.js and jax-js have such a method.
+ * @param {any} value
+ */
+function fetchesData(value) {
+  try {
+    return typeof value.data === "function";
+  } catch {
+    return false;
+  }
+}
+
+/** @param {any} value */
+export function isTensor(value) {
+  if (typeof value !== "object") return false;
   if (isMemory(value) || classOf(value) === "ImageData") return true;
-  return "data" in value && ("dims" in value || "shape" in value);
+  return hasData(value) && ("dims" in value || "shape" in value) && !fetchesData(value);
+}
+
+/**
+ * @param {any} value
+ * @returns {number[] | null} the shape of an ImageData, or of an image like transformers.js's
+ */
+function imageShape(value) {
+  const channels = classOf(value) === "ImageData" ? 4 : value.channels;
+  const sizes = [value.height, value.width, channels];
+  return sizes.includes(undefined) ? null : sizes.map(Number);
+}
+
+/**
+ * Whether it has a dtype of its own, which `np.asarray` would not see.
+ * @param {any} value
+ */
+export function isTyped(value) {
+  if (isTensor(value) || pictureOf(value) || classOf(value) === "AudioBuffer") return true;
+  return hasData(value) && Boolean(imageShape(value) || "nullCount" in value);
 }
 
 /** @param {any} sizes */
@@ -49,51 +88,73 @@ function bytesOf(memory) {
 
 /** A value's memory. Heap memory is kept as an address, since Python may grow the heap next. */
 export class Source {
-  /** @type {Uint8Array | null} */
-  #bytes = null;
-  #address = 0;
-  #length = 0;
+  /** @type {(Uint8Array | [address: number, length: number])[]} */
+  #parts = [];
 
   /** @param {any} value */
   constructor(value) {
+    this.picture = pictureOf(value);
+    let facts;
+    try {
+      facts = this.picture ? { picture: true } : this.#examine(value);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      facts = error;
+    }
     /** What bridge/buffers/from_js.py reads, as JSON. */
-    this.facts = JSON.stringify(this.#examine(value));
+    this.facts = JSON.stringify(facts);
   }
 
   /** @param {any} value */
   #examine(value) {
-    if (!isTensor(value)) return { problem: "type", found: classOf(value) };
-    let memory = value;
-    let layout = {};
-    if (!isMemory(value)) {
-      try {
-        memory = value.data;
-      } catch (error) {
-        return { problem: "unreadable", found: /** @type {Error} */ (error).message };
-      }
-      if (!isMemory(memory)) return { problem: "data", found: classOf(memory) };
-      const isImage = classOf(value) === "ImageData";
-      layout = {
-        shape: isImage ? [value.height, value.width, 4] : numbers(value.dims ?? value.shape),
-        strides: numbers(value.strides ?? value.stride),
-        offset: Number(value.offset ?? 0),
-        label: labelOf(value),
-      };
+    if (isMemory(value)) return this.#take([value]);
+    const rows = rowsOf(value);
+    if (rows) {
+      const { parts, shape, dtype, declared } = rows;
+      const layout = { shape, strides: null, offset: 0, label: ["dtype", dtype], declared };
+      return { ...this.#take(parts), ...layout, carrier: "" };
     }
-    const bytes = bytesOf(memory);
-    if (!bytes) return { problem: "detached" };
-    const inHeap = bytes.buffer === heapBuffer();
-    this.#bytes = inHeap ? null : bytes;
-    this.#address = bytes.byteOffset;
-    this.#length = bytes.length;
-    const carrier = ArrayBuffer.isView(memory) ? dtypeOf(memory) : "";
-    return { ...layout, carrier, bytes: bytes.length, address: inHeap ? bytes.byteOffset : null };
+    if (!hasData(value)) throw new Refusal("type", classOf(value));
+    if (fetchesData(value)) throw new Refusal("method", classOf(value));
+    const isShaped = "dims" in value || "shape" in value;
+    const shape = isShaped ? numbers(value.dims ?? value.shape) : imageShape(value);
+    if (!isShaped && !shape) throw new Refusal("type", classOf(value));
+    let memory;
+    try {
+      memory = value.data;
+    } catch (error) {
+      throw new Refusal("unreadable", /** @type {Error} */ (error).message);
+    }
+    if (!isMemory(memory)) throw new Refusal("data", classOf(memory));
+    return Object.assign(this.#take([memory]), {
+      shape,
+      strides: numbers(value.strides ?? value.stride),
+      offset: Number(value.offset ?? 0),
+      label: labelOf(value),
+    });
+  }
+
+  /** @param {(ArrayBufferView | ArrayBuffer)[]} memories */
+  #take(memories) {
+    let total = 0;
+    this.#parts = memories.map((memory) => {
+      const bytes = bytesOf(memory);
+      if (!bytes) throw new Refusal("detached", "");
+      total += bytes.length;
+      return bytes.buffer === heapBuffer() ? [bytes.byteOffset, bytes.length] : bytes;
+    });
+    const [[first], [part]] = [memories, this.#parts];
+    const address = memories.length === 1 && Array.isArray(part) ? part[0] : null;
+    return { carrier: ArrayBuffer.isView(first) ? dtypeOf(first) : "", bytes: total, address };
   }
 
   /** @param {number} address */
   copyTo(address) {
-    const bytes = this.#bytes ?? heapBytes(this.#address, this.#length);
-    heapBytes(address, this.#length).set(bytes);
+    for (const part of this.#parts) {
+      const bytes = Array.isArray(part) ? heapBytes(...part) : part;
+      heapBytes(address, bytes.length).set(bytes);
+      address += bytes.length;
+    }
   }
 }
 

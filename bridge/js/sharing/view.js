@@ -1,4 +1,5 @@
 // A view of a Python array that survives heap growth.
+import { imageDataOf } from "../pictures/image_data.js";
 import { CARRIERS, classOf, itemBytes } from "./dtypes.js";
 import { heapBuffer } from "./heap.js";
 import { bufferOf, EXPOSE, traced } from "./tracing.js";
@@ -121,18 +122,9 @@ export class View {
   }
 
   toImageData() {
-    const { shape, dtype } = this;
-    if (dtype !== "uint8") throw new TypeError(`An image must be uint8, not ${dtype}.`);
-    if (shape.length !== 3 || shape[2] !== 4) {
-      const found = shape.length === 3 ? `${shape[2]} channels` : `shape (${shape.join(", ")})`;
-      throw new RangeError(`An image must be height × width × 4 channels, but this has ${found}.`);
-    }
-    if (!View.isContiguous(this)) {
-      throw new RangeError("An image must be C-contiguous. Share it without strided=True.");
-    }
-    const { buffer, byteOffset, length } = this.data;
-    const pixels = new Uint8ClampedArray(/** @type {ArrayBuffer} */ (buffer), byteOffset, length);
-    return new ImageData(pixels, shape[1], shape[0]);
+    const [image, copied] = imageDataOf(this, View.isContiguous(this));
+    bytesCopied += copied;
+    return image;
   }
 
   toMessage() {

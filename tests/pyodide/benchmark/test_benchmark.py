@@ -39,6 +39,10 @@ async def test_the_report(tmp_path, monkeypatch):
         "bridge.to_gpu": 1,
         "GPUArray.read": 1,
         "GPUArray.buffer, from_gpu_buffer": 0,
+        "bridge.from_js, a frame": 1,
+        "bridge.draw, an ndarray": 1,
+        "bridge.to_gpu, a frame": 2,
+        "bridge.draw, a GPUArray": 3,
         "tfjs.to_tensor, read": 2,
     }
     assert all(word in str(report) for word in ("to_js", "to_py", "getBuffer", "assign_to", "GB/s"))

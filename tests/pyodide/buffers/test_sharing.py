@@ -300,7 +300,16 @@ def test_a_share_that_javascript_never_saw_goes_with_its_last_reference():
 def test_an_image_is_one_flat_view():
     with bridge.share(np.zeros((540, 960, 3), "u1"), copy=False) as lent:
         assert (lent.js.data.length, list(lent.js.strides)) == (540 * 960 * 3, [2880, 3, 1])
-        with pytest.raises(JsException, match="3 channels"):
+
+
+@pytest.mark.skipif(not run_js("'ImageData' in globalThis"), reason="Node has no ImageData")
+def test_grey_and_rgb_become_images_by_one_copy():
+    for pixel, expected in [(7, [7, 7, 7, 255]), ([1, 2, 3], [1, 2, 3, 255])]:
+        with moved() as change, bridge.share(np.uint8([[pixel]])) as lent:
+            assert list(lent.js.toImageData().data) == expected
+        assert change["bytes_copied"] == 4
+    for wrong, cause in [(np.zeros((2, 2, 2), "u1"), "2, 2, 2"), (np.zeros((2, 2), "i4"), "int32")]:
+        with bridge.share(wrong) as lent, pytest.raises(JsException, match=cause):
             lent.js.toImageData()
 
 
@@ -502,7 +511,7 @@ DETACHED = "((a) => (structuredClone(a, {transfer: [a.buffer]}), a))(new Float32
         ("new Int8Array(4)", {"dtype": "nonsense"}, TypeError, "`dtype` must"),
         ("new ArrayBuffer(6)", {"dtype": "f4"}, ValueError, "6 bytes"),
         ("new ArrayBuffer(8)", {"dtype": object}, TypeError, "object"),
-        ("[1, 2]", {}, TypeError, "not Array"),
+        ("new Set([1, 2])", {}, TypeError, "not Set"),
         ("({data: ['a'], dims: [1]})", {}, TypeError, "`data` must be"),
         ("({data: new Uint8Array(1), dims: [1], type: 'int4'})", {}, TypeError, "int4"),
         ("7", {}, TypeError, "Python int"),

@@ -28,10 +28,17 @@ def _empty(shape: Any, dtype: Any) -> Any:
     return share(array).js
 
 
+def _device() -> Any:
+    # A page that only shares memory is spared this import.
+    from bridge.array.exchange import gpu_device
+
+    return gpu_device()
+
+
 @functools.cache
 def js_api() -> Any:
-    """The `BridgeApi` of bridge.d.ts: `view(pyArray)`, `empty(shape, dtype)` and `memory`."""
+    """The `BridgeApi` of bridge.d.ts: `view`, `empty`, `device` and `memory`."""
     api = javascript.module("sharing/api")
     from pyodide.ffi import create_proxy
 
-    return api.makeApi(create_proxy(_view), create_proxy(_empty))
+    return api.makeApi(*map(create_proxy, (_view, _empty, _device)))

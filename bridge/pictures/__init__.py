@@ -1,0 +1,1 @@
+"""Private: arrays drawn on a canvas."""
