@@ -8,6 +8,7 @@ VENV := .venv/.installed
 NPM := node_modules/.installed
 WHEELS := build/wheels/.downloaded
 DIST := build/dist/pyodide-lock.json
+TARBALL := build/.npm-packed
 BYTECODE := build/assets/bytecode/packages.zip
 RELEASE := build/assets/release/wheel.json
 SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.toml \
@@ -19,7 +20,7 @@ STEP := tools/step
 .SILENT:
 .PHONY: build demo chat serve site recipe models test-quick test test-slow test-all fuzz lint format bench browser clean
 
-build: $(DIST)
+build: $(DIST) $(TARBALL)
 
 demo: build browser
 	$(STEP) "Fetching ResNet-18" $(BIN)/python -m examples.resnet.prepare build/assets/resnet
@@ -139,3 +140,7 @@ $(DIST): $(SOURCES) tools/assemble.py $(VENV) $(NPM) $(WHEELS)
 	$(STEP) "Building the wheel in dist/, which takes a few minutes the first time" \
 		$(BIN)/python -m hatchling build -t wheel
 	$(BIN)/python -m tools.assemble
+
+$(TARBALL): $(DIST) $(wildcard npm/*) tools/npm_package.py
+	$(STEP) "Packing the npm package in dist/" $(BIN)/python -m tools.npm_package
+	touch $@

@@ -1,6 +1,6 @@
 """What later work is held to: the last release's reference and examples, and its wheel.
 
-python -m tools.release names           put bridge.__version__ into the docs' names of the wheel
+python -m tools.release names           put bridge.__version__ into the docs' names of what is built
 python -m tools.release note [COMMIT]   write tests/released.json, from that commit's docs
 python -m tools.release wheel FOLDER    build the wheel of the release that is noted there
 """
@@ -25,8 +25,9 @@ def _git(*arguments: str) -> str:
 
 def names() -> None:
     version = re.findall(r'__version__ = "(.*)"', (ROOT / "bridge/__init__.py").read_text())[0]
+    in_a_name = r"(?<=tensor[_-]bridge-)\d[\w.]*(?=-py3|\.tgz)"
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        page.write_text(re.sub(r"(?<=tensor_bridge-)[^-]+(?=-py3)", version, page.read_text()))
+        page.write_text(re.sub(in_a_name, version, page.read_text()))
 
 
 def note(commit: str = "HEAD") -> None:
