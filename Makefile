@@ -16,6 +16,8 @@ SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.tom
 RUN := $(BIN)/python -m tools.run
 PYTEST := $(BIN)/python -m pytest -n $(JOBS)
 STEP := tools/step
+DOWNLOAD_FOR_PYODIDE := $(BIN)/python -m pip download --no-deps --only-binary=:all: \
+	--implementation cp --python-version 3.14 --platform pyemscripten_2026_0_wasm32
 
 .SILENT:
 .PHONY: build demo chat serve site recipe models test-quick test test-slow test-all fuzz lint format bench browser clean
@@ -46,7 +48,8 @@ test-slow: build $(BYTECODE) models
 	$(BIN)/python -m tools.browsers test-slow
 	$(PYTEST) -m "slow and not elsewhere" $(ARGS)
 
-test-all: build $(BYTECODE) models build/venv/jupyterlite/.installed build/venv/pyodide-build/.installed
+test-all: build $(BYTECODE) models build/marimo/.downloaded \
+		$(patsubst %,build/venv/%/.installed,jupyterlite marimo pyodide-build)
 	$(BIN)/python -m tools.browsers test-slow
 	$(STEP) "Building Pyodide 0.29's NumPy" $(BIN)/python -m tools.older_pyodide pyodide-0.29
 	$(STEP) "Building Pyodide 314's NumPy" $(BIN)/python -m tools.older_pyodide pyodide
@@ -115,6 +118,19 @@ build/venv/jupyterlite/.installed: examples/notebook/requirements.txt
 	$(STEP) "Installing JupyterLite" $(@D)/bin/python -m pip install -r $<
 	touch $@
 
+build/venv/marimo/.installed: tools/requirements-marimo.txt
+	$(PYTHON) -m venv $(@D)
+	$(STEP) "Installing marimo" $(@D)/bin/python -m pip install -r $<
+	$(STEP) "Fetching the ruff that its export runs" $(@D)/bin/python -m pip download -d $(@D)/wheels ruff==0.15.18
+	touch $@
+
+build/marimo/.downloaded: tools/requirements-marimo-pyodide.txt | $(VENV)
+	rm -rf $(@D)
+	$(STEP) "Fetching marimo's wheels for Pyodide" $(DOWNLOAD_FOR_PYODIDE) -d $(@D) -r $<
+	$(STEP) "Fetching marimo's release of Pyodide" npm pack pyodide@314.0.0 --pack-destination $(@D)
+	tar xf $(@D)/pyodide-*.tgz -C $(@D)
+	touch $@
+
 # pyodide-build must run on the Python that Pyodide has.
 build/venv/pyodide-build/.installed: recipe/requirements.txt
 	rm -rf $(@D)
@@ -128,9 +144,7 @@ $(NPM): package-lock.json
 
 $(WHEELS): tools/requirements-pyodide.txt | $(VENV)
 	rm -rf $(@D)
-	$(STEP) "Fetching NumPy and other wheels for Pyodide" $(BIN)/python -m pip download --no-deps \
-		--only-binary=:all: --implementation cp --python-version 3.14 \
-		--platform pyemscripten_2026_0_wasm32 -d $(@D) -r $<
+	$(STEP) "Fetching NumPy and other wheels for Pyodide" $(DOWNLOAD_FOR_PYODIDE) -d $(@D) -r $<
 	$(STEP) "Fetching PyYAML" $(BIN)/python -m pip download --no-deps --only-binary=:all: \
 		-d $(@D)/host pyyaml==6.0.5
 	touch $@

@@ -41,6 +41,7 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files: dict[str, Path] = {}
         self.is_isolated = False
+        self.is_cdn = False
         # By URL prefix; the first match wins.
         self.folders = {
             "/page/": ROOT / "tools" / "page",
@@ -70,7 +71,7 @@ class _Handler(SimpleHTTPRequestHandler):
 
     def end_headers(self) -> None:
         # The build can then stand in for a published distribution, which is another origin's.
-        if getattr(self, "directory", "") == str(DIST):
+        if self.server.is_cdn or getattr(self, "directory", "") == str(DIST):
             self.send_header("Access-Control-Allow-Origin", "*")
         if self.server.is_isolated:
             self.send_header("Cross-Origin-Opener-Policy", "same-origin")

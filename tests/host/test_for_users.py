@@ -1,6 +1,7 @@
-"""What users meet first: the pages to copy, and the JupyterLite notebook."""
+"""What users meet first: the pages to copy, PyScript, and the notebooks."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -9,35 +10,69 @@ import tempfile
 import pytest
 from selenium.webdriver.support.wait import WebDriverWait
 
+from tests.user_pages import assert_ran_on, copy_files, local_cdn, report_at
 from tools import server
 from tools.server import ROOT
 
 
-def files_in(page):
-    """The page's code blocks that follow "`name`:"."""
-    pattern = r"`([\w.]+\.(?:html|js))`:\n\n```\w+\n(.*?)^```"
-    return dict(re.findall(pattern, (ROOT / page).read_text(), re.DOTALL | re.MULTILINE))
+@pytest.fixture
+def visit(chromium, tmp_path):
+    """Serves a folder as a static host would, and gives what its page shows."""
 
+    def shown(folder=tmp_path, is_isolated=False, selector="#output"):
+        with server.serve() as host:
+            host.folders, host.is_isolated = {"/": folder}, is_isolated
+            return report_at(host.url, chromium(bare=True).driver, selector)
 
-@pytest.mark.parametrize("page", ["README.md", "docs/starting.md"])
-def test_the_page_to_copy(chromium, site, tmp_path, page):
-    """Only the address of Pyodide is changed, since the tests cannot reach its CDN."""
-    version = json.loads((ROOT / "package.json").read_text())["devDependencies"]["pyodide"]
-    published = f"https://cdn.jsdelivr.net/pyodide/v{version}/full"
-    files = files_in(page)
-    assert published in "".join(files.values())
-    for name, text in files.items():
-        (tmp_path / name).write_text(text.replace(published, site.url))
     shutil.copy(*ROOT.glob("dist/*.whl"), tmp_path)
-    driver = chromium(bare=True).driver
-    with server.serve() as host:
-        host.folders = {"/": tmp_path}
-        driver.get(host.url)
-        output = driver.find_element("id", "output")
-        WebDriverWait(driver, 1800).until(
-            lambda _: re.search("call in|calls in|Error", output.text)
-        )
-    assert re.search(r"matmul .* threads ", output.text), output.text
+    return shown
+
+
+@pytest.mark.parametrize(
+    "section", ["README.md#Put it in a page", "docs/starting.md#On the page's own thread"]
+)
+def test_the_page_to_copy(visit, tmp_path, section):
+    with local_cdn() as cdn:
+        copy_files(section, tmp_path, cdn)
+        report = visit()
+    assert re.search(r"matmul .* threads ", report), report
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_worker", [False, True], ids=["page", "worker"])
+def test_pyscript(visit, tmp_path, in_worker):
+    with local_cdn() as cdn:
+        copy_files("docs/starting.md#In PyScript", tmp_path, cdn)
+        if in_worker:
+            page = tmp_path / "index.html"
+            text = page.read_text().replace('type="py"', 'type="py" worker')
+            page.write_text(text.replace("suspend=True", ""))
+        report = visit(is_isolated=in_worker, selector="body")
+    assert_ran_on("threads", report)
+
+
+@pytest.mark.elsewhere
+def test_marimos_export(visit, tmp_path):
+    """marimo takes only the release of Pyodide that it was built with."""
+    fetched, site = ROOT / "build/marimo", tmp_path / "site"
+    venv = ROOT / "build/venv/marimo"
+    offline = {"UV": venv / "bin/uv", "UV_OFFLINE": "1", "UV_FIND_LINKS": venv / "wheels"}
+    offline["MARIMO_PYODIDE_LOCK_FILE"] = fetched / "package/pyodide-lock.json"
+    with local_cdn(fetched / "package", fetched.glob("*.whl")) as cdn:
+        copy_files("docs/starting.md#In marimo", tmp_path, cdn)
+        export = [venv / "bin/marimo", "export", "html-wasm", "notebook.py", "--no-sandbox"]
+        subprocess.run([*export, "-o", site], cwd=tmp_path, env=os.environ | offline, check=True)
+        # These are the attributes with which its own offline export names its sources.
+        sources = {
+            "pyodide-index": cdn.pyodide,
+            "pyodide-lockfile": f"{cdn.pyodide}pyodide-lock.json",
+            "pypi-index": cdn.url,
+        }
+        attributes = " ".join(f'data-{name}-url="{url}"' for name, url in sources.items())
+        before, after = (site / "index.html").read_text().split("<marimo-wasm ")
+        (site / "index.html").write_text(f"{before}<marimo-wasm {attributes} {after}")
+        report = visit(site, selector="body")
+    assert_ran_on("threads", report)
 
 
 @pytest.mark.elsewhere

@@ -41,9 +41,10 @@ async def test_python(code, tmp_path, monkeypatch, capsys):
 
 
 def test_no_example_is_left_out():
-    """tests/host/test_for_users.py runs the files of the pages to copy."""
+    """test_for_users.py and test_npm_package.py, in tests/host, run the files to copy."""
     for page in PAGES:
-        files = {"html", "javascript"} if page.name in ("README.md", "starting.md") else set()
+        to_copy = {"README.md": "html javascript", "starting.md": "html javascript json py"}
+        files = to_copy.get(page.name, "").split()
         languages = set(re.findall(r"(?m)^ *```(\w+)", page.read_text()))
         assert languages <= {"python", "js", "sh", "text", "mermaid", *files}
         assert "python" in languages
