@@ -48,6 +48,7 @@ _QUIET_FLAGS = [
     "--disable-back-forward-cache",
     "--disable-dev-shm-usage",
     "--js-flags=--expose-gc",
+    "--enable-precise-memory-info",
     "--use-fake-device-for-media-stream",
     "--auto-accept-camera-and-microphone-capture",
     # These sample a few processes at random, and their unwinder reads past the end of a JSPI stack,

@@ -45,7 +45,9 @@ def test_the_self_test(capfd, flags, working, route, cause):
     "names",
     [
         pytest.param("array_accuracy fusion", marks=slow),
-        pytest.param("install gpu_float64 user_wgsl differential gpu_js_kernel pictures", marks=elsewhere),
+        pytest.param(
+            "install gpu_float64 user_wgsl differential gpu_js_kernel pictures", marks=elsewhere
+        ),
     ],
 )
 def test_in_firefox_on_lavapipe(suites, names):

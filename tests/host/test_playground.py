@@ -167,17 +167,14 @@ async for frame in page.camera(seconds=0):
 def test_the_camera_is_on_only_during_a_run(visitor):
     visitor.driver.execute_script("""const devices = navigator.mediaDevices;
         const open = devices.getUserMedia.bind(devices);
-        devices.getUserMedia = async (wishes) => (window.stream = await open(wishes));""")
+        devices.getUserMedia = async (asked) => (window.stream = await open(window.own ?? asked));""")
     assert visitor.press("run", FILMING).startswith("Done")
     assert visitor["output"].text == "640"
     assert visitor.driver.execute_script("return stream.active") is False
 
-    refusal = {"permission": {"name": "camera"}, "setting": "denied"}
-    visitor.driver.execute_cdp_cmd("Browser.setPermission", refusal)
-    try:
-        assert visitor.press("run", FILMING).startswith("Done")
-    finally:
-        visitor.driver.execute_cdp_cmd("Browser.resetPermissions", {})
+    visitor.driver.execute_script("window.own = {video: {width: {min: 1e6}}}")
+    assert visitor.press("run", FILMING).startswith("Done")
+    visitor.driver.execute_script("delete window.own")
     assert re.fullmatch(r"There is no camera .* test card.\n640", visitor["output"].text)
 
 
