@@ -1,21 +1,30 @@
 """The families other than matrix products, against stock NumPy and with native NumPy beside it."""
 
+import contextlib
+import itertools
+import operator
+import statistics
 from functools import partial
 
+import js
 import numpy as np
 import pytest
+from everyday import EVERYDAY, operand
 from numpy import linalg
+from ordinary import PROGRAMS
+from pyodide.code import run_js
+from pyodide.ffi import run_sync
 from racing import Contender, host_figures, installed
 from workloads import WORKLOADS, definite, normal
 
+import bridge
 from bridge.patch import families
-from bridge.routing.policy import Family
 from tests.structured import PATTERNS, calls_on, structured
 
 
-@pytest.mark.parametrize("name", WORKLOADS)
+@pytest.mark.parametrize("name", WORKLOADS | EVERYDAY)
 def test_large(race, target, name):
-    make, least = WORKLOADS[name]
+    make, least = (WORKLOADS | EVERYDAY)[name]
     call = make()
     is_slow = name in ("inv", "qr", "eigh", "svd") or "n=" in name
     stock = Contender(call, warm=call if not is_slow else partial(linalg.svd, normal((300, 300))))
@@ -30,6 +39,56 @@ def test_large(race, target, name):
         target("time over native NumPy's", times["bridge"] / native[name])
 
 
+def test_ordinary_programs(race, target):
+    gains, native = [], host_figures("native")
+    for program in PROGRAMS:
+        name, expected = program.__name__, program()
+        with bridge.install("simd"):
+            assert program() == pytest.approx(expected, rel=1e-9)
+        times = race({"bridge": installed("simd", program), "stock": program}, name, 9)
+        gains.append(times["stock"] / times["bridge"])
+        target(f"{name}, speed over stock", gains[-1], 1.3)
+        if native:
+            target(f"{name}, time over native NumPy's", times["bridge"] / native[name])
+    target("speed over stock, in the geometric mean", statistics.geometric_mean(gains), 2)
+
+
+def test_a_profile_of_many_short_loops(race, target):
+    @contextlib.contextmanager
+    def profiled():
+        with bridge.install("simd"), bridge.profile():
+            yield
+
+    (program,) = (x for x in PROGRAMS if x.__name__ == "k_means")
+    times = race({"plain": installed("simd", program), "profiled": Contender(program, profiled)})
+    target("time over that without", times["profiled"] / times["plain"], most=1.2)
+
+
+open_pffft = run_js("""async (site, length, rows) => {
+    const {default: load} = await import(`${site}/npm/@echogarden/pffft-wasm/dist/simd/pffft.js`);
+    const pffft = await load(), [REAL, FORWARD] = [0, 0];
+    const setup = pffft._pffft_new_setup(length, REAL), bytes = 4 * length;
+    const [given, found, work] = [rows, rows, 1].map((n) => pffft._pffft_aligned_malloc(n * bytes));
+    pffft.HEAPF32.fill(1, given / 4, given / 4 + rows * length);
+    return () => {
+        for (let at = 0; at < rows * bytes; at += bytes)
+            pffft._pffft_transform_ordered(setup, given + at, found + at, work, FORWARD);
+        return pffft.HEAPF32[found / 4];
+    };
+}""")
+
+
+@pytest.mark.parametrize(("rows", "length"), [(256, 1024), (1, 2**16), (200, 1440)])
+def test_beside_pffft(race, target, rows, length):
+    """It computes in float32, as NumPy does only when it scales the result."""
+    x, theirs = operand("f4", shape=(rows, length)), run_sync(open_pffft(js.site, length, rows))
+    assert theirs() == length
+    calls = {str(norm): partial(np.fft.rfft, x, norm=norm) for norm in (None, "ortho")}
+    times = race({"pffft": theirs} | {x: installed("simd", call) for x, call in calls.items()})
+    for norm in calls:
+        target(f"norm={norm}, speed over pffft's", times["pffft"] / times[norm])
+
+
 def test_an_einsum_of_a_small_matrix_with_a_stack(race, target):
     call = partial(np.einsum, "ab,ibj->iaj", normal((4, 4), "c16"), normal((256, 4, 256), "c16"))
     times = race({"auto": installed("auto", call), "simd": installed("simd", call), "stock": call})
@@ -38,14 +97,49 @@ def test_an_einsum_of_a_small_matrix_with_a_stack(race, target):
 
 
 def elementwise_cases():
-    names = {row.name for row in families.ROWS if row.family & Family.ELEMENTWISE}
-    for ufunc in (getattr(np._core.umath, name) for name in sorted(names)):
-        for dtype in "fd":
-            for shape in (1, 5, 40, 1000, (500, 3)):
+    for ufunc in (row.subject for row in families.ROWS if row.subject):
+        for dtype in (x for x in "BlfdD" if any(y.startswith(x * ufunc.nin) for y in ufunc.types)):
+            for shape, step in [(1, 1), (5, 1), (40, 1), (1000, 1), (3000, 3), ((500, 3), 1)]:
                 # Rows with gaps between them, for which NumPy may call the loop once each.
-                spare = np.add(shape, 1)
-                operands = [abs(normal(spare, dtype, seed))[..., 1:] for seed in range(ufunc.nin)]
-                yield f"{ufunc.__name__} {dtype} {shape}", partial(ufunc, *operands)
+                arrays = [abs(normal(np.add(shape, 1), seed=seed)) for seed in range(ufunc.nin)]
+                operands = [(x + (dtype in "Bl")).astype(dtype)[..., 1::step] for x in arrays]
+                yield f"{ufunc.__name__} {dtype} {shape} by {step}", partial(ufunc, *operands)
+
+
+def short_row_cases():
+    for dtype, rows, width in itertools.product("Bd", (2048, 8192, 30_000), (2, 4)):
+        x = operand(dtype, shape=(rows, width))
+        for (
+            source
+        ) in "x-x[0] x*x[:,:1] x[:,:-1]+1 x.sum(0) x.sum(1) x.max(0) x.T+1 x.any(1)".split():
+            yield f"{source} {dtype} {x.shape}", eval(f"lambda: {source}", {"x": x})
+
+
+def indexing_cases():
+    for dtype, size in itertools.product("Bd", (4, 128, 500, 50_000)):
+        x, rng = operand(dtype, shape=size), np.random.default_rng(0)
+        keys = {"index": rng.integers(0, size, size).astype(np.intp), "one": 1, "slice": slice(2)}
+        keys |= {f"mask {share}": rng.random(size) < share for share in (0, 0.5, 0.99, 1)}
+        for name, key in keys.items():
+            yield f"get {name} {dtype} {size}", partial(operator.getitem, x, key)
+            yield f"set {name} {dtype} {size}", partial(operator.setitem, x.copy(), key, 1)
+        ordered = np.sort(x)
+        for count in (1, 50):
+            yield f"repeat {count} {dtype} {size}", partial(x.repeat, count)
+        for name, points in (("sorted", ordered), ("mixed", x)):
+            yield f"search {name} {dtype} {size}", partial(ordered.searchsorted, points)
+            yield f"interp {name} {dtype} {size}", partial(np.interp, points, ordered, x)
+        for new in "Bf":
+            yield f"astype {new} {dtype} {size}", partial(x.astype, new)
+
+
+def draw_and_transform_cases():
+    for size in (1, 16, 256, 2048, 16_384):
+        for rng in (np.random.default_rng(0), np.random.RandomState(0)):
+            for draw in (rng.random, rng.standard_normal, partial(rng.choice, 9)):
+                yield f"{draw!r:.50} {size}", partial(draw, size)
+        for transform, length in itertools.product((np.fft.fft, np.fft.rfft), (size, size + 1)):
+            yield f"{transform.__name__} {length}", partial(transform, normal(length))
 
 
 def axis_cases(functions, lengths):
@@ -163,7 +257,17 @@ def worst_ratio(race, target, cases):
 
 
 @pytest.mark.parametrize(
-    "cases", [elementwise_cases, reduction_cases, sort_cases, linalg_cases, vector_cases]
+    "cases",
+    [
+        elementwise_cases,
+        short_row_cases,
+        reduction_cases,
+        indexing_cases,
+        draw_and_transform_cases,
+        sort_cases,
+        linalg_cases,
+        vector_cases,
+    ],
 )
 def test_no_size_is_slower(race, target, cases):
     target(*worst_ratio(race, target, cases()), most=1.1)

@@ -66,4 +66,4 @@ def test_wheel(target):
     wheel = run_sync(
         js.fetch(f"{js.site}/{lock['packages']['pyodide-tensor-bridge']['file_name']}")
     )
-    target("KiB", run_sync(wheel.arrayBuffer()).byteLength / 1024, most=1.5e6 / 1024)
+    target("KiB", run_sync(wheel.arrayBuffer()).byteLength / 1024, most=2e6 / 1024)

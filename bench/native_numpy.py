@@ -9,6 +9,8 @@ import sys
 import timeit
 from pathlib import Path
 
+from everyday import EVERYDAY
+from ordinary import PROGRAMS
 from workloads import WORKLOADS
 
 
@@ -17,4 +19,5 @@ def seconds(call):
     return statistics.median(timeit.repeat(call, number=count, repeat=5)) / count
 
 
-Path(sys.argv[1]).write_text(json.dumps({x: seconds(make()) for x, (make, _) in WORKLOADS.items()}))
+figures = {name: seconds(make()) for name, (make, _) in (WORKLOADS | EVERYDAY).items()}
+Path(sys.argv[1]).write_text(json.dumps(figures | {x.__name__: seconds(x) for x in PROGRAMS}))

@@ -15,13 +15,16 @@ BUILDS = {"plain": [], "relaxed": ["-mrelaxed-simd"]}
 _OURS = ["-Wall", "-Werror", "-Wno-pass-failed", f"-I{SOURCES}"]
 _NUMPY = "2.4.6"
 _HIGHWAY, _LAPACK = "numpy/_core/src/highway", "numpy/linalg/lapack_lite"
+_POCKETFFT, _RANDOM = "numpy/fft/pocketfft", "numpy/random"
 _LAPACK_FILES = ["f2c_z_lapack", "f2c_d_lapack", "f2c_blas", "f2c_lapack", "f2c_config", "f2c"]
 _LICENSES = {
     "numpy": "LICENSE.txt",
     "lapack": f"{_LAPACK}/LICENSE.txt",
     "highway": f"{_HIGHWAY}/LICENSE",
+    "pocketfft": f"{_POCKETFFT}/LICENSE.md",
+    "distributions": f"{_RANDOM}/src/distributions/LICENSE.md",
 }
-# linalg/numpy_shim.h stands in for all of these.
+# A numpy_shim.h stands in for all of these.
 _NUMPY_HEADERS = [
     "Python.h",
     "npy_cblas.h",
@@ -43,16 +46,19 @@ def _blas_units(flags: list[str]) -> Iterator[Unit]:
 
 
 def _side_module_units(flags: list[str], numpy: Path) -> Iterator[Unit]:
-    folders = [_files(SOURCES / name) for name in ("graph", "hooks", "loops")]
+    folders = [_files(SOURCES / name) for name in ("graph", "hooks", "indexing", "sort")]
     for source in itertools.chain([SOURCES / "module.c"], *folders):
         is_highway = source.name == "vqsort.cpp"
         yield source, [*_OURS, f"-isystem{numpy / _HIGHWAY}"] if is_highway else flags
 
 
+def _random_units(numpy: Path, headers: Path) -> Iterator[Unit]:
+    folders = [headers, numpy / _RANDOM, numpy / "numpy/_core/include"]
+    shim = f"-include{SOURCES / 'random' / 'numpy_shim.h'}"
+    yield SOURCES / "random" / "module.c", [*_OURS, shim, *(f"-isystem{x}" for x in folders)]
+
+
 def _linalg_units(numpy: Path, headers: Path) -> Iterator[Unit]:
-    for name in _NUMPY_HEADERS:
-        (headers / name).parent.mkdir(exist_ok=True)
-        (headers / name).touch()
     # The rest of that file makes a Python module of the loops.
     loops = (
         (numpy / "numpy/linalg/umath_linalg.cpp").read_text().split("static void *array_of_nulls")
@@ -79,14 +85,30 @@ def build(folder: Path) -> None:
         def compiling(units: Iterable[Unit]) -> list[Future[Path]]:
             return [pool.submit(compiler.compiled, *unit) for unit in units]
 
+        for name in _NUMPY_HEADERS:
+            Path(headers, name).parent.mkdir(exist_ok=True)
+            Path(headers, name).touch()
         linalg = compiling(_linalg_units(numpy, Path(headers)))
         modules = {"linalg": (linalg, [*compiler.SIDE_MODULE, "--allow-multiple-definition"])}
+        loops = compiling((source, _OURS) for source in _files(SOURCES / "loops"))
+        modules["loops"] = loops, compiler.SIDE_MODULE
+        modules["random"] = compiling(_random_units(numpy, Path(headers))), compiler.SIDE_MODULE
         for name, features in BUILDS.items():
             flags = [*_OURS, *features]
             blas, rest = compiling(_blas_units(flags)), compiling(_side_module_units(flags, numpy))
             entry = compiling([(SOURCES / "worker.c", flags)])
             modules[name] = blas + rest, compiler.SIDE_MODULE
             modules[f"{name}_worker"] = blas + entry, compiler.STANDALONE
+            # A transform is the more accurate for a fused multiply-add.
+            fft = [
+                *flags,
+                "-ffp-contract=fast",
+                "-Wno-align-mismatch",
+                f"-isystem{numpy / _POCKETFFT}",
+            ]
+            for part, own in (("maths", flags), ("fft", fft)):
+                jobs = compiling([(SOURCES / part / "module.cpp", own)])
+                modules[f"{name}_{part}"] = jobs, compiler.SIDE_MODULE
         for name, (jobs, linking) in modules.items():
             compiler.link((job.result() for job in jobs), folder / f"{name}.wasm", *linking)
 

@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 # For the small allocations that go with loading a module, and with attaching its hooks.
 _SPARE_BYTES = 2**19
+# An engine without relaxed SIMD refuses to compile the first. These modules have both builds too.
+_BUILDS, _IN_BOTH_BUILDS = ("relaxed", "plain"), ("maths", "fft")
 
 
 class Watching(enum.IntEnum):
@@ -55,7 +57,8 @@ def _library(name: str) -> ctypes.PyDLL | str:
         # On a full heap, Emscripten's loader would write the module over address 0.
         with open(_path(name), "rb") as module:
             require_room(os.path.getsize(_path(name)) + _static_bytes(module))
-        return ctypes.PyDLL(_path(name))
+        # The modules that load later import from the first.
+        return ctypes.PyDLL(_path(name), ctypes.RTLD_GLOBAL if name in _BUILDS else 0)
     except OSError as error:
         return str(error)
 
@@ -69,6 +72,7 @@ def _open(name: str) -> ctypes.PyDLL:
 class Native:
     """One build's functions, which bridge/native/module.c, hooks/ and graph/ describe."""
 
+    add_columns: Callable[[object, object], None]
     address: Callable[[object], int]
     beats_numpy: Callable[[bytes, object], int]
     bind: Callable[[object], None]
@@ -81,7 +85,9 @@ class Native:
     functions_of: Callable[[object, object], int]
     holds: Callable[[bytearray, bytes], bool]
     is_packed: Callable[[bytes], int]
-    new_hook: Callable[[object], tuple[int, int]]
+    kernels_in: Callable[[int], dict[str, int]]
+    lull: Callable[[], None]
+    new_hook: Callable[[object, int, int], tuple[int, int]]
     memo_key: Callable[..., bytes | None]
     run: Callable[[bytes, object, object, object], int]
     set_saved: Callable[[int, int], None]
@@ -108,8 +114,7 @@ def _best_build() -> Native | str:
     if not ON_WASM:
         return NOT_PYODIDE
     failure = None
-    # An engine without relaxed SIMD refuses to compile that build.
-    for build in ("relaxed", "plain"):
+    for build in _BUILDS:
         try:
             return Native(build)
         except OSError as error:
@@ -129,11 +134,31 @@ def load() -> Native:
     return found
 
 
+def open_module(name: str) -> ctypes.PyDLL:
+    """One of those that load at first use."""
+    return _open(f"{load().build}_{name}" if name in _IN_BOTH_BUILDS else name)
+
+
+def _call(module: str, function: str, result: Any) -> Any:
+    entry = getattr(open_module(module), function)
+    entry.restype = result
+    return entry()
+
+
+@functools.cache
+def kernels_of(module: str) -> dict[str, int]:
+    """The address of each, by name. The first module has no name."""
+    return load().kernels_in(_call(module, "bridge_kernels", ctypes.c_size_t) if module else 0)
+
+
+@functools.cache
+def load_draw() -> Callable[..., None]:
+    return _call("random", "bridge_draw", ctypes.py_object)  # type: ignore[no-any-return]
+
+
 def load_linalg() -> int:
     """The address of the entry to LAPACK's module."""
-    entry = _open("linalg").bridge_linalg
-    entry.restype = ctypes.c_size_t
-    return int(entry())
+    return int(_call("linalg", "bridge_linalg", ctypes.c_size_t))
 
 
 def read_for_workers() -> bytes:

@@ -1,6 +1,7 @@
 """The call log that `bridge.profile()` shows."""
 
 from collections.abc import Iterable, Iterator
+from time import perf_counter
 from typing import NamedTuple, Self
 
 from bridge.core import native, tables
@@ -63,20 +64,24 @@ class Profile:
 
     calls: each product, with its backend and the reason.
     loops: for the other functions that we ran, by name, their `calls` and `seconds`.
+    seconds: the whole time for which it was entered.
     """
 
     def __init__(self) -> None:
         self.calls: list[Call] = []
         # While it is entered, this lacks the hooks' running totals.
         self._loops: dict[str, Loop] = {}
+        self._seconds = 0.0
 
     def __enter__(self) -> Self:
         self._loops = _added(self._loops, _loops_so_far(), -1)
         active.append(self)
         tell_hooks()
+        self._seconds -= perf_counter()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self._seconds += perf_counter()
         self._loops = _added(self._loops, _loops_so_far(), 1)
         active.remove(self)
         tell_hooks()
@@ -86,6 +91,10 @@ class Profile:
         loops = _added(self._loops, _loops_so_far(), active.count(self))
         ran = [(name, loop) for name, loop in loops.items() if loop.calls]
         return dict(sorted(ran, key=lambda item: -item[1].seconds))
+
+    @property
+    def seconds(self) -> float:
+        return self._seconds + active.count(self) * perf_counter()
 
     def _rows(self) -> list[tuple[str, ...]]:
         groups: dict[tuple[str, ...], Loop] = {}
@@ -100,9 +109,16 @@ class Profile:
 
     def _notes(self) -> list[str]:
         reasons = dict.fromkeys(f"{call.reason}: {call.detail}" for call in self.calls)
-        seconds = sum(call.seconds for call in self.calls)
-        count = f"{len(self.calls)} {'call' if len(self.calls) == 1 else 'calls'}"
-        return [f"{count} in {seconds * 1e3:.1f} ms", *reasons]
+        loops, whole = self.loops.values(), self.seconds
+        count = len(self.calls) + sum(loop.calls for loop in loops)
+        ours = sum(x.seconds for x in self.calls if x.backend != "numpy")
+        ours += sum(loop.seconds for loop in loops)
+        share = max(1 - ours / whole, 0) if whole else 1
+        return [
+            f"{count} {'call' if count == 1 else 'calls'} in a block of {whole * 1e3:.1f} ms. "
+            f"{share:.0%} of that was not accelerated: Python, waiting, and what NumPy kept.",
+            *reasons,
+        ]
 
     def __repr__(self) -> str:
         return "\n".join([tables.as_text(_HEADER, self._rows()), *self._notes()])
@@ -118,6 +134,12 @@ def record(op: str, note: Note, shapes: tuple[Shape, ...], dtype: DType, seconds
     call = Call(op, *note, shapes, dtype, seconds)
     for listener in active:
         listener.calls.append(call)
+
+
+def add_loop(name: str, seconds: float) -> None:
+    """For a kernel that Python calls itself."""
+    for listener in active:
+        listener._loops = _added(listener._loops, [(name, Loop(1, seconds))], 1)
 
 
 def profile() -> Profile:

@@ -3,6 +3,9 @@
 #pragma once
 #include "blas/product.h"
 
+// For what the modules that load later share with the first. All of Pyodide's share one namespace.
+#define SHARED(name) name __asm__("bridge_" #name) __attribute__((visibility("default")))
+
 typedef intptr_t Py_ssize_t;
 
 typedef struct PyObject {
@@ -45,7 +48,8 @@ typedef struct {
   Descriptor *descriptor;
   uint32_t flags;
 } Array;
-enum { NPY_MAXDIMS = 64, NPY_INT = 5, NPY_ULONG = 8, NPY_LONGLONG = 9, NPY_FLOAT = 11, NPY_DOUBLE = 12 };
+enum { NPY_MAXDIMS = 64, NPY_INT = 5, NPY_ULONG = 8, NPY_LONGLONG = 9, NPY_FLOAT = 11, NPY_DOUBLE = 12, NPY_HALF = 23 };
+#define NPY_C_CONTIGUOUS 1u
 #define NPY_WRITEABLE 0x400u
 #define NPY_WARN_ON_WRITE 0x80000000u
 
@@ -54,7 +58,7 @@ INLINE Py_ssize_t argument_count(size_t flagged) { return flagged & SIZE_MAX >> 
 
 #pragma GCC visibility push(default)
 extern PyObject _Py_NoneStruct, _Py_TrueStruct, _Py_FalseStruct, PyTuple_Type, PyList_Type, PyUnicode_Type, PyLong_Type;
-extern PyObject PyFloat_Type, PyDict_Type, PySlice_Type;
+extern PyObject PyFloat_Type, PyDict_Type, PySlice_Type, _Py_EllipsisObject;
 extern PyObject *PyExc_ValueError;
 void Py_IncRef(PyObject *);
 void Py_DecRef(PyObject *);
@@ -73,6 +77,8 @@ int PyObject_GetBuffer(PyObject *, Py_buffer *, int);
 void PyBuffer_Release(Py_buffer *);
 int PyType_IsSubtype(PyObject *, PyObject *);
 PyObject *PyType_GenericAlloc(PyObject *, Py_ssize_t);
+int PyObject_SetItem(PyObject *, PyObject *, PyObject *);
+PyObject *PyMethod_New(PyObject *, PyObject *);
 PyObject *PyInstanceMethod_New(PyObject *);
 void *PyMem_Calloc(size_t, size_t);
 void PyMem_Free(void *);

@@ -1,15 +1,18 @@
 """The one mechanism by which a hook is put in place, probed and taken away again."""
 
+import contextlib
 import contextvars
 import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bridge.core import native, profiling
-from bridge.patch import sites
+from bridge.core.dtypes import FLOAT64
+from bridge.core.interrupts import uninterrupted
+from bridge.patch import imports, sites
 from bridge.patch.sites import Site, Unexpected
 from bridge.routing import costs, router, rules
 from bridge.routing.policy import Family
@@ -25,7 +28,7 @@ class Row(NamedTuple):
     name: str
     family: Family
     site: Site
-    # In the family's list of kernels in bridge/native/hooks, and the number that it is given.
+    # In a list of kernels in bridge/native, and the number that it is given.
     kernel: str
     # A small call that reaches the hook, and whose result must be stock NumPy's to the bit.
     probe: Callable[[], Any]
@@ -38,6 +41,19 @@ class Row(NamedTuple):
     needs: str = ""
     # False if the probe can only show that the hook is reached.
     compares: bool = True
+    # The WASM module that has the kernel, if that is not the first one.
+    module: str = ""
+    # For a hook that attaches others: see bridge/native/hooks/ufuncs.c. Its subject is its ufunc.
+    waker: Callable[[int], bool] | None = None
+    subject: object = None
+
+
+class Awaited(NamedTuple):
+    """The hooks for the module of this name, which NumPy imports only when it is first used."""
+
+    name: str
+    family: Family
+    rows: Callable[[], list[Row]]
 
 
 class Bindings(NamedTuple):
@@ -45,7 +61,10 @@ class Bindings(NamedTuple):
 
     ndarray: type = np.ndarray
     generic: type = np.generic
-    intp: type = np.intp
+    intp: object = np.dtype(np.intp)
+    float64: object = FLOAT64
+    add: object = np.add
+    array_api: object = sites.core()._ARRAY_API
     matmul: object = np.matmul
     vecdot: object = np.vecdot
     kept: type = Kept
@@ -68,7 +87,9 @@ class _Hook:
 
     def __init__(self, row: Row) -> None:
         self._row, self._saved, self._has_passed = row, 0, False
-        self._address, self._function = native.load().new_hook(row)
+        self._address, self._function = native.load().new_hook(
+            row, native.kernels_of(row.module)[row.kernel], row.site.convention()
+        )
 
     def attach(self) -> None:
         kernels, probe = native.load(), self._row.probe
@@ -100,6 +121,16 @@ hook_for = functools.cache(_Hook)
 _attached: dict[str, list[Row]] = {}
 # For each name that is wanted: LIVE, or why it is not.
 status = native.hook_status
+# For each name that was attached later, the one that it goes with.
+_needed: dict[str, str] = {}
+# The arguments of the last `follow`.
+_rules: list[Any] = []
+
+
+def follow(find_rules: Callable[[], object], scopes: object) -> None:
+    """Say which rules the hooks follow."""
+    _rules[:] = find_rules, scopes
+    native.load().follow(find_rules, scopes)
 
 
 def _attach(name: str, rows: list[Row]) -> None:
@@ -111,7 +142,7 @@ def _attach(name: str, rows: list[Row]) -> None:
                 raise Unexpected(f"it needs the {row.needs} hook")
             hook_for(row).attach()
         status[name] = LIVE
-    except (Unexpected, AttributeError) as error:
+    except (Unexpected, AttributeError, KeyError) as error:
         _detach(name)
         status[name] = f"{LEFT_OUT}: {error}"
 
@@ -121,23 +152,59 @@ def _detach(name: str) -> None:
         hook_for(row).detach()
 
 
-def keep_attached(wanted: Iterable[Row]) -> None:
-    """Have these hooks in place, as far as they pass their checks, and no others.
-
-    The caller then says which rules they follow.
-    """
+def _attach_missing(rows: Sequence[Row]) -> None:
     by_name: dict[str, list[Row]] = {}
-    for row in wanted:
-        by_name.setdefault(row.name, []).append(row)
-    for name in status.keys() - by_name.keys():
-        _detach(name)
-        del status[name]
-    if missing := [name for name in by_name if name not in status]:
-        native.load().bind(_BINDINGS)
-        native.load().follow(lambda: _PROBING, None)
-        native.load().watch(native.Watching.PROBING)
-        try:
-            for name in missing:
-                _attach(name, by_name[name])
-        finally:
-            profiling.tell_hooks()
+    for row in rows:
+        if row.name not in status:
+            by_name.setdefault(row.name, []).append(row)
+    if not by_name:
+        return
+    native.load().bind(_BINDINGS)
+    native.load().follow(lambda: _PROBING, None)
+    native.load().watch(native.Watching.PROBING)
+    try:
+        for name, group in by_name.items():
+            _attach(name, group)
+    finally:
+        profiling.tell_hooks()
+        native.load().follow(*_rules)
+
+
+@contextlib.contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Around the loading of a module for this hook. NumPy keeps the call if that fails."""
+    try:
+        yield
+    except MemoryError:
+        pass
+    except OSError as error:
+        status[name] = f"{LEFT_OUT}: its module did not load ({error})"
+
+
+@uninterrupted
+def attach_later(name: str, find: Callable[[], list[Row]]) -> bool:
+    """For the hook of this name. False says to try again, since the heap is full."""
+    if status.get(name) == LIVE:
+        with loading(name):
+            rows = [row for row in find() if status.get(row.needs) == LIVE]
+            _needed.update({row.name: row.needs for row in rows})
+            _attach_missing(rows)
+            return True
+    return status.get(name) != LIVE
+
+
+def keep_attached(rows: Sequence[Row], awaited: Sequence[Awaited]) -> None:
+    """Have these hooks in place, as far as they pass their checks, and only what goes with them."""
+    wanted = {row.name for row in rows} | {module.name for module in awaited}
+    # A hook comes after the one that it goes with.
+    for name in list(status):
+        if name not in wanted and _needed.get(name) not in status:
+            imports.forget(name)
+            _detach(name)
+            del status[name]
+    native.load().lull()
+    _attach_missing(rows)
+    for name, _, find in awaited:
+        if name not in status:
+            status[name] = LIVE
+            imports.when_imported(name, functools.partial(attach_later, name, find))

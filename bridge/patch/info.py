@@ -14,6 +14,8 @@ from bridge.patch import families, hooks
 from bridge.routing import scopes
 from bridge.routing.policy import Family
 
+_LISTED: list[hooks.Row | hooks.Awaited] = [*families.ROWS, *families.AWAITED]
+
 
 class Info:
     """The state of things at one moment. Print or display it.
@@ -38,7 +40,7 @@ class Info:
         self.jspi = has_jspi()
         self.sharing = f"unavailable: {why}" if (why := javascript.why_missing()) else "ready"
         idle = f"off: {native.why_missing() or 'not installed'}"
-        self.hooks = dict(hooks.status) or {row.name: idle for row in families.ROWS}
+        self.hooks = dict(hooks.status) or {row.name: idle for row in _LISTED}
 
     def _rows(self) -> list[tuple[str, str]]:
         adapter = " ".join(filter(None, self.adapter.values())) if self.adapter else "none"
@@ -54,7 +56,7 @@ class Info:
         """One for each family, and one for each hook that was left out."""
         left_out = {x: why for x, why in self.hooks.items() if why.startswith(hooks.LEFT_OUT)}
         for name, family in Family.__members__.items():
-            own = {row.name for row in families.ROWS if row.family == family} - left_out.keys()
+            own = {row.name for row in _LISTED if row.family == family} - left_out.keys()
             status = next((self.hooks[x] for x in own if x in self.hooks), "off")
             yield f"hooks for {name.lower()}", status
         yield from ((f"hook {name}", why) for name, why in left_out.items())

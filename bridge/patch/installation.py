@@ -26,8 +26,11 @@ def _follow_scopes() -> None:
     routers, wanted = scopes.routers(), 0
     for each in filter(None, routers):
         wanted |= each.tables[False].families.value
-    hooks.keep_attached(row for row in families.ROWS if row.family.value & wanted)
-    native.load().follow(_callers_rules, scopes.entered if len(routers) > 1 else None)
+    hooks.follow(_callers_rules, scopes.entered if len(routers) > 1 else None)
+    hooks.keep_attached(
+        [row for row in families.ROWS if row.family.value & wanted],
+        [awaited for awaited in families.AWAITED if awaited.family.value & wanted],
+    )
 
 
 class Installation:
@@ -86,7 +89,8 @@ def install(
     verify: check each routed result against stock NumPy, and raise `BridgeError` if it is off.
     suspend: let a product pause Python, to wait for the GPU or for workers. None allows that in a
         worker or for a named backend. A plain call from JavaScript can run during a pause.
-    only: some of "products", "linalg", "elementwise", "reductions", "sort" and "convolve".
+    only: some of "products", "linalg", "elementwise", "reductions", "sort", "convolve", "fft",
+        "indexing" and "random".
     threads: the most workers to use. None follows the hardware, and 1 starts none.
     """
     backends.check_name(backend)

@@ -18,6 +18,10 @@ _WORD = ctypes.sizeof(ctypes.c_void_p)
 _TYPE, _VECTORCALL_OFFSET, _TYPE_FLAGS = 1, 7, 21
 _FUNCTION_DEFINITION, _METHOD_DEFINITION = 2, 5
 _NAME, _ENTRY, _CONVENTION = 0, 1, 2
+# PyTypeObject's tp_as_mapping, and the function in a slot's wrapper.
+_MAPPING, _WRAPPED = 14, 6
+# The method in a bound one of NumPy's, and in that its name and its loop for dense arrays.
+_METHOD, _METHOD_NAME, _DENSE_LOOP = 3, 2, 13
 # Those in NumPy's PyArray_ArrFuncs.
 _FINDERS = {"argmax": 26, "argmin": 46}
 _HAS_VECTORCALL, _METHOD_CACHE_FLAG = 1 << 11, 1 << 19
@@ -32,17 +36,22 @@ class Convention(enum.IntEnum):
     POSITIONAL = 2
     TUPLE = 3
     FINDER = 4
+    BARE_TUPLE = 5
+    GETTER = 6
+    SETTER = 7
+    CAST = 8
 
 
-_METHOD_FLAGS = {
-    Convention.VECTOR: FASTCALL | KEYWORDS,
-    Convention.POSITIONAL: FASTCALL,
-    Convention.TUPLE: VARARGS | KEYWORDS,
+_CONVENTIONS = {
+    FASTCALL | KEYWORDS: Convention.VECTOR,
+    FASTCALL: Convention.POSITIONAL,
+    VARARGS | KEYWORDS: Convention.TUPLE,
+    VARARGS: Convention.BARE_TUPLE,
 }
 
 
 class Site(NamedTuple):
-    convention: Convention
+    convention: Callable[[], Convention]
     # Puts a pointer there and returns the one before, or raises `Unexpected`.
     swap: Callable[[int], int]
 
@@ -92,23 +101,27 @@ def _vectorcall_slot(callable_object: Any) -> int:
     return id(callable_object) + offset
 
 
-def _method_slot(function: Any, convention: int) -> int:
-    """The address of `PyMethodDef.ml_meth` for a built-in function or method."""
+def _has_text(address: int, text: str) -> bool:
+    encoded = text.encode() + b"\0"
+    return bytes((ctypes.c_char * len(encoded)).from_address(address)) == encoded
+
+
+def _definition_of(function: Any) -> int:
+    """The address of the `PyMethodDef` of a built-in function or method, or of one of Cython's."""
     if isinstance(function, types.BuiltinFunctionType):
         index, owner = _FUNCTION_DEFINITION, (3, id(function.__self__))
     elif isinstance(function, types.MethodDescriptorType):
         index, owner = _METHOD_DEFINITION, (2, id(function.__objclass__))
+    elif type(function).__name__ == "cython_function_or_method":
+        index, owner = _FUNCTION_DEFINITION, (4, id(function.__module__))
     else:
         raise Unexpected(f"it is a {type(function).__name__}, not a C function")
     _expect(_word(id(function), owner[0]) == owner[1], "C functions have another layout")
     definition = _word(id(function), index)
-    name = function.__name__.encode() + b"\0"
     _expect(
-        bytes((ctypes.c_char * len(name)).from_address(_word(definition, _NAME))) == name,
-        "C functions have another layout",
+        _has_text(_word(definition, _NAME), function.__name__), "C functions have another layout"
     )
-    _expect(_word(definition, _CONVENTION) == convention, "it has another calling convention")
-    return definition + _ENTRY * _WORD
+    return definition
 
 
 def core() -> Any:
@@ -127,13 +140,54 @@ def _swap_word(address: int, pointer: int) -> int:
 
 def vectorcall(find: Callable[[], Any]) -> Site:
     """Every call of one object, such as a ufunc."""
-    return Site(Convention.VECTOR, lambda pointer: _swap_word(_vectorcall_slot(find()), pointer))
+    slot = functools.cache(lambda: _vectorcall_slot(find()))
+    return Site(lambda: Convention.VECTOR, lambda pointer: _swap_word(slot(), pointer))
 
 
-def method(find: Callable[[], Any], convention: Convention) -> Site:
+def method(find: Callable[[], Any]) -> Site:
     """A built-in function or method."""
-    flags = _METHOD_FLAGS[convention]
-    return Site(convention, lambda pointer: _swap_word(_method_slot(find(), flags), pointer))
+    definition = functools.cache(lambda: _definition_of(find()))
+
+    def convention() -> Convention:
+        flags = _word(definition(), _CONVENTION)
+        _expect(flags in _CONVENTIONS, "it has another calling convention")
+        return _CONVENTIONS[flags]
+
+    return Site(convention, lambda pointer: _swap_word(definition() + _ENTRY * _WORD, pointer))
+
+
+def subscript(convention: Convention) -> Site:
+    """ndarray's `x[key]`, or the assignment to it."""
+    index, name = (1, "__getitem__") if convention is Convention.GETTER else (2, "__setitem__")
+
+    @functools.cache
+    def slot() -> int:
+        functions, own = (
+            _word(id(np.ndarray), _MAPPING),
+            _word(id(vars(np.ndarray)[name]), _WRAPPED),
+        )
+        _expect(_word(functions, index) == own, "ndarray's type has another layout")
+        return functions + index * _WORD
+
+    return Site(lambda: convention, lambda pointer: _swap_word(slot(), pointer))
+
+
+def cast(source: str, target: str) -> Site:
+    """The loop that converts dense arrays between these type codes. It has no public handle."""
+
+    @functools.cache
+    def slot() -> int:
+        bound = core()._get_castingimpl(type(np.dtype(source)), type(np.dtype(target)))
+        found = _word(id(bound), _METHOD)
+        words = (ctypes.c_size_t * (_DENSE_LOOP + 4)).from_address(found)
+        # One input and one output; no initial value; four loops, and none for indices.
+        is_alike = words[3:5] == [1, 1] and [*map(bool, words[11:])] == [0, 1, 1, 1, 1, 0]
+        _expect(
+            is_alike and _has_text(words[_METHOD_NAME], "numeric_cast"), "it has another layout"
+        )
+        return found + _DENSE_LOOP * _WORD
+
+    return Site(lambda: Convention.CAST, lambda pointer: _swap_word(slot(), pointer))
 
 
 def _expect_numpy_2() -> None:
@@ -158,7 +212,7 @@ def loop(find: Callable[[], Any], dtypes: str, signature: str | None = None) -> 
         _expect(previous != 0, "NumPy would not replace it")
         return previous
 
-    return Site(Convention.LOOP, swap)
+    return Site(lambda: Convention.LOOP, swap)
 
 
 def finder(name: str, dtype: str) -> Site:
@@ -169,4 +223,4 @@ def finder(name: str, dtype: str) -> Site:
         functions = native.load().functions_of(core()._ARRAY_API, np.dtype(dtype))
         return _swap_word(functions + _FINDERS[name] * _WORD, pointer)
 
-    return Site(Convention.FINDER, swap)
+    return Site(lambda: Convention.FINDER, swap)

@@ -27,6 +27,9 @@ MIN_VECTOR_FLOPS = 16384.0
 MIN_LINALG_SIDE, MIN_CHOLESKY_SIDE = 48, 80
 MIN_SORTED_LENGTH, MIN_SORTED_SIZE = 32, 2048
 MIN_CONVOLUTION_TAPS, MIN_CONVOLUTION_WORK = 12, 2**17
+MIN_INDEXED, MIN_SHORT_ROWS, MIN_REDUCED_SHORT_ROWS = 128, 8192, 2048
+# Reading and setting the legacy generator's state takes as long as thousands of draws.
+MIN_DRAWS, MIN_LEGACY_DRAWS = 2048, 16384
 # The cost of a multiply-add on SIMD, relative to float32's.
 SIMD_WORK = {"f2": 1, "f4": 1, "f8": 2, "i4": 2, "c8": 4, "c16": 8}
 

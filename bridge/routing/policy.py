@@ -18,6 +18,9 @@ class Family(enum.IntFlag):
     REDUCTIONS = 8
     SORT = 16
     CONVOLVE = 32
+    FFT = 64
+    INDEXING = 128
+    RANDOM = 256
 
 
 class Policy(NamedTuple):

@@ -12,6 +12,7 @@ EVERYDAY = [
     "array_behaviour array_protocols writes ecosystem user_wgsl random",
     "array_accuracy fusion array_dtypes",
     "convolve elementwise reductions sort transcendental vector_products linalg sparse_linalg",
+    "integers casts short_rows indexing fft draws",
     "semantics einsum differential",
     "webgpu gpu_float64",
     "pausing threads",

@@ -61,6 +61,7 @@ def test_in_firefox_on_lavapipe(suites, names):
     [
         ("convolve elementwise reductions sort transcendental vector_products", ""),
         ("linalg sparse_linalg backend_table semantics einsum install families", ""),
+        ("integers casts short_rows indexing fft draws", ""),
         ("js_kernel sharing other_data", "--worker"),
         ("threads", ""),
     ],

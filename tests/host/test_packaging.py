@@ -62,7 +62,7 @@ def test_pip_builds_it_from_a_git_url(tmp_path):
     subprocess.run([sys.executable, "-m", "pip", "wheel", "--no-deps", "-w", tmp_path, source])
     (built,) = tmp_path.glob("*-py3-none-any.whl")
     assert "bridge/native/linalg.wasm" in files_of(built)
-    assert built.stat().st_size < 1.5e6
+    assert built.stat().st_size < 2e6
 
 
 def test_pyodide_build(pyodide, wheel, tmp_path):

@@ -281,6 +281,30 @@ def on_our_loops(name, function, *args, **kwargs):
     return result
 
 
+def outcome_of(call):
+    """Its result or its error, and its warnings."""
+    with warnings.catch_warnings(record=True) as issued:
+        warnings.simplefilter("always")
+        try:
+            result = call()
+        except Exception as error:
+            result = type(error), str(error)
+    return result, [(w.category, str(w.message)) for w in issued]
+
+
+def check_like_stock(call, loop=None):
+    """The same bits, error and warnings under `install()`, which must have run this loop."""
+    expected, expected_warnings = outcome_of(call)
+    with bridge.install(), bridge.profile() as seen:
+        result, issued = outcome_of(call)
+    assert issued == expected_warnings
+    assert loop is None or loop in seen.loops, seen
+    if isinstance(expected, np.ndarray | np.generic):
+        assert_same_bits(result, expected)
+    else:
+        assert result == expected
+
+
 def assert_same_bits(result, expected):
     """Also the signs of zeros. One NaN is as good as another."""
     assert_like_stock(result, expected)

@@ -1,10 +1,14 @@
 #include "hooks.h"
 
-static const Kernel *const FAMILIES[] = {product_kernels, linalg_kernels, arithmetic_kernels, transcendental_kernels,
-                                         reduction_kernels, sort_kernels, convolution_kernels};
+static const Kernel *const OWN_KERNELS[] = {product_kernels, linalg_kernels,    sort_kernels, convolution_kernels, ufunc_kernels,
+                                            moving_kernels,  searching_kernels, draw_kernels, NULL};
 
 Watching watching;
+Hook *newest_hook;
+Tally *latest_tally;
 
+typedef PyObject *(*Getter)(PyObject *, PyObject *);
+typedef int (*Setter)(PyObject *, PyObject *, PyObject *);
 typedef PyObject *(*VectorEntry)(PyObject *, PyObject *const *, size_t, PyObject *);
 typedef PyObject *(*PositionalEntry)(PyObject *, PyObject *const *, size_t);
 typedef PyObject *(*TupleEntry)(PyObject *, PyObject *, PyObject *);
@@ -14,6 +18,9 @@ PyObject *call_saved(const Call *call) {
   void *saved = call->hook->saved;
   switch (call->hook->convention) {
     case TUPLE: return ((TupleEntry)saved)(call->self, given->tuple, given->keywords);
+    case BARE_TUPLE: return ((Getter)saved)(call->self, given->tuple);
+    case GETTER: return ((Getter)saved)(call->self, given->args[0]);
+    case SETTER: return ((Setter)saved)(call->self, given->args[0], given->args[1]) ? NULL : none();
     case POSITIONAL: return ((PositionalEntry)saved)(call->self, given->args, given->count);
     default: return ((VectorEntry)saved)(call->self, given->args, given->count, given->keywords);
   }
@@ -23,8 +30,7 @@ PyObject *call_saved(const Call *call) {
 INLINE double start(Hook *hook) {
   if (!watching) return -1;
   hook->was_offered = true;
-  // A product lists itself, and should not pay for the clock twice.
-  return hook->family == PRODUCTS || watching == PROBING ? -1 : read_clock();
+  return hook->is_listed && watching == PROFILING ? read_clock() : -1;
 }
 
 INLINE void tally(Hook *hook, Outcome outcome, double started) {
@@ -33,20 +39,12 @@ INLINE void tally(Hook *hook, Outcome outcome, double started) {
   hook->tallies[outcome].seconds += read_clock() - started;
 }
 
-void on_loop(Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) {
+HOT void on_loop(Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) {
   bool is_on = rules_for(hook->family);
   double started = is_on ? start(hook) : -1;
   Outcome outcome = is_on ? ((LoopKernel *)hook->kernel)(hook, data, sizes, steps) : PASSED;
   if (outcome == PASSED) ((Loop *)hook->saved)(data, sizes, steps, extra);
   else tally(hook, outcome, started);
-}
-
-int on_finder(Hook *hook, const char *data, Py_ssize_t count, Py_ssize_t *position, void *array) {
-  if (!count || !rules_for(hook->family)) return ((Finder *)hook->saved)(data, count, position, array);
-  double started = start(hook);
-  *position = ((FinderKernel *)hook->kernel)(data, count);
-  tally(hook, TAKEN, started);
-  return 0;
 }
 
 HOT PyObject *on_entry(Hook *hook, PyObject *self, PyObject *const *args, size_t count, PyObject *keywords,
@@ -65,23 +63,29 @@ HOT PyObject *on_tuple(Hook *hook, PyObject *self, PyObject *tuple, PyObject *ke
   enum { MAX_ARGUMENTS = 2 * 64 + 1 };
   PyObject *args[MAX_ARGUMENTS];
   Py_ssize_t count = PyTuple_Size(tuple);
-  if (count > MAX_ARGUMENTS) return ((TupleEntry)hook->saved)(self, tuple, keywords);
+  if (count > MAX_ARGUMENTS) return call_saved(&(Call){hook, self, {.keywords = keywords, .tuple = tuple}});
   for (Py_ssize_t i = 0; i < count; i++) args[i] = PyTuple_GetItem(tuple, i);
   return on_entry(hook, self, args, count, keywords, tuple);
+}
+
+// Most keys are numbers and slices, and must not notice the hook.
+INLINE bool starts_with_an_array(PyObject *key) {
+  return key->type == bound.ndarray || (key->type == &PyTuple_Type && PyTuple_Size(key) && PyTuple_GetItem(key, 0)->type == bound.ndarray);
 }
 
 // NumPy's pointers carry no context of ours, so each hook needs a function to itself. Where its
 // kernel brings none, it takes one of these, which are numbered in octal.
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
 #define THIRTY_TWO(X, n, a, b, c, d) EIGHT(X, n##a) EIGHT(X, n##b) EIGHT(X, n##c) EIGHT(X, n##d)
-#define EACH_LOOP(X) THIRTY_TWO(X, 00, 0, 1, 2, 3) THIRTY_TWO(X, 00, 4, 5, 6, 7) EIGHT(X, 010)
-#define EACH_VECTOR(X) THIRTY_TWO(X, 00, 0, 1, 2, 3)
-#define EACH_POSITIONAL(X) EIGHT(X, 00)
-#define EACH_TUPLE(X) EIGHT(X, 00)
+#define SIXTY_FOUR(X, n) THIRTY_TWO(X, n, 0, 1, 2, 3) THIRTY_TWO(X, n, 4, 5, 6, 7)
+#define EACH_LOOP(X) SIXTY_FOUR(X, 00) THIRTY_TWO(X, 01, 0, 1, 2, 3)
+#define EACH_VECTOR(X) SIXTY_FOUR(X, 00) SIXTY_FOUR(X, 01) SIXTY_FOUR(X, 02)
+#define EACH_TUPLE(X) EIGHT(X, 00) EIGHT(X, 01)
+#define EACH_OTHER(X) X(0) X(1) X(2) X(3)
 
 #define COUNT(n) +1
-static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT)], positionals[EACH_POSITIONAL(COUNT)],
-    tuples[EACH_TUPLE(COUNT)], *newest;
+static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT)], tuples[EACH_TUPLE(COUNT)], positionals[EACH_OTHER(COUNT)],
+    bare_tuples[EACH_OTHER(COUNT)], getters[EACH_OTHER(COUNT)], setters[EACH_OTHER(COUNT)];
 
 #define DEFINE_LOOP(n)                                                                              \
   static void loop_##n(char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) { \
@@ -99,53 +103,82 @@ static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT)], positionals[EA
   static PyObject *tuple_##n(PyObject *self, PyObject *tuple, PyObject *keywords) { \
     return on_tuple(&tuples[n], self, tuple, keywords);                             \
   }
+#define DEFINE_BARE_TUPLE(n) \
+  static PyObject *bare_tuple_##n(PyObject *self, PyObject *tuple) { return on_tuple(&bare_tuples[n], self, tuple, NULL); }
+#define DEFINE_GETTER(n)                                                            \
+  static PyObject *getter_##n(PyObject *self, PyObject *key) {                      \
+    if (!starts_with_an_array(key)) return ((Getter)getters[n].saved)(self, key);   \
+    return on_entry(&getters[n], self, (PyObject *[]){key}, 1, NULL, NULL);         \
+  }
+#define DEFINE_SETTER(n)                                                                             \
+  static int setter_##n(PyObject *self, PyObject *key, PyObject *value) {                            \
+    if (!value || !starts_with_an_array(key)) return ((Setter)setters[n].saved)(self, key, value);   \
+    PyObject *done = on_entry(&setters[n], self, (PyObject *[]){key, value}, 2, NULL, NULL);         \
+    return Py_DecRef(done), done ? 0 : -1;                                                           \
+  }
 EACH_LOOP(DEFINE_LOOP)
 EACH_VECTOR(DEFINE_VECTOR)
-EACH_POSITIONAL(DEFINE_POSITIONAL)
+EACH_OTHER(DEFINE_POSITIONAL)
+EACH_OTHER(DEFINE_BARE_TUPLE)
+EACH_OTHER(DEFINE_GETTER)
+EACH_OTHER(DEFINE_SETTER)
 EACH_TUPLE(DEFINE_TUPLE)
 
 #define NAME_LOOP(n) loop_##n,
 #define NAME_VECTOR(n) vector_##n,
 #define NAME_POSITIONAL(n) positional_##n,
 #define NAME_TUPLE(n) tuple_##n,
+#define NAME_BARE_TUPLE(n) bare_tuple_##n,
+#define NAME_GETTER(n) getter_##n,
+#define NAME_SETTER(n) setter_##n,
 #define POOL(hooks, ...) {hooks, (void *[]){__VA_ARGS__}, sizeof hooks / sizeof *hooks}
 
 static struct {
   Hook *hooks;
   void **functions;
   int32_t size, taken;
-} pools[FINDER + 1] = {
+} pools[CAST + 1] = {
     [LOOP] = POOL(loops, EACH_LOOP(NAME_LOOP)),
     [VECTOR] = POOL(vectors, EACH_VECTOR(NAME_VECTOR)),
-    [POSITIONAL] = POOL(positionals, EACH_POSITIONAL(NAME_POSITIONAL)),
+    [POSITIONAL] = POOL(positionals, EACH_OTHER(NAME_POSITIONAL)),
+    [BARE_TUPLE] = POOL(bare_tuples, EACH_OTHER(NAME_BARE_TUPLE)),
+    [GETTER] = POOL(getters, EACH_OTHER(NAME_GETTER)),
+    [SETTER] = POOL(setters, EACH_OTHER(NAME_SETTER)),
     [TUPLE] = POOL(tuples, EACH_TUPLE(NAME_TUPLE)),
 };
 
-static const Kernel *kernel_named(PyObject *name) {
-  for (size_t family = 0; name && family < sizeof FAMILIES / sizeof *FAMILIES; family++)
-    for (const Kernel *kernel = FAMILIES[family]; kernel->name; kernel++)
-      if (PyUnicode_CompareWithASCIIString(name, kernel->name) == 0) return kernel;
-  return name ? (void *)PyErr_Format(PyExc_ValueError, "There is no kernel %R.", name) : NULL;
+// kernels_in(a module's lists, or 0 for this one's) -> {name: kernel}
+static PyObject *kernels_in(PyObject *self, PyObject *address) {
+  const Kernel *const *lists = PyLong_AsVoidPtr(address);
+  PyObject *table = PyDict_New();
+  for (lists = lists ? lists : OWN_KERNELS; table && *lists; lists++)
+    for (const Kernel *kernel = *lists; table && kernel->name; kernel++) {
+      PyObject *number = PyLong_FromUnsignedLong((uintptr_t)kernel);
+      if (!number || PyDict_SetItemString(table, kernel->name, number)) Py_DecRef(table), table = NULL;
+      Py_DecRef(number);
+    }
+  return table;
 }
 
-// new_hook(row) -> (hook, the function that stands for it)
-static PyObject *new_hook(PyObject *self, PyObject *row) {
-  const Kernel *kernel = kernel_named(object_field(row, "kernel"));
-  Hook made = {.kernel = kernel ? kernel->function : NULL,
-               .convention = number_field(object_field(row, "site"), "convention"),
-               .family = number_field(row, "family"),
-               .parameter = number_field(row, "parameter"),
-               .min_size = number_field(row, "min_size"),
-               .op = object_field(row, "op"),
-               .handler = object_field(row, "handler"),
-               .earlier = newest};
+// new_hook(row, kernel, convention) -> (hook, the function that stands for it)
+static PyObject *new_hook(PyObject *self, PyObject *args) {
+  PyObject *row;
+  const Kernel *kernel;
+  Hook made = {.earlier = newest_hook};
+  if (!PyArg_ParseTuple(args, "Oki", &row, &kernel, &made.convention)) return NULL;
+  made.kernel = kernel->function, made.family = number_field(row, "family");
+  made.parameter = number_field(row, "parameter"), made.min_size = number_field(row, "min_size");
+  made.op = object_field(row, "op"), made.handler = object_field(row, "handler");
+  made.waker = object_field(row, "waker"), made.subject = object_field(row, "subject");
   if (PyErr_Occurred()) return NULL;
+  // A product lists itself, and should not pay for the clock twice.
+  made.is_listed = made.family != PRODUCTS && PyUnicode_CompareWithASCIIString(made.op, "");
   __auto_type pool = &pools[made.convention];
-  if (kernel->hook ? kernel->hook->kernel != NULL : pool->taken == pool->size)
+  if (kernel->hook ? kernel->hook->op != NULL : pool->taken == pool->size)
     return PyErr_Format(PyExc_ValueError, "The hooks have run out.");
-  newest = kernel->hook ? kernel->hook : &pool->hooks[pool->taken];
-  *newest = made;
-  return Py_BuildValue("kk", newest, kernel->hook ? kernel->entry : pool->functions[pool->taken++]);
+  newest_hook = kernel->hook ? kernel->hook : &pool->hooks[pool->taken];
+  *newest_hook = made;
+  return Py_BuildValue("kk", newest_hook, kernel->hook ? kernel->entry : pool->functions[pool->taken++]);
 }
 
 // set_saved(hook, function)
@@ -165,6 +198,12 @@ static PyObject *was_offered(PyObject *self, PyObject *address) {
   return PyLong_FromUnsignedLong(offered);
 }
 
+// Once hooks have been taken away, those that attach others must look again.
+static PyObject *lull(PyObject *self, PyObject *args) {
+  for (Hook *hook = newest_hook; hook; hook = hook->earlier) hook->awake_for = 0;
+  return none();
+}
+
 static PyObject *watch(PyObject *self, PyObject *wanted) {
   watching = (uintptr_t)PyLong_AsVoidPtr(wanted);
   return none();
@@ -173,7 +212,7 @@ static PyObject *watch(PyObject *self, PyObject *wanted) {
 // tallies() -> [(op, whether it reduced, calls, seconds)]
 static PyObject *tallies(PyObject *self, PyObject *args) {
   PyObject *list = Py_BuildValue("[]");
-  for (const Hook *hook = newest; hook; hook = hook->earlier)
+  for (const Hook *hook = newest_hook; hook; hook = hook->earlier)
     for (Outcome outcome = TAKEN; list && outcome < PASSED; outcome++) {
       Tally seen = hook->tallies[outcome];
       if (!seen.calls) continue;
@@ -206,7 +245,9 @@ static PyObject *swap_loop(PyObject *self, PyObject *args) {
 }
 
 PyMethodDef hook_functions[] = {
-    {"new_hook", new_hook, METH_O},
+    {"kernels_in", kernels_in, METH_O},
+    {"new_hook", new_hook, METH_VARARGS},
+    {"lull", lull, METH_VARARGS},
     {"set_saved", set_saved, METH_VARARGS},
     {"was_offered", was_offered, METH_O},
     {"watch", watch, METH_O},

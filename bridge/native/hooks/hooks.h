@@ -10,6 +10,10 @@ typedef enum {
   POSITIONAL,  // (self, args, count)
   TUPLE,       // (self, tuple, dict)
   FINDER,      // a dtype's argmax or argmin
+  BARE_TUPLE,  // (self, tuple)
+  GETTER,      // (self, key)
+  SETTER,      // (self, key, value), which gives a status
+  CAST,        // the loop that converts one dtype to another
 } Convention;
 
 typedef enum { TAKEN, REDUCED, PASSED } Outcome;
@@ -27,8 +31,11 @@ typedef struct Hook {
   uint32_t family;
   int32_t parameter;  // the kernel's own, such as an element type
   double min_size;    // in the kernel's own measure
-  PyObject *op, *handler;
+  PyObject *op, *handler, *waker, *subject;
+  bool is_listed;  // whether it is tallied under `op`
+  uint32_t awake_for;  // see ufuncs.c
   void *saved;  // the pointer that it replaced
+  void *extra;  // what NumPy passes to that, if it is a loop
   bool was_offered;
   Tally tallies[PASSED];
   struct Hook *earlier;
@@ -47,9 +54,8 @@ typedef struct {
   Arguments given;
 } Call;
 
-// These two run without the GIL.
+// It runs without the GIL.
 typedef Outcome LoopKernel(const Hook *, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps);
-typedef Py_ssize_t FinderKernel(const char *dense, Py_ssize_t count);
 // Returns PASS_ON to leave the call to NumPy.
 typedef PyObject *EntryKernel(const Call *, const Rules *);
 #define PASS_ON ((PyObject *)1)
@@ -62,20 +68,24 @@ typedef struct {
   Hook *hook;
   void *entry;
 } Kernel;
-extern const Kernel product_kernels[], linalg_kernels[], arithmetic_kernels[], transcendental_kernels[],
-    reduction_kernels[], sort_kernels[], convolution_kernels[];
+extern const Kernel product_kernels[], linalg_kernels[], sort_kernels[], convolution_kernels[], ufunc_kernels[],
+    moving_kernels[], searching_kernels[], draw_kernels[];
+// A module that loads later gives its own lists in this way.
+#define KERNEL_LISTS(...)                                                                       \
+  extern "C" __attribute__((visibility("default"))) const Kernel *const *bridge_kernels(void) { \
+    static const Kernel *const LISTS[] = {__VA_ARGS__, nullptr};                                \
+    return LISTS;                                                                               \
+  }
+
+extern Hook *newest_hook;
+// Of the loop that last ran while a profile was open. The entry that it ran within times it.
+extern Tally *SHARED(latest_tally);
 
 // The values are those of Watching in bridge/core/native.py.
 typedef enum { UNWATCHED, PROFILING, PROBING } Watching;
-extern Watching watching;
+extern Watching SHARED(watching);
 
 typedef void Loop(char **, const Py_ssize_t *, const Py_ssize_t *, void *);
-typedef int Finder(const char *, Py_ssize_t, Py_ssize_t *, void *);
-void on_loop(Hook *, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra);
-int on_finder(Hook *, const char *dense, Py_ssize_t count, Py_ssize_t *position, void *array);
-
-// Whether those two would only run the kernel.
-INLINE bool is_simply_on(const Hook *hook) { return !(watching | rules_vary) && current_rules.families & hook->family; }
 
 PyObject *call_saved(const Call *call);
 

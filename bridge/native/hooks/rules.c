@@ -103,11 +103,13 @@ static PyObject *follow(PyObject *self, PyObject *args) {
 
 static PyObject *bind(PyObject *self, PyObject *given) {
 #define OBJECT(name) .name = object_field(given, #name)
-  bound = (Bindings){OBJECT(ndarray), OBJECT(generic), OBJECT(intp), OBJECT(matmul), OBJECT(vecdot), OBJECT(kept),
+  bound = (Bindings){OBJECT(ndarray), OBJECT(generic), OBJECT(intp), OBJECT(float64), OBJECT(add),
+                     OBJECT(matmul), OBJECT(vecdot), OBJECT(kept),
                      OBJECT(wants_stock), OBJECT(profiles), OBJECT(make_call), OBJECT(describe),
                      .loop_types = number_field(given, "loop_types"),
                      .thin = read_thin_costs(object_field(given, "thin"))};
-  return PyErr_Occurred() ? NULL : none();
+  PyObject *capsule = object_field(given, "array_api");
+  return capsule && (bound.array_api = PyCapsule_GetPointer(capsule, NULL)) ? none() : NULL;
 }
 
 // call_stock(function, *args, **kwargs): all within is done by NumPy's own code.

@@ -3,7 +3,7 @@
 #include "module.h"
 
 // The bits of Family in bridge/routing/policy.py that C must tell apart.
-enum { PRODUCTS = 1, ELEMENTWISE = 4, REDUCTIONS = 8 };
+enum { PRODUCTS = 1, ELEMENTWISE = 4, REDUCTIONS = 8, INDEXING = 128 };
 
 typedef enum { PLAIN, GENERAL, UNSIZED, OF_VECTORS, KIND_COUNT } Kind;
 
@@ -29,17 +29,18 @@ typedef struct {
 
 // The fields of Bindings in bridge/patch/hooks.py, which keeps them alive.
 typedef struct {
-  PyObject *ndarray, *generic, *intp, *matmul, *vecdot, *kept, *wants_stock;
+  PyObject *ndarray, *generic, *intp, *float64, *add, *matmul, *vecdot, *kept, *wants_stock;
   PyObject *profiles, *make_call, *describe;
+  void **array_api;
   uint32_t loop_types;
   ThinCosts thin;
 } Bindings;
 extern Bindings bound;
 
-extern Rules current_rules;
+extern Rules SHARED(current_rules);
 // Set while callers may differ in their rules.
-extern bool rules_vary;
-bool find_callers_rules(void);
+extern bool SHARED(rules_vary);
+extern __typeof__(bool(void)) SHARED(find_callers_rules);
 
 // The caller's rules, or NULL if this family is NumPy's own for it. They last until Python next
 // runs. It needs no GIL.

@@ -1,38 +1,13 @@
 // The kernels of the sort family. They read the usual arguments of ndarray's methods, and pass on
 // any call that has others, or a fault. A row's parameter is the shortest axis that is worth it.
-#include "hooks.h"
-#include "loops/sort.h"
+#include "arguments.h"
+#include "sort/sort.h"
 
 typedef enum { KTH, AXIS, KIND, ORDER, STABLE, PARAMETER_COUNT } Parameter;
 
-// Leaves NULL for what is not given. The first positional argument is `first`.
-static bool bind_arguments(const Arguments *given, Parameter first, PyObject *values[PARAMETER_COUNT]) {
-  static const char *const NAMES[] = {[AXIS] = "axis", [KIND] = "kind", [ORDER] = "order", [STABLE] = "stable"};
-  if (first + given->count > STABLE) return false;
-  for (size_t i = 0; i < given->count; i++) values[first + i] = given->args[i];
-  for (Py_ssize_t i = 0; given->keywords && i < PyTuple_Size(given->keywords); i++) {
-    Parameter named = AXIS;
-    while (named < PARAMETER_COUNT && PyUnicode_CompareWithASCIIString(PyTuple_GetItem(given->keywords, i), NAMES[named]))
-      named++;
-    if (named == PARAMETER_COUNT || values[named]) return false;
-    values[named] = given->args[given->count + i];
-  }
-  return true;
-}
-
-INLINE bool is_given(PyObject *value) { return value && value != &_Py_NoneStruct; }
-
-INLINE bool is_text(PyObject *value, const char *text) {
-  return value->type == &PyUnicode_Type && PyUnicode_CompareWithASCIIString(value, text) == 0;
-}
-
-// An index into `size` things, which may count from the end.
-static bool read_index(PyObject *value, Py_ssize_t size, Py_ssize_t *index) {
-  int overflow;
-  if (value->type != &PyLong_Type) return false;
-  *index = PyLong_AsLongAndOverflow(value, &overflow);
-  if (*index < 0) *index += size;
-  return !overflow && *index >= 0 && *index < size;
+static bool bind_from(Parameter first, const Arguments *given, PyObject *values[PARAMETER_COUNT]) {
+  static const char *const NAMES[] = {"kth", "axis", "kind", "order", "stable", NULL};
+  return bind_arguments(given, NAMES + first, STABLE - first, values + first);
 }
 
 static bool read_axis(const Call *call, PyObject *axis, Sorting *sorting) {
@@ -77,7 +52,7 @@ static int sortable_bytes(const Call *call, bool writes) {
   for (int axis = 0; axis < array->ndim; axis++)
     has_long_axis |= array->shape[axis] >= call->hook->parameter, size *= array->shape[axis];
   if (!has_long_axis || size < call->hook->min_size || call->self->type != bound.ndarray || array->descriptor->byte_order == '>') return 0;
-  if (writes && (array->flags & (NPY_WRITEABLE | NPY_WARN_ON_WRITE)) != NPY_WRITEABLE) return 0;
+  if (writes && !is_writable(array)) return 0;
   int number = array->descriptor->number;
   if (number >= NPY_INT && number <= NPY_ULONG) return 4;
   return number == NPY_FLOAT ? 4 : number >= NPY_LONGLONG && number <= NPY_DOUBLE ? 8 : 0;
@@ -91,7 +66,7 @@ static PyObject *on_sort(const Call *call, const Rules *rules) {
   PyObject *values[PARAMETER_COUNT] = {0};
   Sorting sorting = {0};
   int bytes = sortable_bytes(call, true);
-  if (!bytes || !bind_arguments(&call->given, AXIS, values) || !read_axis(call, values[AXIS], &sorting) ||
+  if (!bytes || !bind_from(AXIS, &call->given, values) || !read_axis(call, values[AXIS], &sorting) ||
       !read_method(values, &sorting))
     return PASS_ON;
   return sort_in_place(&sorting, bytes);
@@ -101,7 +76,7 @@ static PyObject *on_partition(const Call *call, const Rules *rules) {
   PyObject *values[PARAMETER_COUNT] = {0};
   Sorting sorting = {0};
   int bytes = sortable_bytes(call, true);
-  if (!bytes || !bind_arguments(&call->given, KTH, values) || !values[KTH] || values[STABLE] ||
+  if (!bytes || !bind_from(KTH, &call->given, values) || !values[KTH] || values[STABLE] ||
       is_given(values[ORDER]) || (values[KIND] && !is_text(values[KIND], "introselect")) ||
       !read_axis(call, values[AXIS], &sorting) || !read_ranks(values[KTH], &sorting))
     return PASS_ON;
@@ -112,7 +87,7 @@ static PyObject *on_argsort(const Call *call, const Rules *rules) {
   PyObject *values[PARAMETER_COUNT] = {0};
   Sorting sorting = {0};
   int bytes = sortable_bytes(call, false);
-  if (!bytes || !bind_arguments(&call->given, AXIS, values) || !read_axis(call, values[AXIS], &sorting) ||
+  if (!bytes || !bind_from(AXIS, &call->given, values) || !read_axis(call, values[AXIS], &sorting) ||
       !read_method(values, &sorting))
     return PASS_ON;
   PyObject *positions = PyObject_CallFunction(bound.ndarray, "NO", PyObject_GetAttrString(call->self, "shape"), bound.intp);

@@ -12,66 +12,129 @@ template <int INPUTS_, bool IS_CHEAP_ = true, bool COMPARES_ = false> struct Ope
   static constexpr bool COMPARES = COMPARES_;
 };
 
+// One whose steps each wait for the last, for longer than a processor can look ahead. It has `begin`,
+// from vectors to some state, and `end`; `advance` may change that state between them. A run of
+// vectors passes through each in turn.
+template <class Op, int INPUTS> struct InStages : Operation<INPUTS, false> {
+  template <class... V> INLINE auto apply(V... x) {
+    auto state = Op::begin(x...);
+    return Op::advance(state), Op::end(state);
+  }
+  template <class State> INLINE void advance(State &) {}
+  typedef Op Stages;
+};
+
+// So many masks of this element size, as one vector of bools.
+template <int BYTES> INLINE v128_t bools_of(const v128_t *masks) {
+  if constexpr (BYTES == 1) return wasm_i8x16_abs(masks[0]);
+  else {
+    v128_t halved[BYTES / 2];
+    UNROLL for (int i = 0; i < BYTES / 2; i++) {
+      v128_t low = masks[2 * i], high = masks[2 * i + 1];
+      halved[i] = BYTES == 8 ? wasm_i32x4_shuffle(low, high, 0, 2, 4, 6)
+                : BYTES == 4 ? wasm_i16x8_narrow_i32x4(low, high) : wasm_i8x16_narrow_i16x8(low, high);
+    }
+    return bools_of<BYTES / 2>(halved);
+  }
+}
+
+// For the few elements after those that are done.
+template <int INPUTS> HOT Outcome finish_with_numpy(const Hook *hook, char *const *data, Py_ssize_t count, const Py_ssize_t *steps, Py_ssize_t done) {
+  char *rest[INPUTS + 1];
+  UNROLL for (int i = 0; i <= INPUTS; i++) rest[i] = data[i] + done * steps[i];
+  if (count -= done) ((Loop *)hook->saved)(rest, &count, steps, hook->extra);
+  return TAKEN;
+}
+
 template <class Op, class T> struct Mapping {
-  enum {
-    INPUTS = Op::INPUTS,
-    OUT_BYTES = Op::COMPARES ? 1 : sizeof(T),
-    // Of a dense loop. A comparison fills one vector with its bytes.
-    VECTORS = Op::COMPARES ? sizeof(T) : Op::IS_CHEAP ? 4 : 1,
-    STEP = VECTORS * LANES<T>,
-    BLOCK = 4096,
-  };
+  template <class Function, class Read> INLINE auto call(Function function, Read read) {
+    if constexpr (Op::INPUTS == 1) return function(read(0));
+    else if constexpr (Op::INPUTS == 2) return function(read(0), read(1));
+    else return function(read(0), read(1), read(2));
+  }
 
   template <class Read> INLINE auto apply(Read read) {
-    if constexpr (INPUTS == 1) return Op::apply(read(0));
-    else if constexpr (INPUTS == 2) return Op::apply(read(0), read(1));
-    else return Op::apply(read(0), read(1), read(2));
+    return call([](auto... x) __attribute__((always_inline)) { return Op::apply(x...); }, read);
   }
 
-  template <class Result> INLINE void store_lane(char *at, Result result, int lane) {
+  typedef decltype(splat(T())) Given;
+  typedef decltype(apply((Given(*)(int)) nullptr)) Result;
+  enum {
+    INPUTS = Op::INPUTS,
+    OUT_BYTES = Op::COMPARES ? 1 : sizeof(Result) / LANES<T>,
+    // Of a dense loop. A comparison fills one vector with its bytes.
+    VECTORS = Op::COMPARES ? 16 / LANES<T> : Op::IS_CHEAP ? 64 / sizeof(Given) : 1,
+    STEP = VECTORS * LANES<T>,
+    BLOCK = 4096,
+    // NumPy's own loop is as fast as collecting the lanes would be.
+    IS_ONLY_DENSE = Op::IS_CHEAP && !__is_floating_point(T),
+  };
+
+  INLINE void store_one(char *at, Result result, int lane) {
     if constexpr (Op::COMPARES) *at = result[lane] & 1;
-    else *(T *)at = result[lane];
+    else store_lane(at, result, lane);
   }
 
-  INLINE v128_t bytes_of(const v128_t *masks) {
-    v128_t quads[4];
-    UNROLL for (int i = 0; i < 4; i++)
-      if constexpr (sizeof(T) == 4) quads[i] = masks[i];
-      else quads[i] = wasm_i32x4_shuffle(masks[2 * i], masks[2 * i + 1], 0, 2, 4, 6);
-    return wasm_i8x16_abs(wasm_i8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(quads[0], quads[1]),
-                                                  wasm_i16x8_narrow_i32x4(quads[2], quads[3])));
+  template <class Read> INLINE void one_step(char *out, Read read) {
+    Result results[VECTORS];
+    UNROLL for (int v = 0; v < VECTORS; v++) results[v] = apply([&](int i) { return read(i, v); });
+    if constexpr (Op::COMPARES) wasm_v128_store(out, bools_of<VECTORS>((const v128_t *)results));
+    else UNROLL for (int v = 0; v < VECTORS; v++) store(out + sizeof(Result) * v, results[v]);
   }
 
-  // Whole steps of dense operands. Bit i of SCALARS says that input i is one number.
-  template <int SCALARS> HOT void densely(char *const *data, Py_ssize_t first, Py_ssize_t count) {
+  // Whole steps into a dense output. Input i is one number if bit i of SCALARS is set.
+  template <int SCALARS, bool IS_DENSE> HOT void in_steps(char *const *data, const Py_ssize_t *steps, Py_ssize_t first, Py_ssize_t count) {
     const char *from[INPUTS];
-    Vector<T> scalars[INPUTS];
-    UNROLL for (int i = 0; i < INPUTS; i++) from[i] = data[i] + first * sizeof(T), scalars[i] = splat(*(T *)data[i]);
+    Py_ssize_t step[INPUTS];
+    Given scalars[INPUTS];
+    UNROLL for (int i = 0; i < INPUTS; i++)
+      step[i] = IS_DENSE ? sizeof(T) : steps[i], from[i] = data[i] + first * step[i], scalars[i] = splat(*(T *)data[i]);
     char *out = data[INPUTS] + first * OUT_BYTES;
-    for (char *end = out + count * OUT_BYTES; out != end; out += STEP * OUT_BYTES) {
-      v128_t results[VECTORS];
-      UNROLL for (int v = 0; v < VECTORS; v++)
-        results[v] = (v128_t)apply([&](int i) { return SCALARS >> i & 1 ? scalars[i] : load<T>(from[i] + 16 * v); });
-      UNROLL for (int i = 0; i < INPUTS; i++) from[i] += 16 * VECTORS;
-      if constexpr (Op::COMPARES) wasm_v128_store(out, bytes_of(results));
-      else UNROLL for (int v = 0; v < VECTORS; v++) wasm_v128_store(out + 16 * v, results[v]);
+    _Pragma("clang loop unroll(disable)") for (char *end = out + count * OUT_BYTES; out != end; out += STEP * OUT_BYTES) {
+      one_step(out, [&](int i, int v) {
+        if (SCALARS >> i & 1) return scalars[i];
+        if constexpr (IS_DENSE) return load<T>(from[i] + sizeof(Given) * v);
+        const char *at = from[i];
+        return from[i] += LANES<T> * step[i], gather<T>(at, step[i]);
+      });
+      if constexpr (IS_DENSE) UNROLL for (int i = 0; i < INPUTS; i++) from[i] += STEP * sizeof(T);
+    }
+  }
+
+  HOT void in_stages(char *const *data, const Py_ssize_t *steps, Py_ssize_t first, Py_ssize_t count) {
+    enum { RUN = 32 };
+    auto begin = [](auto... x) __attribute__((always_inline)) { return Op::begin(x...); };
+    decltype(call(begin, (Given(*)(int)) nullptr)) states[RUN];
+    char *at[INPUTS + 1];
+    Py_ssize_t step[INPUTS + 1];
+    UNROLL for (int i = 0; i <= INPUTS; i++) step[i] = steps[i], at[i] = data[i] + first * step[i];
+    for (int run; (run = min(count / LANES<T>, RUN)); count -= run * LANES<T>) {
+      _Pragma("clang loop unroll(disable)") for (int v = 0; v < run; v++) {
+        states[v] = call(begin, [&](int i) { return step[i] == sizeof(T) ? load<T>(at[i]) : gather<T>(at[i], step[i]); });
+        UNROLL for (int i = 0; i < INPUTS; i++) at[i] += LANES<T> * step[i];
+      }
+      _Pragma("clang loop unroll(disable)") for (int v = 0; v < run; v++) Op::advance(states[v]);
+      _Pragma("clang loop unroll(disable)") for (int v = 0; v < run; v++, at[INPUTS] += sizeof(Result)) store(at[INPUTS], Op::end(states[v]));
     }
   }
 
   // WIDTH elements at a time, which is a vector's worth or 1.
-  template <int WIDTH> INLINE void strided(char *const *data, const Py_ssize_t *steps, Py_ssize_t first, Py_ssize_t count) {
+  template <int WIDTH, int UNROLLED = 1> INLINE void strided(char *const *data, const Py_ssize_t *steps, Py_ssize_t first, Py_ssize_t count) {
     char *at[INPUTS + 1];
     Py_ssize_t step[INPUTS + 1];
     UNROLL for (int i = 0; i <= INPUTS; i++) step[i] = steps[i], at[i] = data[i] + first * step[i];
-    _Pragma("clang loop vectorize(disable) unroll(disable)") for (; count; count -= WIDTH) {
+    _Pragma("clang loop vectorize(disable) unroll(disable)") for (; count; count -= WIDTH * UNROLLED) UNROLL for (int v = 0; v < UNROLLED; v++) {
       auto result = apply([&](int i) { return WIDTH == 1 ? splat(*(T *)at[i]) : gather<T>(at[i], step[i]); });
-      UNROLL for (int lane = 0; lane < WIDTH; lane++) store_lane(at[INPUTS] + lane * step[INPUTS], result, lane);
+      UNROLL for (int lane = 0; lane < WIDTH; lane++) store_one(at[INPUTS] + lane * step[INPUTS], result, lane);
       UNROLL for (int i = 0; i <= INPUTS; i++) at[i] += WIDTH * step[i];
     }
   }
 
   template <int WIDTH> HOT void strided_block(char *const *data, const Py_ssize_t *steps, Py_ssize_t first, Py_ssize_t count) {
-    strided<WIDTH>(data, steps, first, count);
+    constexpr int UNROLLED = Op::IS_CHEAP && WIDTH > 1 ? 4 : 1;
+    Py_ssize_t most = count & -(WIDTH * UNROLLED);
+    strided<WIDTH, UNROLLED>(data, steps, first, most);
+    if (UNROLLED > 1) strided<WIDTH>(data, steps, first + most, count - most);
   }
 
   // NumPy has copied any input that overlaps the output otherwise than in these ways: it is the
@@ -80,41 +143,52 @@ template <class Op, class T> struct Mapping {
     return data[0] == data[INPUTS] - steps[INPUTS] || !steps[INPUTS];
   }
 
-  typedef void Dense(char *const *, Py_ssize_t, Py_ssize_t);
+  typedef void Stepper(char *const *, const Py_ssize_t *, Py_ssize_t, Py_ssize_t);
 
-  INLINE Dense *dense_loop(const Py_ssize_t *steps) {
-    int scalars = 0;
-    UNROLL for (int i = 0; i < INPUTS; i++)
-      if (!steps[i]) scalars |= 1 << i;
-      else if (steps[i] != sizeof(T)) return nullptr;
-    if (steps[INPUTS] != OUT_BYTES) return nullptr;
+  template <bool IS_DENSE> INLINE Stepper *stepper_for(int scalars) {
     constexpr int ALL_BUT_FIRST = (1 << INPUTS) - 2;
-    if constexpr (INPUTS == 2)
-      if (scalars == 1) return densely<1>;
-    return !scalars ? densely<0> : scalars == ALL_BUT_FIRST ? densely<ALL_BUT_FIRST> : nullptr;
+    if constexpr (INPUTS == 2 && IS_DENSE)
+      if (scalars == 1) return in_steps<1, true>;
+    if (scalars == ALL_BUT_FIRST) return in_steps<ALL_BUT_FIRST, IS_DENSE>;
+    return scalars && IS_DENSE ? nullptr : in_steps<0, IS_DENSE>;
   }
 
-  HOT Outcome at_length(char *const *data, Py_ssize_t count, const Py_ssize_t *steps) {
-    bool is_serial = reads_its_results(data, steps);
-    Dense *dense = is_serial ? nullptr : dense_loop(steps);
+  INLINE Stepper *stepper(char *const *data, const Py_ssize_t *steps) {
+    if (steps[INPUTS] != OUT_BYTES || reads_its_results(data, steps)) return nullptr;
+    int scalars = 0, gaps = 0;
+    UNROLL for (int i = 0; i < INPUTS; i++) scalars |= !steps[i] << i, gaps |= steps[i] && steps[i] != sizeof(T);
+    if constexpr (requires { typename Op::Stages; }) return in_stages;
+    else if constexpr (Op::IS_CHEAP && !IS_ONLY_DENSE) return gaps ? stepper_for<false>(scalars) : stepper_for<true>(scalars);
+    else return gaps ? nullptr : stepper_for<true>(scalars);
+  }
+
+  HOT Outcome at_length(const Hook *hook, char *const *data, Py_ssize_t count, const Py_ssize_t *steps) {
+    Stepper *in_steps = stepper(data, steps);
     Py_ssize_t done = 0;
-    for (Py_ssize_t run; dense && (run = min(count - done, BLOCK) & -STEP); done += run) dense(data, done, run);
-    for (Py_ssize_t run; !is_serial && (run = min(count - done, BLOCK) & -LANES<T>); done += run)
-      strided_block<LANES<T>>(data, steps, done, run);
-    for (Py_ssize_t run; (run = min(count - done, BLOCK)); done += run) strided_block<1>(data, steps, done, run);
-    return TAKEN;
+    for (Py_ssize_t run; in_steps && (run = min(count - done, BLOCK * 8 / sizeof(T)) & -STEP); done += run) in_steps(data, steps, done, run);
+    if constexpr (IS_ONLY_DENSE) return done ? finish_with_numpy<INPUTS>(hook, data, count, steps, done) : PASSED;
+    else {
+      bool is_serial = reads_its_results(data, steps);
+      for (Py_ssize_t run; !is_serial && (run = min(count - done, BLOCK) & -LANES<T>); done += run)
+        strided_block<LANES<T>>(data, steps, done, run);
+      for (Py_ssize_t run; (run = min(count - done, BLOCK)); done += run) strided_block<1>(data, steps, done, run);
+      return TAKEN;
+    }
   }
 
   // NumPy calls a loop once for each row, so short ones must start at once.
-  INLINE Outcome run(char *const *data, Py_ssize_t count, const Py_ssize_t *steps) {
-    if (!Op::IS_CHEAP) return at_length(data, count, steps);
-    if (count >= 16) return reads_its_results(data, steps) ? PASSED : at_length(data, count, steps);
-    if (!steps[INPUTS] && count > 1) return PASSED;
-    strided<1>(data, steps, 0, count);
-    return TAKEN;
+  INLINE Outcome run(const Hook *hook, char *const *data, Py_ssize_t count, const Py_ssize_t *steps) {
+    if constexpr (!Op::IS_CHEAP) return at_length(hook, data, count, steps);
+    else if constexpr (IS_ONLY_DENSE) return count >= STEP && count >= 32 ? at_length(hook, data, count, steps) : PASSED;
+    else {
+      if (count >= 16) return reads_its_results(data, steps) ? PASSED : at_length(hook, data, count, steps);
+      if (!steps[INPUTS] && count > 1) return PASSED;
+      strided<1>(data, steps, 0, count);
+      return TAKEN;
+    }
   }
 };
 
-template <class Op, class T> Outcome map(const Hook *, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
-  return Mapping<Op, T>::run(data, sizes[0], steps);
+template <class Op, class T> Outcome map(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
+  return Mapping<Op, T>::run(hook, data, sizes[0], steps);
 }

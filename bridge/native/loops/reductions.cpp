@@ -41,7 +41,41 @@ template <class T, bool IS_DENSE> HOT T pairwise_sum(const char *at, Py_ssize_t 
   return sum_in_order((pair(0) + pair(2)) + (pair(4) + pair(6)), at, whole, count, step);
 }
 
-template <class T> INLINE Outcome reduce(Add, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
+template <class T> HOT T wrapping_sum(const T *terms, Py_ssize_t count) {
+  __make_unsigned(T) sum = 0;
+  _Pragma("clang loop interleave_count(4)") for (Py_ssize_t i = 0; i < count; i++) sum += terms[i];
+  return sum;
+}
+
+template <class T> requires(__is_integral(T)) INLINE Outcome reduce(Add, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
+  if (count < 32 || step != sizeof(T)) return PASSED;
+  for (Py_ssize_t done = 0; done < count; done += 8192) *total += wrapping_sum((const T *)at + done, min(count - done, 8192));
+  return REDUCED;
+}
+
+// Whether any of at least 16 bytes is 0, or else whether any is not.
+template <bool SEEKS_ZERO> HOT bool has_byte(const char *at, Py_ssize_t count) {
+  auto merged = [](auto x, auto y) { return SEEKS_ZERO ? smaller(x, y) : x | y; };
+  auto has = [](auto x) { return SEEKS_ZERO ? !wasm_i8x16_all_true((v128_t)x) : any(x); };
+  Vector<uint8_t> seen = load<uint8_t>(at + count - 16);
+  Py_ssize_t i = 0;
+  for (; i + 128 <= count && !has(seen); i += 128) {
+    Vector<uint8_t> run = load<uint8_t>(at + i);
+    UNROLL for (int v = 1; v < 8; v++) run = merged(run, load<uint8_t>(at + i + 16 * v));
+    seen = merged(seen, run);
+  }
+  for (; i + 16 <= count && !has(seen); i += 16) seen = merged(seen, load<uint8_t>(at + i));
+  return has(seen);
+}
+
+template <class Op> requires(Op::COMPARES) INLINE Outcome reduce(Op, uint8_t *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
+  constexpr bool IS_ALL = __is_same(Op, And);
+  if (count < 16 || step != 1) return PASSED;
+  if (!*total != IS_ALL) *total = has_byte<IS_ALL>(at, count) != IS_ALL;
+  return REDUCED;
+}
+
+template <class T> requires(!__is_integral(T)) INLINE Outcome reduce(Add, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
   if (count < RUNNING_SUMS) *total += sum_in_order(T(-0.0), at, 0, count, step);
   else if (count < 2 * RUNNING_SUMS) *total += short_pairwise_sum<T>(at, count, step);
   else if (step == sizeof(T)) *total += pairwise_sum<T, true>(at, count, step);
@@ -54,21 +88,20 @@ template <class Op, class V> INLINE V better(V x, V y) { return __is_same(Op, Ma
 // Of at least a vector's worth of elements. It is NaN if any of them is.
 template <class Op, class T, bool IS_DENSE> HOT T extreme_of(const char *at, Py_ssize_t count, Py_ssize_t step) {
   Vector<T> last = vector_at<T, IS_DENSE>(at, count - LANES<T>, step), best[4] = {last, last, last, last};
-  auto nans = last != last;
+  // A sum is the cheaper sign of NaN, though two infinities give it too.
+  Vector<T> sums[2] = {last, last};
   Py_ssize_t i = 0;
-  for (; i + 4 * LANES<T> <= count; i += 4 * LANES<T>)
-    UNROLL for (int v = 0; v < 4; v++) {
-      Vector<T> x = vector_at<T, IS_DENSE>(at, i + v * LANES<T>, step);
-      best[v] = better<Op>(best[v], x);
-      nans |= x != x;
-    }
+  for (; i + 4 * LANES<T> <= count; i += 4 * LANES<T>) {
+    Vector<T> x[4];
+    UNROLL for (int v = 0; v < 4; v++) best[v] = better<Op>(best[v], x[v] = vector_at<T, IS_DENSE>(at, i + v * LANES<T>, step));
+    sums[0] += x[0] + x[1], sums[1] += x[2] + x[3];
+  }
   for (; i + LANES<T> < count; i += LANES<T>) {
     Vector<T> x = vector_at<T, IS_DENSE>(at, i, step);
-    best[0] = better<Op>(best[0], x);
-    nans |= x != x;
+    best[0] = better<Op>(best[0], x), sums[0] += x;
   }
-  if constexpr (__is_floating_point(T))
-    if (any(nans)) return __builtin_nan("");
+  for (i = 0; any((sums[0] != sums[0]) | (sums[1] != sums[1])) && i < count; i++)
+    if (T x = element<T>(at, i, step); x != x) return x;
   Vector<T> all = better<Op>(better<Op>(best[0], best[1]), better<Op>(best[2], best[3])), first = all;
   UNROLL for (int lane = 1; lane < LANES<T>; lane++) first = better<Op>(first, splat(all[lane]));
   return first[0];
@@ -83,13 +116,13 @@ template <class T> HOT bool has_bits(T value, const char *at, Py_ssize_t count, 
 }
 
 // Short enough that a function is optimised during one long reduction, and that argmax can read it again.
-enum { RUN = 512 };
+template <class T> constexpr int RUN = 128 * LANES<T>;
 
 // Calls visit(first, extreme) for runs that together cover the elements, until that returns false.
 template <class Op, class T, class Visit>
 INLINE void each_extreme(const char *at, Py_ssize_t count, Py_ssize_t step, Visit visit) {
   for (Py_ssize_t first = 0, length; first < count; first += length) {
-    length = count - first < 2 * RUN ? count - first : RUN;
+    length = count - first < 2 * RUN<T> ? count - first : RUN<T>;
     const char *run = at + first * step;
     if (!visit(first, step == sizeof(T) ? extreme_of<Op, T, true>(run, length, step) : extreme_of<Op, T, false>(run, length, step)))
       return;
@@ -105,8 +138,10 @@ template <class Op, class T> HOT Outcome reduce_long_run(T *total, const char *a
   return REDUCED;
 }
 
-template <class T, class Op> INLINE Outcome reduce(Op, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
-  if (count >= (__is_floating_point(T) ? 8 : 24)) return reduce_long_run<Op>(total, at, count, step);
+template <class T, class Op> requires(__is_same(Op, Maximum) || __is_same(Op, Minimum))
+INLINE Outcome reduce(Op, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
+  if (!__is_floating_point(T) && (count < 32 || (step != sizeof(T) && sizeof(T) != 4))) return PASSED;
+  if (count >= 8) return reduce_long_run<Op>(total, at, count, step);
   Vector<T> best = splat(*total);
   _Pragma("clang loop unroll(disable)")
   for (Py_ssize_t i = 0; i < count; i++) best = Op::apply(best, splat(element<T>(at, i, step)));
@@ -121,7 +156,7 @@ Outcome map_or_reduce(const Hook *hook, char **data, const Py_ssize_t *sizes, co
   if (updates && !steps[0] && !steps[2] && sizes[0] > 1)
     return may_reduce ? reduce(Op{}, (T *)data[0], data[1], sizes[0], steps[1]) : PASSED;
   if (!(current_rules.families & ELEMENTWISE) && !(updates && may_reduce)) return PASSED;
-  return Mapping<Op, T>::run(data, sizes[0], steps);
+  return Mapping<Op, T>::run(hook, data, sizes[0], steps);
 }
 
 template <class Op, class T> INLINE bool beats(T x, T best) { return !(__is_same(Op, Maximum) ? x <= best : x >= best); }
@@ -133,10 +168,12 @@ template <class Op, class T> HOT Py_ssize_t position_in_long_run(const T *values
     if (beats<Op>(x, best)) best = x, position = first;
     return x == x;
   });
-  for (; position + LANES<T> <= count; position += LANES<T>) {
-    Vector<T> x = load<T>((const char *)(values + position));
-    if (any((x == best) | (x != x))) break;
-  }
+  auto matches = [&](int v) {
+    Vector<T> x = load<T>((const char *)(values + position) + 16 * v);
+    return __is_same(Op, Maximum) ? ~(x < best) : ~(x > best);
+  };
+  while (best == best && position + 4 * LANES<T> <= count && !any(matches(0) | matches(1) | matches(2) | matches(3))) position += 4 * LANES<T>;
+  while (best == best && position + LANES<T> <= count && !any(matches(0))) position += LANES<T>;
   while (values[position] != best && values[position] == values[position]) position++;
   return position;
 }
@@ -147,22 +184,33 @@ template <class Op, class T> Py_ssize_t position_of(const char *at, Py_ssize_t c
   if (count >= 24) return position_in_long_run<Op>(values, count);
   Py_ssize_t position = 0;
   T best = values[0];
-  for (Py_ssize_t i = 1; i < count && best == best; i++)
-    if (beats<Op>(values[i], best)) best = values[position = i];
+  // With no branch, since the place of the best is anyone's guess.
+  Vector<T> leader = splat(best), sum = leader;
+  _Pragma("clang loop vectorize(disable) unroll(disable)") for (Py_ssize_t i = 1; i < count; i++) {
+    Vector<T> x = splat(values[i]);
+    position += (i - position) & (int32_t)(__is_same(Op, Maximum) ? x > leader : x < leader)[0];
+    leader = better<Op>(leader, x), sum += x;
+  }
+  for (Py_ssize_t i = 0; sum[0] != sum[0] && i < count; i++)
+    if (values[i] != values[i]) return i;
   return position;
 }
 
 }  // namespace
 
-#define FOR_ALL(Inlined, name, function, Op)                                                           \
-  KERNEL(Inlined, name, f, function<Op, float>), KERNEL(Inlined, name, d, function<Op, double>), \
-  KERNEL(Inlined, name, i, function<Op, int32_t>), KERNEL(Inlined, name, l, function<Op, int32_t>)
-
-const Kernel reduction_kernels[] = {
-    FOR_FLOATS("add", map_or_reduce, Add),
-    FOR_ALL(InlinedLoop, "maximum", map_or_reduce, Maximum),
-    FOR_ALL(InlinedLoop, "minimum", map_or_reduce, Minimum),
-    FOR_ALL(InlinedFinder, "argmax", position_of, Maximum),
-    FOR_ALL(InlinedFinder, "argmin", position_of, Minimum),
+extern const Kernel reduction_kernels[] = {
+    FOR_REALS(InlinedLoop, "add", map_or_reduce, Add),
+    FOR_REALS(InlinedLoop, "maximum", map_or_reduce, Maximum),
+    FOR_REALS(InlinedLoop, "minimum", map_or_reduce, Minimum),
+    FOR_REALS(InlinedFinder, "argmax", position_of, Maximum),
+    FOR_REALS(InlinedFinder, "argmin", position_of, Minimum),
+    FOR_BOOL(InlinedLoop, "logical_and", map_or_reduce, And),
+    FOR_BOOL(InlinedLoop, "bitwise_and", map_or_reduce, And),
+    FOR_BOOL(InlinedLoop, "multiply", map_or_reduce, And),
+    FOR_BOOL(InlinedLoop, "minimum", map_or_reduce, And),
+    FOR_BOOL(InlinedLoop, "logical_or", map_or_reduce, Or),
+    FOR_BOOL(InlinedLoop, "bitwise_or", map_or_reduce, Or),
+    FOR_BOOL(InlinedLoop, "add", map_or_reduce, Or),
+    FOR_BOOL(InlinedLoop, "maximum", map_or_reduce, Or),
     {},
 };

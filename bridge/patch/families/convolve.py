@@ -66,7 +66,7 @@ def _row(name: str, function: str) -> Row:
     return Row(
         name,
         Family.CONVOLVE,
-        sites.method(find, sites.Convention.VECTOR),
+        sites.method(find),
         "correlate",
         lambda: find()([1.0, 2.0], [3.0], "full"),
         costs.MIN_CONVOLUTION_TAPS,

@@ -9,7 +9,7 @@ import numpy as np
 from bridge.core.dtypes import Array
 from bridge.patch import hooks, sites
 from bridge.patch.hooks import Row
-from bridge.patch.sites import Convention, Site, core
+from bridge.patch.sites import Site, core
 from bridge.products.descriptor import ELEMENT_TYPES
 from bridge.routing import scopes
 from bridge.routing.policy import Family
@@ -39,11 +39,6 @@ def _entry(name: str, op: str, site: Site, product: Callable[[Array, Array], Any
     return Row(name, Family.PRODUCTS, site, name, probe, op=op, handler=_handler(op))
 
 
-def einsum_row(convention: Convention) -> Row:
-    site = sites.method(lambda: core().c_einsum, convention)
-    return _entry("einsum", "einsum", site, lambda a, b: core().c_einsum("ij,jk", a, b))
-
-
 def _ufunc(name: str, signature: str, dimensions: tuple[int, int]) -> list[Row]:
     """Its entry says what its loops may do."""
 
@@ -67,19 +62,22 @@ def _ufunc(name: str, signature: str, dimensions: tuple[int, int]) -> list[Row]:
 
 ROWS = [
     *_ufunc("matmul", "(n?,k),(k,m?)->(n?,m?)", (2, 2)),
-    _entry("dot", "dot", sites.method(lambda: core().dot, Convention.VECTOR), np.dot),
+    _entry("dot", "dot", sites.method(lambda: core().dot), np.dot),
     _entry(
         "ndarray.dot",
         "dot",
-        sites.method(lambda: np.ndarray.dot, Convention.VECTOR),
+        sites.method(lambda: np.ndarray.dot),
         np.ndarray.dot,
     ),
-    _entry("inner", "inner", sites.method(lambda: core().inner, Convention.POSITIONAL), np.inner),
-    einsum_row(
-        Convention.TUPLE if np.__version__.startswith(("2.0.", "2.1.")) else Convention.VECTOR
+    _entry("inner", "inner", sites.method(lambda: core().inner), np.inner),
+    _entry(
+        "einsum",
+        "einsum",
+        sites.method(lambda: core().c_einsum),
+        lambda a, b: core().c_einsum("ij,jk", a, b),
     ),
     *_ufunc("vecdot", "(n),(n)->()", (2, 1)),
-    _entry("vdot", "vdot", sites.method(lambda: core().vdot, Convention.POSITIONAL), np.vdot),
+    _entry("vdot", "vdot", sites.method(lambda: core().vdot), np.vdot),
 ]
 if hasattr(np, "matvec"):  # from NumPy 2.2
     ROWS += _ufunc("matvec", "(m,n),(n)->(m)", (2, 1)) + _ufunc("vecmat", "(n),(n,m)->(m)", (1, 2))

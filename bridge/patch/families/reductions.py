@@ -1,24 +1,46 @@
-"""The hooks for sums and extremes. A ufunc's one loop both reduces and works element by element."""
+"""The hooks for argmax and argmin. Sums and extremes are loops of the ufuncs in elementwise.py."""
+
+import functools
 
 import numpy as np
 
 from bridge.patch import sites
-from bridge.patch.families.elementwise import loop_row
+from bridge.patch.families import casts
 from bridge.patch.hooks import Row
 from bridge.routing.policy import Family
 
 
-def _finder(name: str, dtype: str) -> Row:
-    def probe() -> object:
-        return getattr(np.array([1, 2, 2, 0, 0], dtype), name)()
-
-    site = sites.finder(name, dtype)
-    return Row(name, Family.REDUCTIONS, site, f"{name} {dtype}", probe, op=name)
+def _probe(name: str, dtype: str) -> object:
+    return getattr(np.array([1, 2, 2, 0, 0] * 8, dtype), name)()
 
 
-_BOTH = Family.ELEMENTWISE | Family.REDUCTIONS
-ROWS = [
-    *(loop_row("add", dtype, _BOTH) for dtype in "fd"),
-    *(loop_row(name, dtype, _BOTH) for name in ("maximum", "minimum") for dtype in "ilfd"),
-    *(_finder(name, dtype) for name in ("argmax", "argmin") for dtype in "ilfd"),
-]
+@functools.cache
+def _finders(name: str) -> list[Row]:
+    return [
+        Row(
+            f"{name} loops",
+            Family.REDUCTIONS,
+            sites.finder(name, dtype),
+            f"{name} {dtype}",
+            functools.partial(_probe, name, dtype),
+            op=name,
+            needs=name,
+            module="loops",
+        )
+        for dtype in "bBhHiIlLqQfd"
+    ]
+
+
+def _entry(name: str) -> Row:
+    return Row(
+        name,
+        Family.REDUCTIONS,
+        sites.method(lambda: getattr(np.ndarray, name)),
+        "array method",
+        functools.partial(_probe, name, "f"),
+        compares=False,
+        waker=casts.waker(name, functools.partial(_finders, name)),
+    )
+
+
+ROWS = [_entry("argmax"), _entry("argmin")]

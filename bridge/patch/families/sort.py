@@ -14,7 +14,7 @@ def _row(name: str, *arguments: int) -> Row:
         positions = getattr(values, name)(*arguments)
         return values if positions is None else positions
 
-    site = sites.method(lambda: getattr(np.ndarray, name), sites.Convention.VECTOR)
+    site = sites.method(lambda: getattr(np.ndarray, name))
     least = costs.MIN_SORTED_LENGTH, costs.MIN_SORTED_SIZE
     return Row(name, Family.SORT, site, name, probe, *least, op=name)
 

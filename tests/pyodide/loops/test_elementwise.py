@@ -9,7 +9,9 @@ from support import assert_same_bits, awkward, layouts, on_our_loops
 
 import bridge
 
-UNARY = "negative absolute square reciprocal sqrt".split()
+UNARY = (
+    "negative absolute square reciprocal sqrt floor ceil trunc rint isnan isinf isfinite".split()
+)
 ARITHMETIC = "add subtract multiply divide maximum minimum".split()
 BINARY = ARITHMETIC + "less less_equal greater greater_equal equal not_equal".split()
 LENGTHS = [1, 2, 3, 4, 7, 15, 16, 17, 31, 33, 70, 4096, 4099, 9001]
@@ -79,6 +81,29 @@ def test_clip(dtype, length, rng):
         assert np.isnan(np.clip(x, np.nan, 1)).all()
 
 
+@pytest.mark.parametrize("name", ["remainder", "fmod", "floor_divide"])
+def test_division_with_a_remainder(name, dtype, rng):
+    ufunc, y = getattr(np, name), awkward(rng, 20_000, dtype)
+    with np.errstate(all="ignore"):
+        multiples = y * np.rint(
+            rng.standard_normal(y.size) * 2 ** rng.uniform(0, 30, y.size)
+        ).astype(dtype)
+        nearly = [np.nextafter(multiples, np.array(side, dtype)) for side in (-np.inf, np.inf)]
+        for x in (awkward(rng, y.size, dtype), 1e4 * y[::-1], multiples, *nearly):
+            for divisor in (y, 0.1, -3):
+                assert_same_bits(on_our_loops(name, ufunc, x, divisor), ufunc(x, divisor))
+
+
+@pytest.mark.parametrize("name", "negative conjugate square add subtract multiply divide".split())
+def test_complex_arithmetic(name, dtype, rng):
+    ufunc = getattr(np, name)
+    x, y = awkward(rng, (2, 5002), dtype).view(np.result_type(dtype, 1j))
+    for operands in [(x, y), (x, y[0]), (2j, y), (x, 0)][: 4 if ufunc.nin == 2 else 1]:
+        operands = operands[: ufunc.nin]
+        result, expected = on_our_loops(name, ufunc, *operands), ufunc(*operands)
+        assert_same_bits(result.view(dtype), expected.view(dtype))
+
+
 def test_the_warnings_are_numpys(dtype):
     x = np.array([0, -1, np.inf, np.finfo(dtype).max, np.nan] * 9, dtype)
 
@@ -86,6 +111,7 @@ def test_the_warnings_are_numpys(dtype):
         with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn"):
             warnings.simplefilter("always")
             np.log(x), np.exp(x), np.sqrt(x), 1 / x, x * x, x - x, x**-1.5, np.sin(x), x.sum()
+            x % 0, x // x, x % x, np.arcsin(x), np.cosh(x), (x + 0j) / 0, np.exp(x + 0j)
         return [str(warning.message) for warning in caught]
 
     assert on_our_loops("log", issued) == issued()

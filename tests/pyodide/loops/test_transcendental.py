@@ -1,14 +1,19 @@
 """exp, log, sin and their kin, against NumPy's validation sets and against exact values."""
 
+import ctypes
 import decimal
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
+import pyodide_js
 import pytest
+from pyodide.code import run_js
+from pyodide.ffi import to_js
 from support import assert_same_bits, awkward, layouts, on_our_loops
 
 import bridge
+from bridge.core import native
 
 decimal.setcontext(decimal.Context(prec=50, Emax=10**6, Emin=-(10**6), traps=[]))
 LN2, LN10 = Decimal(2).ln(), Decimal(10).ln()
@@ -46,6 +51,21 @@ def expm1(x):
     return by_series(+x, lambda n: x / (n + 1)) if abs(x) < 1 else x.exp() - 1
 
 
+def arctan(x):
+    """Halving the angle shortens the series."""
+    if abs(x) > 0.1:
+        return 2 * arctan(x / (1 + (1 + x * x).sqrt()))
+    return by_series(+x, lambda n: -x * x * (2 * n - 1) / (2 * n + 1))
+
+
+def log1p(x):
+    return (1 + x).ln() if abs(x) > 1e-20 else x - x * x / 2
+
+
+def arcsinh(x):
+    return log1p(abs(x) + x * x / (1 + (1 + x * x).sqrt())).copy_sign(x)
+
+
 EXACT = {
     "exp": Decimal.exp,
     "exp2": lambda x: (x * LN2).exp(),
@@ -54,9 +74,25 @@ EXACT = {
     "log": Decimal.ln,
     "log2": lambda x: x.ln() / LN2,
     "log10": lambda x: x.ln() / LN10,
-    "log1p": lambda x: (1 + x).ln() if abs(x) > 1e-20 else x - x * x / 2,
+    "log1p": log1p,
     "sin": sine,
     "cos": lambda x: sine(x, 1),
+    "tan": lambda x: sine(x) / sine(x, 1) if abs(x) > 1e-20 else x,
+    "arcsin": lambda x: 2 * arctan(x / (1 + (1 - x * x).sqrt())),
+    "arccos": lambda x: 2 * arctan(((1 - x) / (1 + x)).sqrt()),
+    "arctan": arctan,
+    "sinh": lambda x: (expm1(x) - expm1(-x)) / 2,
+    "cosh": lambda x: (x.exp() + (-x).exp()) / 2,
+    "arcsinh": arcsinh,
+    "arccosh": lambda x: (x + (x * x - 1).sqrt()).ln(),
+    "arctanh": lambda x: (log1p(x) - log1p(-x)) / 2,
+    "cbrt": lambda x: (abs(x) ** (Decimal(1) / 3)).copy_sign(x),
+}
+DOMAINS = {
+    **dict.fromkeys(["log", "log2", "log10"], (0, np.inf)),
+    **dict.fromkeys(["arcsin", "arccos", "arctanh"], (-1, 1)),
+    "log1p": (-1, np.inf),
+    "arccosh": (1, np.inf),
 }
 pytestmark = pytest.mark.parametrize("dtype", ["f4", "f8"])
 
@@ -96,25 +132,29 @@ def test_numpys_validation_set(name, dtype):
 @pytest.mark.parametrize("name", EXACT)
 def test_within_one_ulp_of_the_rounded_value(name, dtype, rng):
     x = arguments(rng, dtype, 60)
-    x = x[x > (-1 if name == "log1p" else 0 if "log" in name else -np.inf)]
+    low, high = DOMAINS.get(name, (-np.inf, np.inf))
+    x = x[(low < x) & (x < high)]
     expected = np.array([float(EXACT[name](Decimal(float(value)))) for value in x]).astype(dtype)
-    ulp = 2 if (name, dtype) == ("tanh", "f8") else 1
+    ulp = 2 if (name, dtype) in [("tanh", "f8"), ("sinh", "f4"), ("cosh", "f4")] else 1
     assert_within(on_our_loops(name, getattr(np, name), x), expected, ulp)
 
 
 @pytest.mark.parametrize("name", EXACT)
 def test_many_more_arguments_against_libm(name, dtype, rng):
-    """In float64 libm is itself up to 1 ulp off, or 2 for tanh."""
+    """In float64 libm is itself up to 1 ulp off, or 2 for the hyperbolic functions."""
     ufunc, x = getattr(np, name), arguments(rng, dtype, 20_000)
-    ulp = 1 if dtype == "f4" else 3 if name == "tanh" else 2
-    assert_within(on_our_loops(name, ufunc, x), ufunc(x.astype("f8")).astype(dtype), ulp)
+    ulp = 1 + (name in ("sinh", "cosh")) if dtype == "f4" else 3 if name.endswith("h") else 2
+    # libm's arccosh misses that some numbers lie outside its domain.
+    expected = np.where(x < DOMAINS.get(name, [-np.inf])[0], np.nan, ufunc(x.astype("f8")))
+    assert_within(on_our_loops(name, ufunc, x), expected.astype(dtype), ulp)
 
 
 @pytest.mark.parametrize("name", EXACT)
 def test_zeros_infinities_and_nan(name, dtype):
     ufunc, x = getattr(np, name), np.array([0, -0.0, np.inf, -np.inf, np.nan, -np.nan], dtype)
-    x = np.append(x, np.array([-1, -2], dtype)[: 2 * ("log" in name)])
-    assert_same_bits(on_our_loops(name, ufunc, x), ufunc(x))
+    low, high = DOMAINS.get(name, (-np.inf, np.inf))
+    x = np.append(x, np.array([low, low - 1, high, high + 1, low * 1e30, high * 1e30], dtype))
+    assert_same_bits(on_our_loops(name, ufunc, x), ufunc(x.astype("f8")).astype(dtype))
 
 
 def test_results_that_are_exact_stay_so(dtype):
@@ -126,6 +166,11 @@ def test_results_that_are_exact_stay_so(dtype):
         assert (np.exp2(whole.astype(dtype)) == twos).all()
         assert (np.log2(twos) == whole).all()
         assert np.log10(tens).tolist() == list(range(11))
+        assert (np.cbrt(-(np.arange(250, dtype=dtype) ** 3)) == -np.arange(250)).all()
+        assert (np.hypot(3 * small, 4 * small) == 5 * small).all()
+        assert (10 ** np.arange(11, dtype=dtype) == tens).all()
+        assert (2 ** whole.astype(dtype) == twos).all()
+        assert ((small * small) ** 1.5 == small**3).all()
         powers = small[:, None] ** small
     assert powers.tolist() == [[x**y for y in range(1, 9)] for x in range(1, 9)]
 
@@ -143,6 +188,71 @@ def test_a_result_does_not_depend_on_its_place(name, dtype, rng):
         np.testing.assert_array_equal(ufunc(np.broadcast_to(x[0], 40)), whole[0])
         shifted = x.copy()
         np.testing.assert_array_equal(ufunc(shifted[1:], out=shifted[:-1]), whole[1:])
+
+
+def pairs(rng, dtype):
+    """Of any two magnitudes, of like ones, and of special values."""
+    x, special = arguments(rng, dtype, 3000), [*np.unique(awkward(rng, 900, dtype, 1)), 0, -0.0]
+    with np.errstate(all="ignore"):
+        alike = x * rng.uniform(-3, 3, x.size).astype(dtype)
+    first, second = (z.ravel().astype(dtype) for z in np.meshgrid(special, special))
+    return np.concatenate([x, x, first]), np.concatenate([rng.permutation(x), alike, second])
+
+
+def assert_within_and_signed(result, expected, ulp):
+    assert_within(result, expected, ulp)
+    assert (np.signbit(result) == np.signbit(expected))[~np.isnan(expected)].all()
+
+
+@pytest.mark.parametrize("name", ["arctan2", "hypot"])
+def test_functions_of_two_numbers(name, dtype, rng):
+    ufunc, (x, y) = getattr(np, name), pairs(rng, dtype)
+    expected = ufunc(x.astype("g"), y.astype("g")).astype(dtype)
+    assert_within_and_signed(on_our_loops(name, ufunc, x, y), expected, 2)
+
+
+@pytest.mark.parametrize("name", ["absolute", "exp", "sqrt"])
+def test_functions_of_complex_numbers(name, dtype, rng):
+    ufunc, z = getattr(np, name), np.stack(pairs(rng, dtype), 1).view(np.result_type(dtype, 1j))
+    expected = ufunc(z.astype("D")).astype(ufunc(z[:0]).dtype)
+    for view in layouts(z).values():
+        result = on_our_loops(name, ufunc, view)
+        # In float64 libm's own result is up to 1 ulp off.
+        for part in (np.real, np.imag):
+            assert_within_and_signed(part(result), part(expected), 2 if dtype == "f4" else 3)
+
+
+def test_the_complex_exponential_is_within_two_ulp(dtype, rng):
+    z = rng.uniform(-9, 9, (400, 2)).astype(dtype)
+    exact = [
+        [Decimal(x).exp() * sine(Decimal(y), turns) for turns in (1, 0)] for x, y in z.tolist()
+    ]
+    result = on_our_loops("exp", np.exp, z.view(np.result_type(dtype, 1j))).view(dtype)
+    assert_within(result, np.array(exact, float).astype(dtype), 2)
+
+
+def test_another_module_can_call_the_vector_maths(dtype, rng):
+    """That module is `(address) => store(address, imported(load(address)))`."""
+    sections = {
+        1: "02 60 01 7b 01 7b 60 01 7f 00",
+        2: "02 01 6d 01 66 00 00 01 6d 01 6d 02 00 00",
+        3: "01 01",
+        7: "01 01 67 00 01",
+        10: "01 10 00 20 00 20 00 fd 00 00 00 10 00 fd 0b 00 00 0b",
+    }
+    bodies = {number: bytes.fromhex(text) for number, text in sections.items()}
+    module = b"\0asm\1\0\0\0" + b"".join(bytes([n, len(x)]) + x for n, x in bodies.items())
+    x = rng.standard_normal(16 // np.dtype(dtype).itemsize).astype(dtype)
+    expected = on_our_loops("tan", np.tan, x)
+    function = getattr(native.open_module("maths"), f"bridge_tan_{x.dtype.char}")
+    call = run_js("""(bytes, slot, address) => {
+        const {wasmTable, memory} = pyodide._module, m = {f: wasmTable.get(slot), m: memory};
+        new WebAssembly.Instance(new WebAssembly.Module(bytes), {m}).exports.g(address);
+    }""")
+    if not hasattr(pyodide_js._module, "memory"):
+        pytest.skip("this Pyodide does not show its memory")
+    call(to_js(module), ctypes.cast(function, ctypes.c_void_p).value, x.ctypes.data)
+    assert_same_bits(x, expected)
 
 
 EXPONENTS = [-3, -2, -1, -0.5, 0, 1 / 3, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 40, 1e9, np.inf, np.nan]
@@ -163,8 +273,7 @@ def test_power_of_special_values(dtype, rng):
     x, y = (z.ravel() for z in np.meshgrid([*special, -0.0, 0, -3], [*special, *EXPONENTS]))
     x, y = x.astype(dtype), y.astype(dtype)
     result, expected = on_our_loops("power", np.power, x, y), np.power(x, y)
-    assert_within(result, expected, 2)
-    assert (np.signbit(result) == np.signbit(expected))[~np.isnan(expected)].all()
+    assert_within_and_signed(result, expected, 2)
 
 
 @pytest.mark.parametrize("exponent", EXPONENTS)

@@ -1,17 +1,24 @@
 """install(only=...), and what a profile says of the families other than products."""
 
+import re
+
 import numpy as np
 import pytest
 
 import bridge
+from bridge.patch import families, hooks
 
 x = np.cos(np.arange(90_000.0) ** 2).reshape(300, 300)
+POSITIVE = x > 0
 WORK = {
     "linalg": ("linalg.solve", lambda: np.linalg.solve(x, x[0])),
     "elementwise": ("exp", lambda: np.exp(x)),
     "reductions": ("add.reduce", lambda: x.sum()),
     "sort": ("sort", lambda: np.sort(x)),
     "convolve": ("convolve", lambda: np.convolve(x.ravel(), x[0])),
+    "fft": ("fft.rfft", lambda: np.fft.rfft(x)),
+    "indexing": ("getitem", lambda: x[POSITIVE]),
+    "random": ("random.random", lambda: np.random.default_rng(0).random(9999)),
 }
 
 
@@ -66,9 +73,46 @@ def test_a_profile_counts_what_ran_while_it_was_entered():
     assert "linalg.inv" in inner._repr_html_()
 
 
+def test_a_profile_says_how_much_was_not_accelerated():
+    with bridge.install(), bridge.profile() as seen:
+        np.fft.fft(x)
+        ours = seen.seconds
+        while seen.seconds < 4 * ours + 0.01:
+            pass
+    summary = re.search(r"calls? in a block of ([\d.]+) ms. (\d+)% of that was not", str(seen))
+    assert float(summary[1]) == round(1e3 * seen.seconds, 1)
+    assert 75 <= int(summary[2]) <= 100
+    assert "fft.fft" in str(seen)
+
+
+def test_a_call_is_timed_once_for_all_of_its_rows():
+    with bridge.install(), bridge.profile() as seen:
+        for _ in range(20):
+            np.sum(x.reshape(-1, 5), axis=1)
+    assert seen.loops["add.reduce"].calls == 20 * x.size // 5
+    assert 0 < seen.loops["add.reduce"].seconds <= seen.seconds
+
+
+def test_every_loop_that_comes_later_passes_its_probe_and_goes_again():
+    def slots():
+        rows = [row for rows in attached for row in rows]
+        return [(found := row.site.swap(1), row.site.swap(found))[0] for row in rows]
+
+    with bridge.install():
+        for row in families.ROWS + families.fft.AWAITED.rows() * bool(np.fft):
+            for number in range(-1, 24) if row.waker else ():
+                assert row.waker(number)
+        assert {x: why for x, why in bridge.info().hooks.items() if why != "live"} == {}
+        attached = list(hooks._attached.values())
+        ours = slots()
+    assert len(ours) > 600
+    assert hooks.status == {}
+    assert all(x != y for x, y in zip(ours, slots(), strict=True))
+
+
 def test_bad_names_are_named():
-    with pytest.raises(ValueError, match=r"'fft'.*'products', 'linalg'"):
-        bridge.install(only=["sort", "fft"])
+    with pytest.raises(ValueError, match=r"'fast'.*'products', 'linalg'"):
+        bridge.install(only=["sort", "fast"])
     with pytest.raises(TypeError, match="only"):
         bridge.install(only=3)
     assert not bridge.is_installed()

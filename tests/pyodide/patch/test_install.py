@@ -161,7 +161,7 @@ def test_a_hook_that_fails_its_check_is_left_out(name, fault, monkeypatch):
     before, rows = pointers(), list(ROWS)
     broken = [row.name for row in rows].index(name)
     if fault == "layout":
-        change = {"site": sites.method(lambda: np.ndarray.tolist, sites.Convention.VECTOR)}
+        change = {"site": sites.method(lambda: np.ndarray.conjugate.__get__)}
     else:
         change = {"probe": lambda: np.ones(2)}
     rows[broken] = rows[broken]._replace(**change)
@@ -190,10 +190,8 @@ def test_the_einsum_of_numpy_2_0_and_2_1(monkeypatch):
     monkeypatch.setattr(core, "c_einsum", older)
     monkeypatch.setattr(np._core.einsumfunc, "c_einsum", older)
     a, out = np.ones((70, 70), "f4"), np.empty((70, 70), "f4")
-    with bridge.install():
-        assert "another calling convention" in bridge.info().hooks["einsum"]
-    rows = [row for row in ROWS if row.name != "einsum"]
-    rows.append(families.products.einsum_row(sites.Convention.TUPLE))
+    site = sites.method(lambda: core.c_einsum)
+    rows = [row._replace(site=site) if row.name == "einsum" else row for row in ROWS]
     monkeypatch.setattr(families, "ROWS", rows)
     with bridge.install():
         assert np.einsum("ij,jk", a[:2, :2], a[:2, :2]).sum() == 8

@@ -3,7 +3,7 @@
 // A function keeps its rounding errors in a tail. Where that would take many steps for float32, it
 // is computed in float64 with a short series instead.
 #pragma once
-#include "vector.h"
+#include "loops/vector.h"
 
 // long double has 113 bits here. It is used only by the compiler.
 constexpr long double LN2 = 0.693147180559945309417232121458176568L;
@@ -18,15 +18,11 @@ struct Split {
         low(value - high) {}
 };
 
-// V8 builds a vector constant anew each time round a loop, but leaves a splat where it is put.
-template <class T> INLINE Vector<T> opaque(T value) {
-  __asm__("" : "+r"(value));
-  return splat(value);
-}
-
-INLINE Doubles constant(double value) { return opaque(value); }
-INLINE Floats single(float value) { return opaque(value); }
-INLINE Bits constant_bits(uint64_t value) { return (Bits)opaque(__builtin_bit_cast(double, value)); }
+// A constant as the nearest T, and what that leaves.
+template <class T> struct Exactly {
+  T high, low;
+  constexpr Exactly(long double value) : high(value), low(value - high) {}
+};
 
 template <int TERMS, class T = double> struct Series {
   T factors[TERMS];
@@ -46,6 +42,25 @@ template <int TERMS, class T = double> struct Series {
 // xⁿ/n!
 constexpr long double taylor_term(long double x, int n) { return n ? taylor_term(x, n - 1) * x / n : 1; }
 
+// Nearly the best polynomial from `low` to `high` for the function that has these Taylor factors.
+// It agrees with that at Chebyshev's points, and needs fewer terms than the series would.
+template <int TERMS, class T, class Factor> constexpr Series<TERMS, T> fitted(long double low, long double high, Factor factor) {
+  long double points[TERMS] = {}, values[TERMS] = {}, factors[TERMS + 1] = {}, taylor[40] = {};
+  for (int n = 0; n < 40; n++) taylor[n] = factor(n);
+  for (int i = 0; i < TERMS; i++) {
+    long double cosine = 0;
+    for (int n = 0; n < 12; n++) cosine += taylor_term(PI * (i + 0.5L) / TERMS, 2 * n) * (n % 2 ? -1 : 1);
+    points[i] = (low + high + (high - low) * cosine) / 2;
+    for (int n = 39; n >= 0; n--) values[i] = values[i] * points[i] + taylor[n];
+  }
+  for (int order = 1; order < TERMS; order++)
+    for (int i = TERMS - 1; i >= order; i--) values[i] = (values[i] - values[i - 1]) / (points[i] - points[i - order]);
+  for (int i = TERMS - 1; i >= 0; i--) {
+    for (int n = TERMS; n >= 0; n--) factors[n] = (n ? factors[n - 1] : values[i]) - factors[n] * points[i];
+  }
+  return {[&](int i) { return factors[i]; }};
+}
+
 // The integer nearest to a number under 2⁵¹. Adding this shift leaves it in the low bits.
 struct Rounded {
   static constexpr double SHIFT = 0x1.8p52;
@@ -63,14 +78,3 @@ struct Rounded {
 // NaN stays.
 INLINE Doubles clamped(Doubles x, double low, double high) { return smaller(larger(x, constant(low)), constant(high)); }
 INLINE Floats clamped(Floats x, float low, float high) { return smaller(larger(x, single(low)), single(high)); }
-
-// For a result that is positive or already has this sign.
-template <class V> INLINE V with_sign_of(V x, V result) { return (V)((v128_t)result | ((v128_t)x ^ (v128_t)absolute(x))); }
-
-// Where `mask` is set, libm gives the result.
-template <class Mask, class V, class Function> INLINE V except(Mask mask, V result, Function of_lane) {
-  if (__builtin_expect(any(mask), 0))
-    UNROLL for (int lane = 0; lane < int(16 / sizeof result[0]); lane++)
-      if (mask[lane]) result[lane] = of_lane(lane);
-  return result;
-}

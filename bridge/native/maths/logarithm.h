@@ -1,6 +1,6 @@
 // log, log2, log10 and log1p. With s = f/(2 + f), ln(1 + f) is 2·(s + s³/3 + s⁵/5 + …).
 #pragma once
-#include "mapping.h"
+#include "loops/mapping.h"
 #include "series.h"
 
 // A positive normal number as 2ᵉˣᵖᵒⁿᵉⁿᵗ·(1 + excess), with the second factor between √½ and √2.
@@ -25,7 +25,7 @@ struct Decomposed {
 
   // To float64's precision. `correction` is a tiny term of a natural logarithm.
   template <int BASE> __attribute__((always_inline)) Doubles long_log(Doubles correction = splat(-0.0)) const {
-    constexpr Series<10> SERIES([](int i) { return 2.0L / (2 * i + 3); });
+    constexpr auto SERIES = fitted<7, double>(0, 0.0295, [](int i) { return 2.0L / (2 * i + 3); });
     Doubles s = excess / (excess + constant(2)), square = s * s, half_square = constant(0.5) * excess * excess;
     // ln(1 + excess) = excess − half_square + tail
     Doubles tail = s * multiply_add(square, SERIES(square), half_square);
@@ -43,31 +43,38 @@ struct Decomposed {
       return sum + (multiply_add(tail, constant(SCALE.high), rest) + (whole - sum + part));
     }
   }
+
+  __attribute__((always_inline)) Doubles natural_log(Doubles correction) const { return long_log<0>(correction); }
 };
 
 // The same for float32.
 struct SingleDecomposed {
   Floats exponent, excess;
 
-  INLINE SingleDecomposed of_normal(Floats x) {
+  INLINE SingleDecomposed of(Floats x) {
     Ints exponent = ((Ints)x - (Ints)single(0.70710678f)) >> 23;
     return {__builtin_convertvector(exponent, Floats), (Floats)((Ints)x - (exponent << 23)) - single(1)};
   }
 
-  INLINE SingleDecomposed of(Floats x) {
-    auto is_subnormal = x < __FLT_MIN__;
-    SingleDecomposed parts = of_normal(select(is_subnormal, x * 0x1p24f, x));
-    return {parts.exponent - select(is_subnormal, splat(24.0f), Floats{}), parts.excess};
-  }
-
-  __attribute__((always_inline)) Floats log() const {
+  __attribute__((always_inline)) Floats natural_log(Floats correction = splat(-0.0f)) const {
     constexpr Series<4, float> SERIES([](int i) { return 2.0L / (2 * i + 3); });
     constexpr Split STEP(LN2, 15);
     Floats s = excess / (excess + single(2)), square = s * s, half_square = single(0.5f) * excess * excess;
-    Floats tail = multiply_add(s, multiply_add(square, SERIES(square), half_square), exponent * single(STEP.low));
+    Floats tail = multiply_add(s, multiply_add(square, SERIES(square), half_square), exponent * single(STEP.low) + correction);
     return multiply_add(exponent, single(STEP.high), excess - (half_square - tail));
   }
 };
+
+INLINE Decomposed decomposed(Doubles x) { return Decomposed::of(x); }
+INLINE SingleDecomposed decomposed(Floats x) { return SingleDecomposed::of(x); }
+
+// Of a subnormal number too.
+template <class V> INLINE auto decomposed_in_full(V x) {
+  auto is_normal = x >= opaque<Element<V>>(sizeof x[0] == 4 ? __FLT_MIN__ : __DBL_MIN__);
+  auto parts = decomposed(select(is_normal, x, x * opaque<Element<V>>(0x1p54)));
+  parts.exponent -= unless(is_normal, opaque<Element<V>>(54));
+  return parts;
+}
 
 // Given plain constants, clang would make twenty instructions of each of these tests.
 INLINE Ints is_positive_normal(Floats x) { return (x >= single(__FLT_MIN__)) & (x <= single(__FLT_MAX__)); }
@@ -80,22 +87,18 @@ template <class V> INLINE V with_log_limits(V x, V result) {
   return select(is_ordinary, result, select(x == 0, V{} - __builtin_inff(), square_root(x)));
 }
 
-HOT Floats unusual_log(Floats x) { return with_log_limits(x, SingleDecomposed::of(x).log()); }
+HOT Floats unusual_log(Floats x) { return with_log_limits(x, decomposed_in_full(x).natural_log()); }
 
 // A BASE of 0 stands for e.
 template <int BASE> struct Log : Operation<1, false> {
   INLINE Floats apply(Floats x) {
-    if constexpr (BASE == 0) return all(is_positive_normal(x)) ? SingleDecomposed::of_normal(x).log() : unusual_log(x);
+    if constexpr (BASE == 0) return all(is_positive_normal(x)) ? decomposed(x).natural_log() : unusual_log(x);
     return with_log_limits(x, in_double([](Doubles x) { return Decomposed::of(x).short_log<5, BASE>(); }, x));
   }
 
   INLINE Doubles apply(Doubles x) {
     Decomposed parts = Decomposed::of(x);
-    auto is_subnormal = x < constant(__DBL_MIN__);
-    if (__builtin_expect(any(is_subnormal), 0)) {
-      parts = Decomposed::of(x * select(is_subnormal, splat(0x1p54), splat(1.0)));
-      parts.exponent -= select(is_subnormal, splat(54.0), splat(0.0));
-    }
+    if (__builtin_expect(any(x < constant(__DBL_MIN__)), 0)) parts = decomposed_in_full(x);
     return with_log_limits(x, parts.long_log<BASE>());
   }
 };

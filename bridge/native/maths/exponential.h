@@ -1,17 +1,21 @@
 // exp, exp2, expm1 and tanh.
 #pragma once
-#include "mapping.h"
+#include "loops/mapping.h"
 #include "series.h"
 
 // Adding this to a float32 rounds it, and leaves the integer in the low bits.
 constexpr float SINGLE_SHIFT = 0x1.8p23f;
 
-// 2ⁿ·eʳᵉˢᵗ, for n + SINGLE_SHIFT. It scales in two steps, so that it can overflow, or be subnormal.
-INLINE Floats single_power(Floats shifted, Floats rest) {
-  constexpr Series<6, float> SERIES([](int i) { return taylor_term(1, i + 2); });
-  Floats fraction = single(1) + multiply_add(rest * rest, SERIES(rest), rest);
+// 2ⁿ·fraction, for n + SINGLE_SHIFT. It scales in two steps, so that it can overflow, or be subnormal.
+INLINE Floats single_scaled(Floats shifted, Floats fraction) {
   Ints half = (Ints)shifted >> 1 << 23, other = ((Ints)shifted << 23) - half, one = (Ints)single(1);
   return fraction * (Floats)(half + one) * (Floats)(other + one);
+}
+
+// 2ⁿ·eʳᵉˢᵗ
+INLINE Floats single_power(Floats shifted, Floats rest) {
+  constexpr Series<6, float> SERIES([](int i) { return taylor_term(1, i + 2); });
+  return single_scaled(shifted, single(1) + multiply_add(rest * rest, SERIES(rest), rest));
 }
 
 // 2ˣ = scale·(1 + excess), to float32's precision.
@@ -39,7 +43,7 @@ struct LongPower {
 
   // With e to the power of high + low as the second factor.
   INLINE LongPower of(Rounded whole, Doubles high, Doubles low) {
-    constexpr Series<12> SERIES([](int i) { return taylor_term(1, i + 2); });
+    constexpr auto SERIES = fitted<11, double>(-0.348, 0.348, [](int i) { return taylor_term(1, i + 2); });
     Doubles rest = high + low;
     return {whole, high, multiply_add(rest * rest, SERIES(rest), low)};
   }

@@ -1,0 +1,53 @@
+// The module of np.fft's loops.
+#include "folding.h"
+#include "loops/inlined.h"
+
+namespace {
+
+// Shorter ones are not worth folding. Longer ones in each lane would not fit the cache.
+enum { MIN_FOLDED = 256, MAX_UNFOLDED = 1 << 14 };
+
+bool has_room(double bytes) {
+  void *volatile memory = bytes < 0x1p31 ? malloc(bytes) : nullptr;
+  return free(memory), memory != nullptr;
+}
+
+template <class T, Transform KIND> Outcome transform(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, Py_ssize_t n) {
+  Py_ssize_t count = sizes[0], needed = KIND == TO_REAL ? n / 2 + 1 : n;
+  if (n < 2 || !count || !sizes[1] || (steps[1] && count > 1)) return PASSED;
+  T factor = *(T *)data[1];
+  Rows<T> from = {data[0], steps[0], steps[3], sizes[1]}, to = {data[2], steps[2], steps[4], sizes[2]};
+  size_t rows = n >= MIN_FOLDED && (count < LANES<T> || n > MAX_UNFOLDED) ? Turns<T>::rows_for(n) : 1;
+  bool folds = rows >= LANES<T>;
+  // Of Bluestein's method, with its plan, for the longest row; and of the matrix, its turns and a padded input.
+  if (!has_room(400.0 * (folds ? n / rows : n) + 7.0 * sizeof(T) * n * folds + (1 << 16))) return PASSED;
+  if (!folds) transform_rows<T, KIND>(from, to, count, n, factor);
+  constexpr Py_ssize_t BYTES = sizeof(T) * (KIND == FROM_REAL ? 1 : 2);
+  pocket::arr<char> padded(folds && from.length < needed ? needed * BYTES : 0);
+  std::fill_n(padded.data(), padded.size(), 0);
+  for (Py_ssize_t row = 0; folds && row < count; row++, from.data += from.row_step, to.data += to.row_step) {
+    for (Py_ssize_t i = 0; padded.size() && i < from.length; i++) __builtin_memcpy(&padded[i * BYTES], from.data + i * from.step, BYTES);
+    if (transform_folded<T, KIND>(padded.size() ? Rows<T>{padded.data(), 0, BYTES, needed} : from, to, n, factor)) continue;
+    char *operands[] = {from.data, data[1], to.data};
+    Py_ssize_t one_row[] = {1, sizes[1], sizes[2]};
+    ((Loop *)hook->saved)(operands, one_row, steps, hook->extra);
+  }
+  Plans<pocket::pocketfft_c<T>>::trim(), Plans<pocket::pocketfft_r<T>>::trim(), Plans<Turns<T>>::trim();
+  return TAKEN;
+}
+
+// The length is that of the output, or else EXTRA more than twice its last index.
+template <Transform KIND, int EXTRA, class T> HOT Outcome loop(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
+  return transform<T, KIND>(hook, data, sizes, steps, KIND == FROM_REAL ? 2 * (sizes[2] - 1) + EXTRA : sizes[2]);
+}
+
+}  // namespace
+
+#define IN_BOTH(name, single, wide, ...) FOR_TYPE(single, float, InlinedLoop, name, loop, __VA_ARGS__), FOR_TYPE(wide, double, InlinedLoop, name, loop, __VA_ARGS__)
+
+static const Kernel kernels[] = {
+    IN_BOTH("fft", F, D, FORWARD, 0),           IN_BOTH("ifft", F, D, BACKWARD, 0),
+    IN_BOTH("rfft_n_even", f, d, FROM_REAL, 0), IN_BOTH("rfft_n_odd", f, d, FROM_REAL, 1),
+    IN_BOTH("irfft", F, D, TO_REAL, 0),         {},
+};
+KERNEL_LISTS(kernels)
