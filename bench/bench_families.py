@@ -107,7 +107,7 @@ def elementwise_cases():
 
 
 def short_row_cases():
-    for dtype, rows, width in itertools.product("Bd", (2048, 8192, 30_000), (2, 4)):
+    for dtype, rows, width in itertools.product("Bd", (4096, 8192, 30_000), (2, 4)):
         x = operand(dtype, shape=(rows, width))
         for (
             source
@@ -134,7 +134,7 @@ def indexing_cases():
 
 
 def draw_and_transform_cases():
-    for size in (1, 16, 256, 2048, 16_384):
+    for size in (1, 16, 256, 8192, 16_384):
         for rng in (np.random.default_rng(0), np.random.RandomState(0)):
             for draw in (rng.random, rng.standard_normal, partial(rng.choice, 9)):
                 yield f"{draw!r:.50} {size}", partial(draw, size)

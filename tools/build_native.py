@@ -12,7 +12,7 @@ from tools import compiler, numpy_source
 
 SOURCES = Path(__file__).resolve().parents[1] / "bridge" / "native"
 BUILDS = {"plain": [], "relaxed": ["-mrelaxed-simd"]}
-_OURS = ["-Wall", "-Werror", "-Wno-pass-failed", f"-I{SOURCES}"]
+_OURS = ["-Wall", "-Werror", "-Wno-pass-failed", "-Wno-align-mismatch", f"-I{SOURCES}"]
 _NUMPY = "2.4.6"
 _HIGHWAY, _LAPACK = "numpy/_core/src/highway", "numpy/linalg/lapack_lite"
 _POCKETFFT, _RANDOM = "numpy/fft/pocketfft", "numpy/random"
@@ -103,7 +103,6 @@ def build(folder: Path) -> None:
             fft = [
                 *flags,
                 "-ffp-contract=fast",
-                "-Wno-align-mismatch",
                 f"-isystem{numpy / _POCKETFFT}",
             ]
             for part, own in (("maths", flags), ("fft", fft)):

@@ -6,48 +6,72 @@ the same result. Each gives None to leave the call as it is.
 
 import functools
 import math
+import operator
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from bridge.core import native, profiling
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import Array, DType, Shape
 
 # A column is long enough from the first figure. Those of one block fit the cache together.
 _LEAST_COLUMN, _BLOCK_BYTES = 32, 2**18
 _SCALARS = (bool, int, float, complex, np.number, np.bool_)
 _REDUCERS = (np.add, np.multiply, np.maximum, np.minimum, np.logical_and, np.logical_or)
+_strictly = np.errstate(all="raise")(operator.call)
 
 
 def _is_plain(array: Any) -> bool:
     """Whether it holds numbers that nothing warns of, with its axes in C's order."""
     if type(array) is not np.ndarray or array.dtype.char not in "?bBhHiIlLqQfdFD":
         return False
+    if array.flags.c_contiguous:
+        return True
     steps = [abs(x) for x, size in zip(array.strides, array.shape, strict=True) if x and size > 1]
     return steps == sorted(steps, reverse=True)
 
 
+@functools.lru_cache(maxsize=64)
+def _blocks(shape: Shape, itemsize: int) -> tuple[int, list[slice], int]:
+    """The axis to run along; its part that is in whole blocks, and the rest; a block's length."""
+    axis = max(range(len(shape) - 1), key=lambda axis: (min(shape[axis], _LEAST_COLUMN), axis))
+    block = max(_BLOCK_BYTES // (math.prod(shape[axis + 1 :]) * itemsize), 256)
+    whole = shape[axis] - shape[axis] % block if shape[axis] > 4 * block else 0
+    parts = [slice(*ends) for ends in ((0, whole), (whole, shape[axis])) if ends[0] < ends[1]]
+    return axis, parts, block
+
+
 def _by_columns(ufunc: np.ufunc, operands: list[Any], out: Array) -> None:
-    axis = max(range(out.ndim - 1), key=lambda axis: (min(out.shape[axis], _LEAST_COLUMN), axis))
-    length = out.shape[axis]
-    block = min(length, max(_BLOCK_BYTES // (math.prod(out.shape[axis + 1 :]) * out.itemsize), 256))
-    whole = length - length % block
-    order = *range(axis + 1), *range(axis + 2, out.ndim + 1), axis + 1
+    axis, parts, block = _blocks(out.shape, out.itemsize)
+    rank, before = out.ndim, (slice(None),) * axis
+    order = *range(axis + 1), *range(axis + 2, rank + 1), axis + 1
+    for part in parts:
+        count = 1 if (part.stop - part.start) % block else (part.stop - part.start) // block
+        turned = []
+        for x in (*operands, out):
+            if type(x) is np.ndarray:
+                shape = (1,) * (rank - x.ndim) + x.shape
+                if len(parts) > 1 and shape[axis] > 1:
+                    x = x.reshape(shape)[(*before, part)]
+                cut = (count, -1) if shape[axis] > 1 else (1, 1)
+                x = x.reshape(shape[:axis] + cut + shape[axis + 1 :]).transpose(order)
+            turned.append(x)
+        ufunc(*turned[:-1], out=turned[-1], order="C")
 
-    def turned(array: Any, start: int, stop: int) -> Any:
-        if type(array) is not np.ndarray:
-            return array
-        array = array[(None,) * (out.ndim - array.ndim) + (...,)]
-        if array.shape[axis] > 1:
-            array = array[(slice(None),) * axis + (slice(start, stop),)]
-        before, size, after = array.shape[:axis], array.shape[axis], array.shape[axis + 1 :]
-        return array.reshape(*before, -1, min(size, block), *after).transpose(order)
 
-    for start, stop in ((0, whole), (whole, length)):
-        if start < stop:
-            *given, target = (turned(x, start, stop) for x in (*operands, out))
-            ufunc(*given, out=target, order="C")
+def _result_dtype(ufunc: np.ufunc, operands: list[Any]) -> DType | None:
+    """None if NumPy would raise or warn."""
+    corners = []
+    for x in operands:
+        if not (_is_plain(x) or isinstance(x, _SCALARS)):
+            return None
+        corners.append(x.flat[:0] if type(x) is np.ndarray else x)
+    try:
+        dtype: DType = _strictly(ufunc, *corners).dtype
+    except (TypeError, ValueError, ArithmeticError):
+        return None
+    return None if dtype.char == "e" else dtype
 
 
 def apply(ufunc: np.ufunc, /, *args: Any, out: Any = None, **others: Any) -> Array | None:
@@ -58,16 +82,11 @@ def apply(ufunc: np.ufunc, /, *args: Any, out: Any = None, **others: Any) -> Arr
         return None
     operands = list(args[: ufunc.nin])
     (out,) = args[ufunc.nin :] or (out if type(out) is tuple and len(out) == 1 else (out,))
-    if not all(_is_plain(x) or isinstance(x, _SCALARS) for x in operands):
+    if (dtype := _result_dtype(ufunc, operands)) is None:
         return None
     try:
         shape = np.broadcast(*operands).shape
-        corners = [x.flat[:0] if type(x) is np.ndarray else x for x in operands]
-        with np.errstate(all="raise"):
-            dtype = ufunc(*corners).dtype
-    except (TypeError, ValueError, ArithmeticError):
-        return None
-    if dtype.char == "e" or math.prod(shape) >= 2**31 // dtype.itemsize:
+    except ValueError:
         return None
     if out is None:
         out = np.empty(shape, dtype)
@@ -104,8 +123,10 @@ def _down(ufunc: np.ufunc, array: Array, axes: tuple[int, ...], dtype: Any) -> A
     blocks = array.reshape(-1, count, width)
     is_exact = array.dtype.kind != "f" and array.itemsize <= 2 and dtype == np.float64
     if dtype.kind != "f" or ufunc is not np.add or is_exact:
-        columns = [ufunc.reduce(blocks[..., column], 1, dtype) for column in range(width)]
-        return np.stack(columns, -1).reshape(*kept, width)
+        results = np.empty((len(blocks), width), dtype)
+        for column in range(width):
+            ufunc.reduce(blocks[..., column], 1, dtype, results[:, column])
+        return results.reshape(*kept, width)
     if array.dtype != dtype:
         return None
     # NumPy adds such rows in their order, and a column pairwise.

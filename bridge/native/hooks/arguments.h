@@ -13,7 +13,7 @@ INLINE Array *as_array(PyObject *value) { return value && value->type == bound.n
 
 INLINE Py_ssize_t size_of(const Array *array) {
   Py_ssize_t size = 1;
-  for (int axis = 0; axis < array->ndim; axis++) size *= array->shape[axis];
+  _Pragma("clang loop vectorize(disable) unroll(disable)") for (int axis = 0; axis < array->ndim; axis++) size *= array->shape[axis];
   return size;
 }
 

@@ -1,9 +1,10 @@
-#include "hooks.h"
+#include "arguments.h"
 
 static const Kernel *const OWN_KERNELS[] = {product_kernels, linalg_kernels,    sort_kernels, convolution_kernels, ufunc_kernels,
                                             moving_kernels,  searching_kernels, draw_kernels, NULL};
 
 Watching watching;
+uint32_t simply_on;
 Hook *newest_hook;
 Tally *latest_tally;
 
@@ -68,6 +69,15 @@ HOT PyObject *on_tuple(Hook *hook, PyObject *self, PyObject *tuple, PyObject *ke
   return on_entry(hook, self, args, count, keywords, tuple);
 }
 
+// Too small for their casts to matter, or to broadcast to many rows.
+INLINE bool are_small(PyObject *const *args, size_t count) {
+  _Pragma("clang loop unroll(disable)") for (size_t i = 0; i < count; i++) {
+    const Array *array = as_array(args[i]);
+    if (array && array->ndim && (array->ndim == 1 ? array->shape[0] >= MIN_CAST_SIZE : size_of(array) >= 64)) return false;
+  }
+  return true;
+}
+
 // Most keys are numbers and slices, and must not notice the hook.
 INLINE bool starts_with_an_array(PyObject *key) {
   return key->type == bound.ndarray || (key->type == &PyTuple_Type && PyTuple_Size(key) && PyTuple_GetItem(key, 0)->type == bound.ndarray);
@@ -93,6 +103,8 @@ static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT)], tuples[EACH_TU
   }
 #define DEFINE_VECTOR(n)                                                                              \
   static PyObject *vector_##n(PyObject *self, PyObject *const *args, size_t count, PyObject *names) { \
+    if (vectors[n].passes_small && !watching && are_small(args, argument_count(count)))               \
+      return ((VectorEntry)vectors[n].saved)(self, args, count, names);                               \
     return on_entry(&vectors[n], self, args, count, names, NULL);                                     \
   }
 #define DEFINE_POSITIONAL(n)                                                             \
@@ -200,12 +212,13 @@ static PyObject *was_offered(PyObject *self, PyObject *address) {
 
 // Once hooks have been taken away, those that attach others must look again.
 static PyObject *lull(PyObject *self, PyObject *args) {
-  for (Hook *hook = newest_hook; hook; hook = hook->earlier) hook->awake_for = 0;
+  for (Hook *hook = newest_hook; hook; hook = hook->earlier) hook->awake_for = 0, hook->passes_small = false;
   return none();
 }
 
 static PyObject *watch(PyObject *self, PyObject *wanted) {
   watching = (uintptr_t)PyLong_AsVoidPtr(wanted);
+  update_simply_on();
   return none();
 }
 

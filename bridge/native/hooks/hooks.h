@@ -16,6 +16,9 @@ typedef enum {
   CAST,        // the loop that converts one dtype to another
 } Convention;
 
+// Casts are attached for the dtype of an operand of this size.
+enum { MIN_CAST_SIZE = 1024 };
+
 typedef enum { TAKEN, REDUCED, PASSED } Outcome;
 
 // Of the calls that a kernel took. Time is counted only while a profile is open.
@@ -33,7 +36,9 @@ typedef struct Hook {
   double min_size;    // in the kernel's own measure
   PyObject *op, *handler, *waker, *subject;
   bool is_listed;  // whether it is tallied under `op`
-  uint32_t awake_for;  // see ufuncs.c
+  // See ufuncs.c. Once a ufunc has its loops, its entry has nothing to do for small operands.
+  uint32_t awake_for;
+  bool passes_small;
   void *saved;  // the pointer that it replaced
   void *extra;  // what NumPy passes to that, if it is a loop
   bool was_offered;
@@ -84,6 +89,9 @@ extern Tally *SHARED(latest_tally);
 // The values are those of Watching in bridge/core/native.py.
 typedef enum { UNWATCHED, PROFILING, PROBING } Watching;
 extern Watching SHARED(watching);
+// The families whose loops need only run: they are on for every caller, and nobody watches.
+extern uint32_t SHARED(simply_on);
+INLINE void update_simply_on(void) { simply_on = watching || rules_vary ? 0 : current_rules.families; }
 
 typedef void Loop(char **, const Py_ssize_t *, const Py_ssize_t *, void *);
 

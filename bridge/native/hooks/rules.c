@@ -1,4 +1,4 @@
-#include "rules.h"
+#include "hooks.h"
 
 Bindings bound;
 Rules current_rules;
@@ -47,6 +47,7 @@ static bool read_rules(void) {
   if (!read.memo) return false;
   PyObject *replaced = current_rules.memo;
   current_rules = read;
+  update_simply_on();
   Py_DecRef(replaced);
   return true;
 }
@@ -85,6 +86,7 @@ bool find_callers_rules(void) {
 static void count_stock_calls(int32_t change) {
   stock_calls += change;
   rules_vary = stock_calls || scopes_variable;
+  update_simply_on();
 }
 
 // follow(find_rules, scopes_variable or None). The first gives a table, whose notes must live for

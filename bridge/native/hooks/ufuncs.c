@@ -5,30 +5,31 @@
 #include "arguments.h"
 #include "indexing/indexing.h"
 
-enum { MAX_SHORT_ROW = 4, FOR_ITS_LOOPS = 31, MIN_CAST_SIZE = 1024 };
+enum { MAX_SHORT_ROW = 4, FOR_ITS_LOOPS = 31 };
 
 // `reason` is FOR_ITS_LOOPS, or the type number of an operand whose casts are wanted.
-static bool wake(Hook *hook, int reason) {
-  if (hook->awake_for >> reason & 1 || watching == PROBING) return true;
+HOT bool ask_to_wake(Hook *hook, int reason) {
+  if (watching == PROBING) return true;
   PyObject *is_done = PyObject_CallFunction(hook->waker, "i", reason == FOR_ITS_LOOPS ? -1 : reason);
   hook->awake_for |= (uint32_t)(is_done == &_Py_TrueStruct) << reason;
   return Py_DecRef(is_done), is_done;
 }
 
-static bool wake_for(Hook *hook, PyObject *operand) {
+INLINE bool wake(Hook *hook, int reason) { return hook->awake_for >> reason & 1 || ask_to_wake(hook, reason); }
+
+INLINE bool wake_for(Hook *hook, PyObject *operand) {
   const Array *array = as_array(operand);
   if (!array || array->descriptor->number >= FOR_ITS_LOOPS || size_of(array) < MIN_CAST_SIZE) return true;
   return wake(hook, array->descriptor->number);
 }
 
-static bool wake_all(Hook *hook, const Arguments *given) {
+INLINE bool wake_all(Hook *hook, const Arguments *given) {
   for (size_t i = 0; i < given->count; i++)
     if (!wake_for(hook, given->args[i])) return false;
   return wake(hook, FOR_ITS_LOOPS);
 }
 
-static PyObject *timed(const Call *call) {
-  if (watching != PROFILING) return call_saved(call);
+HOT PyObject *with_the_clock(const Call *call) {
   Tally *outer = latest_tally;
   latest_tally = NULL;
   double started = read_clock();
@@ -37,6 +38,8 @@ static PyObject *timed(const Call *call) {
   latest_tally = outer;
   return result;
 }
+
+INLINE PyObject *timed(const Call *call) { return watching == PROFILING ? with_the_clock(call) : call_saved(call); }
 
 // The handler gives None to leave the call to NumPy.
 static PyObject *offered_to_python(const Call *call, PyObject *handler) {
@@ -78,6 +81,7 @@ static PyObject *on_ufunc(const Call *call, const Rules *rules) {
   Hook *hook = call->hook;
   bool may_turn = hook->handler != &_Py_NoneStruct && rules->families & ELEMENTWISE;
   if (!wake_all(hook, &call->given)) return NULL;
+  hook->passes_small = hook->awake_for >> FOR_ITS_LOOPS;
   return may_turn && has_short_rows(call) ? offered_to_python(call, hook->handler) : timed(call);
 }
 

@@ -11,28 +11,39 @@ INLINE void note(Hook *hook, Outcome outcome) {
   if (hook->convention != CAST || !latest_tally) latest_tally = &hook->tallies[outcome];
 }
 
+// Whether the kernel took the call.
 template <class Run> INLINE bool takes(Hook *hook, Run run) {
-  Outcome outcome = PASSED;
-  if (rules_for(hook->family)) [[clang::always_inline]] outcome = run();
+  Outcome outcome = rules_for(hook->family) ? run() : PASSED;
   if (watching) note(hook, outcome);
   return outcome != PASSED;
+}
+
+inline HOT void on_watched_loop(Hook *hook, LoopKernel *kernel, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
+  if (!takes(hook, [&] { return kernel(hook, data, sizes, steps); })) ((Loop *)hook->saved)(data, sizes, steps, hook->extra);
 }
 
 // ID tells apart the hooks that share a kernel.
 template <int ID, LoopKernel *KERNEL> struct InlinedLoop {
   static inline Hook hook;
   static void entry(char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) {
-    auto run = [&] { [[clang::always_inline]] return KERNEL(&hook, data, sizes, steps); };
     hook.extra = extra;
-    if (!takes(&hook, run)) ((Loop *)hook.saved)(data, sizes, steps, extra);
+    if (!(simply_on & hook.family)) return on_watched_loop(&hook, KERNEL, data, sizes, steps);
+    Outcome outcome;
+    [[clang::always_inline]] outcome = KERNEL(&hook, data, sizes, steps);
+    if (outcome == PASSED) ((Loop *)hook.saved)(data, sizes, steps, extra);
   }
 };
 
 template <int ID, Py_ssize_t KERNEL(const char *dense, Py_ssize_t count)> struct InlinedFinder {
   static inline Hook hook;
+  HOT int watched(const char *dense, Py_ssize_t count, Py_ssize_t *position, void *array) {
+    auto run = [&] { return count ? *position = KERNEL(dense, count), TAKEN : PASSED; };
+    return takes(&hook, run) ? 0 : ((__typeof__(&watched))hook.saved)(dense, count, position, array);
+  }
   static int entry(const char *dense, Py_ssize_t count, Py_ssize_t *position, void *array) {
-    auto run = [&] { [[clang::always_inline]] return count ? *position = KERNEL(dense, count), TAKEN : PASSED; };
-    return takes(&hook, run) ? 0 : ((__typeof__(&entry))hook.saved)(dense, count, position, array);
+    if (!count || !(simply_on & hook.family)) return watched(dense, count, position, array);
+    [[clang::always_inline]] *position = KERNEL(dense, count);
+    return 0;
   }
 };
 

@@ -66,11 +66,12 @@ template <class Op, class T> struct Mapping {
     VECTORS = Op::COMPARES ? 16 / LANES<T> : Op::IS_CHEAP ? 64 / sizeof(Given) : 1,
     STEP = VECTORS * LANES<T>,
     BLOCK = 4096,
+    SHORT = STEP > 32 ? STEP : 32,
     // NumPy's own loop is as fast as collecting the lanes would be.
     IS_ONLY_DENSE = Op::IS_CHEAP && !__is_floating_point(T),
   };
 
-  INLINE void store_one(char *at, Result result, int lane) {
+  INLINE void store_one(char *at, auto result, int lane) {
     if constexpr (Op::COMPARES) *at = result[lane] & 1;
     else store_lane(at, result, lane);
   }
@@ -124,7 +125,10 @@ template <class Op, class T> struct Mapping {
     Py_ssize_t step[INPUTS + 1];
     UNROLL for (int i = 0; i <= INPUTS; i++) step[i] = steps[i], at[i] = data[i] + first * step[i];
     _Pragma("clang loop vectorize(disable) unroll(disable)") for (; count; count -= WIDTH * UNROLLED) UNROLL for (int v = 0; v < UNROLLED; v++) {
-      auto result = apply([&](int i) { return WIDTH == 1 ? splat(*(T *)at[i]) : gather<T>(at[i], step[i]); });
+      auto result = apply([&](int i) {
+        if constexpr (__is_integral(T)) return *(Lone<T> *)at[i];
+        else return WIDTH == 1 ? splat(*(T *)at[i]) : gather<T>(at[i], step[i]);
+      });
       UNROLL for (int lane = 0; lane < WIDTH; lane++) store_one(at[INPUTS] + lane * step[INPUTS], result, lane);
       UNROLL for (int i = 0; i <= INPUTS; i++) at[i] += WIDTH * step[i];
     }
@@ -179,11 +183,10 @@ template <class Op, class T> struct Mapping {
   // NumPy calls a loop once for each row, so short ones must start at once.
   INLINE Outcome run(const Hook *hook, char *const *data, Py_ssize_t count, const Py_ssize_t *steps) {
     if constexpr (!Op::IS_CHEAP) return at_length(hook, data, count, steps);
-    else if constexpr (IS_ONLY_DENSE) return count >= STEP && count >= 32 ? at_length(hook, data, count, steps) : PASSED;
     else {
-      if (count >= 16) return reads_its_results(data, steps) ? PASSED : at_length(hook, data, count, steps);
-      if (!steps[INPUTS] && count > 1) return PASSED;
-      strided<1>(data, steps, 0, count);
+      if (count >= SHORT) return reads_its_results(data, steps) ? PASSED : at_length(hook, data, count, steps);
+      if (IS_COMPLEX<T> || (!steps[INPUTS] && count > 1)) return PASSED;
+      if constexpr (!IS_COMPLEX<T>) strided<1>(data, steps, 0, count);
       return TAKEN;
     }
   }

@@ -48,7 +48,8 @@ template <class T> HOT T wrapping_sum(const T *terms, Py_ssize_t count) {
 }
 
 template <class T> requires(__is_integral(T)) INLINE Outcome reduce(Add, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
-  if (count < 32 || step != sizeof(T)) return PASSED;
+  if (count < 32) return *total = sum_in_order<__make_unsigned(T)>(*total, at, 0, count, step), REDUCED;
+  if (step != sizeof(T)) return PASSED;
   for (Py_ssize_t done = 0; done < count; done += 8192) *total += wrapping_sum((const T *)at + done, min(count - done, 8192));
   return REDUCED;
 }
@@ -140,11 +141,14 @@ template <class Op, class T> HOT Outcome reduce_long_run(T *total, const char *a
 
 template <class T, class Op> requires(__is_same(Op, Maximum) || __is_same(Op, Minimum))
 INLINE Outcome reduce(Op, T *total, const char *at, Py_ssize_t count, Py_ssize_t step) {
-  if (!__is_floating_point(T) && (count < 32 || (step != sizeof(T) && sizeof(T) != 4))) return PASSED;
-  if (count >= 8) return reduce_long_run<Op>(total, at, count, step);
-  Vector<T> best = splat(*total);
-  _Pragma("clang loop unroll(disable)")
-  for (Py_ssize_t i = 0; i < count; i++) best = Op::apply(best, splat(element<T>(at, i, step)));
+  if (count >= (__is_floating_point(T) ? 8 : 32)) return sizeof(T) < 4 && step != sizeof(T) ? PASSED : reduce_long_run<Op>(total, at, count, step);
+  auto lone = [](T x) {
+    if constexpr (__is_integral(T)) return Lone<T>{x};
+    else return splat(x);
+  };
+  auto best = lone(*total);
+  _Pragma("clang loop vectorize(disable) unroll(disable)")
+  for (Py_ssize_t i = 0; i < count; i++) best = Op::apply(best, lone(element<T>(at, i, step)));
   *total = best[0];
   return REDUCED;
 }
@@ -152,10 +156,11 @@ INLINE Outcome reduce(Op, T *total, const char *at, Py_ssize_t count, Py_ssize_t
 // One loop serves both families. Along an outer axis, NumPy reduces by updating a row in place.
 template <class Op, class T>
 Outcome map_or_reduce(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
-  bool updates = data[0] == data[2], may_reduce = current_rules.families & REDUCTIONS;
+  uint32_t families = simply_on ?: current_rules.families;
+  bool updates = data[0] == data[2], may_reduce = families & REDUCTIONS;
   if (updates && !steps[0] && !steps[2] && sizes[0] > 1)
     return may_reduce ? reduce(Op{}, (T *)data[0], data[1], sizes[0], steps[1]) : PASSED;
-  if (!(current_rules.families & ELEMENTWISE) && !(updates && may_reduce)) return PASSED;
+  if (!(families & ELEMENTWISE) && !(updates && may_reduce)) return PASSED;
   return Mapping<Op, T>::run(hook, data, sizes[0], steps);
 }
 
@@ -184,15 +189,8 @@ template <class Op, class T> Py_ssize_t position_of(const char *at, Py_ssize_t c
   if (count >= 24) return position_in_long_run<Op>(values, count);
   Py_ssize_t position = 0;
   T best = values[0];
-  // With no branch, since the place of the best is anyone's guess.
-  Vector<T> leader = splat(best), sum = leader;
-  _Pragma("clang loop vectorize(disable) unroll(disable)") for (Py_ssize_t i = 1; i < count; i++) {
-    Vector<T> x = splat(values[i]);
-    position += (i - position) & (int32_t)(__is_same(Op, Maximum) ? x > leader : x < leader)[0];
-    leader = better<Op>(leader, x), sum += x;
-  }
-  for (Py_ssize_t i = 0; sum[0] != sum[0] && i < count; i++)
-    if (values[i] != values[i]) return i;
+  for (Py_ssize_t i = 1; i < count && best == best; i++)
+    if (beats<Op>(values[i], best)) best = values[position = i];
   return position;
 }
 

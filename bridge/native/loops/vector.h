@@ -10,6 +10,11 @@ template <class T> struct VectorOf {
   typedef T Type __attribute__((vector_size(16), aligned(1), may_alias));
 };
 template <class T> using Vector = typename VectorOf<T>::Type;
+// One number, in a form that the operations on vectors take. It compiles to plain instructions.
+template <class T> struct LoneOf {
+  typedef T Type __attribute__((vector_size(sizeof(T)), aligned(1), may_alias));
+};
+template <class T> using Lone = typename LoneOf<T>::Type;
 typedef Vector<float> Floats;
 typedef Vector<double> Doubles;
 typedef Vector<int32_t> Ints;
@@ -85,7 +90,8 @@ template <class Mask> INLINE bool any(Mask mask) { return wasm_v128_any_true((v1
 template <class Mask> INLINE bool all(Mask mask) { return wasm_i32x4_all_true((v128_t)mask); }
 
 template <class Mask, class V> INLINE V select(Mask mask, V chosen, V otherwise) {
-  return (V)wasm_v128_bitselect((v128_t)chosen, (v128_t)otherwise, (v128_t)mask);
+  if constexpr (sizeof(V) < 16) return mask[0] ? chosen : otherwise;
+  else return (V)wasm_v128_bitselect((v128_t)chosen, (v128_t)otherwise, (v128_t)mask);
 }
 
 // 0 where the mask is set.

@@ -20,7 +20,7 @@ def test_arithmetic(name, dtype, rng):
     for length in (5, 64, 131, 40_003):
         x, y = awkward(rng, (2, length), dtype)
         for operands in [(x, y), (x, y[0]), (x[0], y)][: 3 if ufunc.nin == 2 else 1]:
-            check_like_stock(partial(ufunc, *operands[: ufunc.nin]), name if length > 63 else None)
+            check_like_stock(partial(ufunc, *operands[: ufunc.nin]), name)
     for view in layouts(awkward(rng, (3, 70), dtype)).values():
         for other in (view, 3, -1, 300, 2**70):
             check_like_stock(partial(ufunc, *(view, other)[: ufunc.nin]))
@@ -52,7 +52,7 @@ def test_division_by_a_number(name, dtype, rng):
 @pytest.mark.parametrize("name", ["sum", "max", "min", "argmax", "argmin", "any", "all", "mean"])
 def test_reductions(name, dtype, rng):
     loop = {"sum": "add.reduce", "max": "maximum.reduce", "argmin": "argmin"}.get(name)
-    for length, share in itertools.product([33, 100, 4100, 20_001], [0, 0.5]):
+    for length, share in itertools.product([5, 33, 100, 4100, 20_001], [0, 0.5]):
         check_like_stock(getattr(awkward(rng, length, dtype, share), name), loop)
     for view, axis in itertools.product(layouts(awkward(rng, (70, 9), dtype)).values(), [0, 1]):
         check_like_stock(partial(getattr(view, name), axis))

@@ -18,7 +18,7 @@ LENGTHS = [*range(3, 40), 127, 128, 129, 136, 255, 511, 513, 1023, 1024, 1025, 1
 @pytest.mark.parametrize(("name", "dtype"), CASES)
 def test_every_length(name, dtype, rng):
     function = getattr(np, name)
-    for length in [x for x in LENGTHS if x > 32 or dtype in "fd"]:
+    for length in LENGTHS:
         for x in layouts(random(rng, length, dtype)).values():
             assert_same_bits(on_our_loops(LOOPS[name], function, x), function(x))
 

@@ -23,7 +23,14 @@ def runs_of_loops(call):
 @pytest.mark.parametrize("dtype", ["f4", "f8", "u1", "i8"])
 def test_broadcasting(width, dtype, rng):
     x, few = awkward(rng, (ROWS, width), dtype), awkward(rng, (5, width), dtype)
-    cases = [(x, x[:, :1]), (x[:, None], few), (few[:, None], x), (x[:99], x[:99, None]), (x, x[0])]
+    cases = [
+        (x, x[:, :1]),
+        (x[:, None], few),
+        (np.tile(x, (20, 1)), np.tile(x, (20, 1))[:, :1]),
+        (few[:, None], x),
+        (x[:99], x[:99, None]),
+        (x, x[0]),
+    ]
     cases += [(view, 2) for view in layouts(x).values()] + [(x[:, :1], 0.5 * few[0])]
     for ufunc, operands in itertools.product([np.subtract, np.maximum, np.less, np.divide], cases):
         check_like_stock(partial(ufunc, *operands))
