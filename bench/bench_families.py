@@ -107,7 +107,7 @@ def elementwise_cases():
 
 
 def short_row_cases():
-    for dtype, rows, width in itertools.product("Bd", (4096, 8192, 30_000), (2, 4)):
+    for dtype, rows, width in itertools.product("Bd", (4096, 12_288, 30_000), (2, 4)):
         x = operand(dtype, shape=(rows, width))
         for (
             source

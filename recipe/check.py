@@ -1,6 +1,7 @@
 """Run with pyodide-build's Python: checks the side modules' imports.
 
-Each import must be an export of the pinned Pyodide's main module, or part of dynamic linking.
+Each import must be an export of the pinned Pyodide's main module or of our first one, or part
+of dynamic linking.
 """
 
 import tempfile
@@ -42,9 +43,11 @@ def main() -> None:
         zipfile.ZipFile(next(ROOT.glob("dist/*.whl"))) as wheel,
         tempfile.TemporaryDirectory() as folder,
     ):
-        for build in ("plain", "relaxed", "linalg"):
-            module = Path(wheel.extract(f"bridge/native/{build}.wasm", folder))
-            check_imports(module, offered)
+        modules = [x for x in wheel.namelist() if x.endswith(".wasm") and "worker" not in x]
+        with Module(Path(wheel.extract("bridge/native/plain.wasm", folder))) as first:
+            offered |= {export.name for export in first.get_exports()}
+        for name in modules:
+            check_imports(Path(wheel.extract(name, folder)), offered)
 
 
 main()

@@ -44,13 +44,14 @@ def _from_pcg(generator: Generator, out: Array, *request: float) -> Array | None
 def _from_twister(generator: Any, out: Array, *request: float) -> Array | None:
     if type(generator._bit_generator) is not MT19937:
         return None
-    _, words, position, has_gauss, gauss = RandomState.get_state(generator)
+    given: Any = RandomState.get_state(generator)
+    _, words, position, has_gauss, gauss = given
     packed = bytearray(_TWISTER_HEAD.pack(gauss, has_gauss, position) + words.tobytes())
     native.load_draw()(packed, out, *request)
     gauss, has_gauss, position = _TWISTER_HEAD.unpack_from(packed)
     words = np.frombuffer(packed, np.uint32, offset=_TWISTER_HEAD.size).tolist()
     state = {"key": words, "pos": position}
-    RandomState.set_state(  # type: ignore[call-overload]
+    RandomState.set_state(
         generator,
         {"bit_generator": "MT19937", "state": state, "has_gauss": has_gauss, "gauss": gauss},
     )
@@ -145,7 +146,7 @@ def keeps_the_stream(name: str) -> bool:
     expected = native.stock(getattr(first, method), *arguments, 20_001)
     result = ours(second, *arguments, 20_001)
     is_alike = (result.dtype, result.tobytes()) == (expected.dtype, expected.tobytes())
-    return is_alike and first.bytes(12) == second.bytes(12)
+    return is_alike and native.stock(lambda: first.bytes(12) == second.bytes(12))
 
 
 def draw(name: str, /, *args: Any, **kwargs: Any) -> Array | None:

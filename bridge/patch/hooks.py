@@ -87,12 +87,14 @@ class _Hook:
 
     def __init__(self, row: Row) -> None:
         self._row, self._saved, self._has_passed = row, 0, False
-        self._address, self._function = native.load().new_hook(
-            row, native.kernels_of(row.module)[row.kernel], row.site.convention()
-        )
+        self._address = self._function = 0
 
     def attach(self) -> None:
         kernels, probe = native.load(), self._row.probe
+        if not self._function:
+            kernel = native.kernels_of(self._row.module)[self._row.kernel]
+            convention = self._row.site.convention()
+            self._address, self._function = kernels.new_hook(self._row, kernel, convention)
         must_compare = self._row.compares and not self._has_passed
         expected = np.asarray(probe()).tobytes() if must_compare else None
         if not self._saved:

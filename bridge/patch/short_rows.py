@@ -144,12 +144,12 @@ def reduce(
     dtype: Any = None,
     out: Any = None,
     keepdims: Any = False,
-    initial: Any = np._NoValue,  # type: ignore[attr-defined]
+    initial: Any = np._NoValue,
     where: Any = True,
     *rest: Any,
     **others: Any,
 ) -> Array | None:
-    is_usual = out is None and initial is np._NoValue and where is True and type(keepdims) is bool  # type: ignore[attr-defined]
+    is_usual = out is None and initial is np._NoValue and where is True and type(keepdims) is bool
     if rest or others or not is_usual or ufunc not in _REDUCERS or not _is_plain(array):
         return None
     if 0 in array.strides:
@@ -160,9 +160,11 @@ def reduce(
         return None
     last = array.ndim - 1
     axes = tuple(sorted(x % array.ndim for x in (axis if type(axis) is tuple else (axis,))))
-    if corner.dtype.char not in "?bBhHiIlLqQfd" or not np.can_cast(array.dtype, corner.dtype):
-        if corner.dtype.kind != "b" or ufunc not in (np.logical_and, np.logical_or):
-            return None
+    is_logic = corner.dtype.kind == "b" and ufunc in (np.logical_and, np.logical_or)
+    is_widened = corner.dtype.char in "?bBhHiIlLqQfd" and np.can_cast(array.dtype, corner.dtype)
+    if not (is_logic or is_widened):
+        return None
+    result: Array | None
     if axes == (last,):
         result = _across(ufunc, array, corner.dtype)
     elif axes and axes == tuple(range(axes[0], last)):

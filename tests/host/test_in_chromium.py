@@ -138,6 +138,7 @@ def test_linalg_without_its_module(chromium):
         pytest.param("products tfjs:wasm onnx:wasm tfjs:cpu", marks=elsewhere),
         "loops simd",
         "linalg simd",
+        "others simd",
     ],
 )
 def test_numpys_own_tests(inside, arguments, summarise):

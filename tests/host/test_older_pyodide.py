@@ -11,13 +11,14 @@ from tools.server import ROOT
 
 pytestmark = pytest.mark.elsewhere
 OURS = """install families fast_paths einsum semantics differential elementwise transcendental
-reductions sort convolve vector_products linalg caching jit""".split()
+reductions sort convolve vector_products linalg caching jit integers casts short_rows indexing fft
+draws""".split()
 PROGRAMS = {
     **{name: ["pytest", "-q", SUITES[name]] for name in OURS},
     "backend_table": ["pytest", "-q", SUITES["backend_table"], "-k", "simd"],
     **{
         f"numpy's {area}": ["tests/programs/numpy_suite.py", area, "simd"]
-        for area in ("products", "loops", "linalg")
+        for area in ("products", "loops", "linalg", "others")
     },
 }
 

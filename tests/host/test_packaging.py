@@ -88,4 +88,4 @@ def test_the_recipe_builds_among_a_distributions_packages(pyodide, wheel, site, 
 
 def test_pyodide_exports_what_the_side_modules_import():
     result = subprocess.run([BIN / "python", ROOT / "recipe/check.py"], capture_output=True)
-    assert result.stdout.count(b"Pyodide exports all") == 3, result.stderr
+    assert result.stdout.count(b"Pyodide exports all") == 9, result.stderr

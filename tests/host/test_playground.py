@@ -167,7 +167,7 @@ async for frame in page.camera(seconds=0):
 def test_the_camera_is_on_only_during_a_run(visitor):
     visitor.driver.execute_script("""const devices = navigator.mediaDevices;
         const open = devices.getUserMedia.bind(devices);
-        devices.getUserMedia = async (asked) => (window.stream = await open(window.own ?? asked));""")
+        devices.getUserMedia = async (x) => (window.stream = await open(window.own ?? x));""")
     assert visitor.press("run", FILMING).startswith("Done")
     assert visitor["output"].text == "640"
     assert visitor.driver.execute_script("return stream.active") is False

@@ -25,8 +25,9 @@ def test_one_pure_wheel_holds_everything():
     assert wheel.name.endswith("-py3-none-any.whl")
     expected = {
         *(f"native/{x}{y}.wasm" for x in ("plain", "relaxed") for y in ("", "_worker")),
-        "native/linalg.wasm",
-        *(f"native/licenses/{name}.txt" for name in ("numpy", "lapack", "highway")),
+        *(f"native/{x}_{y}.wasm" for x in ("plain", "relaxed") for y in ("maths", "fft")),
+        *(f"native/{name}.wasm" for name in ("linalg", "loops", "random")),
+        *(f"native/licenses/{name}.txt" for name in ("numpy", "lapack", "highway", "pocketfft")),
         "shaders/products/gemm.wgsl",
         "js/gpu/stream.js",
     }

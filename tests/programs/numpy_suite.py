@@ -1,7 +1,7 @@
 """Run NumPy's own tests of an area under each backend that is named.
 
-The first argument is `products`, `loops` or `linalg`. The hooks take calls of every size, since
-these tests use small arrays.
+The first argument is `products`, `loops`, `linalg`, or `others` for casts, indexing, FFTs and
+draws. The hooks take calls of every size, since these tests use small arrays.
 A library is named as in tests/libraries.py.
 `webgpu/float32` spares a software GPU the thousands of float64 products.
 Fails if a test that does not pass ends differently on stock NumPy, or if our kernels did not run.
@@ -22,6 +22,7 @@ from pyodide.ffi import run_sync
 import bridge
 from bridge.core.backends import registry
 from bridge.patch import families
+from bridge.routing import costs
 from tests import libraries
 
 PRODUCTS = {
@@ -34,14 +35,27 @@ PRODUCTS = {
 }
 LOOPS = {
     "_core/tests/test_umath.py": "",
+    "_core/tests/test_umath_complex.py": "",
     "_core/tests/test_ufunc.py": "",
     "_core/tests/test_multiarray.py": "TestMethods TestArg TestMinMax TestStats TestClip TestVdot",
     "_core/tests/test_numeric.py": "TestClip TestCorrelate TestConvolve TestStdVar TestBoolCmp",
     "lib/tests/test_function_base.py": "TestMedian TestUnique",
 }
+OTHERS = {
+    "_core/tests/test_half.py": "",
+    "_core/tests/test_indexing.py": "TestIndexing TestBroadcast TestBoolean TestFancy TestSub",
+    "_core/tests/test_item_selection.py": "",
+    "_core/tests/test_multiarray.py": "TestTake TestRepeat TestFancy TestBool TestConversion",
+    "_core/tests/test_casting_unittests.py": "",
+    "lib/tests/test_function_base.py": "TestInterp TestDigitize TestAngle",
+    "lib/tests/test_histograms.py": "",
+    "fft/tests/test_pocketfft.py": "",
+    "random/tests/test_generator_mt19937.py": "TestIntegers TestRandomDist TestSetState",
+    "random/tests/test_randomstate.py": "TestRandint TestRandomDist TestSetState",
+}
 LINALG = {"linalg/tests/test_linalg.py": "", "linalg/tests/test_regression.py": ""}
 AREA, *BACKENDS = sys.argv[1:]
-SELECTION = {"products": PRODUCTS, "loops": LOOPS, "linalg": LINALG}[AREA]
+SELECTION = {"products": PRODUCTS, "loops": LOOPS, "linalg": LINALG, "others": OTHERS}[AREA]
 NUMPY = Path(np.__file__).parent
 
 
@@ -126,6 +140,7 @@ def main(backends):
         assert list(outcomes.values()).count("passed") > 300, log.getvalue()
         assert AREA != "products" or passes.calls[backend][name_of(backend)] > 100
     expected = {"products": [], "loops": ["exp", "add.reduce", "argmax", "sort", "partition"]}
+    expected["others"] = "getitem setitem take repeat interp fft.irfft random.integers".split()
     assert passes.loops.keys() >= set(expected.get(AREA, ["linalg.svd", "linalg.eig", "linalg.qr"]))
 
 
@@ -136,4 +151,5 @@ families.ROWS[:] = [
     else row._replace(min_size=1, parameter=1 if "sort" in row.name else row.parameter)
     for row in families.ROWS
 ]
+costs.MIN_DRAWS = costs.MIN_LEGACY_DRAWS = 1
 main(BACKENDS)

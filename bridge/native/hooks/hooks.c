@@ -5,7 +5,7 @@ static const Kernel *const OWN_KERNELS[] = {product_kernels, linalg_kernels,    
 
 Watching watching;
 uint32_t simply_on;
-Hook *newest_hook;
+static Hook *newest_hook;
 Tally *latest_tally;
 
 typedef PyObject *(*Getter)(PyObject *, PyObject *);
@@ -94,8 +94,10 @@ INLINE bool starts_with_an_array(PyObject *key) {
 #define EACH_OTHER(X) X(0) X(1) X(2) X(3)
 
 #define COUNT(n) +1
-static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT)], tuples[EACH_TUPLE(COUNT)], positionals[EACH_OTHER(COUNT)],
+static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT) + 1], tuples[EACH_TUPLE(COUNT)], positionals[EACH_OTHER(COUNT)],
     bare_tuples[EACH_OTHER(COUNT)], getters[EACH_OTHER(COUNT)], setters[EACH_OTHER(COUNT)];
+
+Hook *const vector_hooks = vectors;
 
 #define DEFINE_LOOP(n)                                                                              \
   static void loop_##n(char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) { \
@@ -143,7 +145,7 @@ EACH_TUPLE(DEFINE_TUPLE)
 #define NAME_BARE_TUPLE(n) bare_tuple_##n,
 #define NAME_GETTER(n) getter_##n,
 #define NAME_SETTER(n) setter_##n,
-#define POOL(hooks, ...) {hooks, (void *[]){__VA_ARGS__}, sizeof hooks / sizeof *hooks}
+#define POOL(hooks, ...) {hooks, (void *[]){__VA_ARGS__}, sizeof(void *[]){__VA_ARGS__} / sizeof(void *)}
 
 static struct {
   Hook *hooks;

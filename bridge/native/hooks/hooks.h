@@ -82,7 +82,8 @@ extern const Kernel product_kernels[], linalg_kernels[], sort_kernels[], convolu
     return LISTS;                                                                               \
   }
 
-extern Hook *newest_hook;
+// Those of the convention VECTOR, up to one without an `op`.
+extern Hook *const vector_hooks;
 // Of the loop that last ran while a profile was open. The entry that it ran within times it.
 extern Tally *SHARED(latest_tally);
 

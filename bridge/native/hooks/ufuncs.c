@@ -87,10 +87,9 @@ static PyObject *on_ufunc(const Call *call, const Rules *rules) {
 
 // Wakes the hook at the entry of the ufunc whose method this is.
 static bool wake_owner(const Call *call) {
-  static Hook *owner;
-  if (!owner || owner->subject != call->self)
-    for (owner = newest_hook; owner && owner->subject != call->self;) owner = owner->earlier;
-  return !owner || wake_all(owner, &call->given);
+  for (Hook *owner = vector_hooks; owner->op; owner++)
+    if (owner->subject == call->self) return wake_all(owner, &call->given);
+  return true;
 }
 
 static PyObject *on_method(const Call *call, const Rules *rules) { return wake_owner(call) ? timed(call) : NULL; }

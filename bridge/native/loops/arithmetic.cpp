@@ -21,14 +21,14 @@ template <class T> Outcome clip(const Hook *hook, char **data, const Py_ssize_t 
 }
 
 // WebAssembly shifts all lanes by one count.
-DEFINE_BINARY(LeftShift, false, x << y[0])
-DEFINE_BINARY(RightShift, false, x >> y[0])
+DEFINE_BINARY(LeftShift, VALUE, x << y[0])
+DEFINE_BINARY(RightShift, VALUE, x >> y[0])
 
 template <class Op, class T> Outcome shift(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
   return !steps[1] && sizes[0] && uint64_t(*(T *)data[1]) < 8 * sizeof(T) ? map<Op, T>(hook, data, sizes, steps) : PASSED;
 }
 
-DEFINE_UNARY(Conjugate, false, (V{x.real, -x.imag}))
+DEFINE_UNARY(Conjugate, VALUE, (V{x.real, -x.imag}))
 
 // Smith's method, step for step as NumPy has it.
 struct ComplexDivide : Operation<2> {

@@ -10,6 +10,8 @@ template <int INPUTS_, bool IS_CHEAP_ = true, bool COMPARES_ = false> struct Ope
   // Whether it is a few exact instructions. Those are unrolled, and NumPy may do them instead.
   static constexpr bool IS_CHEAP = IS_CHEAP_;
   static constexpr bool COMPARES = COMPARES_;
+  // Whether NumPy's loop of floats is one instruction for each, which collecting lanes cannot beat.
+  static constexpr bool IS_PLAIN = false;
 };
 
 // One whose steps each wait for the last, for longer than a processor can look ahead. It has `begin`,
@@ -66,9 +68,8 @@ template <class Op, class T> struct Mapping {
     VECTORS = Op::COMPARES ? 16 / LANES<T> : Op::IS_CHEAP ? 64 / sizeof(Given) : 1,
     STEP = VECTORS * LANES<T>,
     BLOCK = 4096,
-    SHORT = STEP > 32 ? STEP : 32,
-    // NumPy's own loop is as fast as collecting the lanes would be.
-    IS_ONLY_DENSE = Op::IS_CHEAP && !__is_floating_point(T),
+    SHORT = 64,
+    IS_ONLY_DENSE = Op::IS_PLAIN || (Op::IS_CHEAP && !__is_floating_point(T)),
   };
 
   INLINE void store_one(char *at, auto result, int lane) {
@@ -120,13 +121,13 @@ template <class Op, class T> struct Mapping {
   }
 
   // WIDTH elements at a time, which is a vector's worth or 1.
-  template <int WIDTH, int UNROLLED = 1> INLINE void strided(char *const *data, const Py_ssize_t *steps, Py_ssize_t first, Py_ssize_t count) {
+  template <int WIDTH> INLINE void strided(char *const *data, const Py_ssize_t *steps, Py_ssize_t first, Py_ssize_t count) {
     char *at[INPUTS + 1];
     Py_ssize_t step[INPUTS + 1];
     UNROLL for (int i = 0; i <= INPUTS; i++) step[i] = steps[i], at[i] = data[i] + first * step[i];
-    _Pragma("clang loop vectorize(disable) unroll(disable)") for (; count; count -= WIDTH * UNROLLED) UNROLL for (int v = 0; v < UNROLLED; v++) {
+    _Pragma("clang loop vectorize(disable) unroll(disable)") for (; count; count -= WIDTH) {
       auto result = apply([&](int i) {
-        if constexpr (__is_integral(T)) return *(Lone<T> *)at[i];
+        if constexpr (IS_ONLY_DENSE) return *(Lone<T> *)at[i];
         else return WIDTH == 1 ? splat(*(T *)at[i]) : gather<T>(at[i], step[i]);
       });
       UNROLL for (int lane = 0; lane < WIDTH; lane++) store_one(at[INPUTS] + lane * step[INPUTS], result, lane);
@@ -135,10 +136,7 @@ template <class Op, class T> struct Mapping {
   }
 
   template <int WIDTH> HOT void strided_block(char *const *data, const Py_ssize_t *steps, Py_ssize_t first, Py_ssize_t count) {
-    constexpr int UNROLLED = Op::IS_CHEAP && WIDTH > 1 ? 4 : 1;
-    Py_ssize_t most = count & -(WIDTH * UNROLLED);
-    strided<WIDTH, UNROLLED>(data, steps, first, most);
-    if (UNROLLED > 1) strided<WIDTH>(data, steps, first + most, count - most);
+    strided<WIDTH>(data, steps, first, count);
   }
 
   // NumPy has copied any input that overlaps the output otherwise than in these ways: it is the
@@ -170,7 +168,8 @@ template <class Op, class T> struct Mapping {
     Stepper *in_steps = stepper(data, steps);
     Py_ssize_t done = 0;
     for (Py_ssize_t run; in_steps && (run = min(count - done, BLOCK * 8 / sizeof(T)) & -STEP); done += run) in_steps(data, steps, done, run);
-    if constexpr (IS_ONLY_DENSE) return done ? finish_with_numpy<INPUTS>(hook, data, count, steps, done) : PASSED;
+    if constexpr (IS_COMPLEX<T> && IS_ONLY_DENSE) return done ? finish_with_numpy<INPUTS>(hook, data, count, steps, done) : PASSED;
+    else if constexpr (IS_ONLY_DENSE) return done ? strided<1>(data, steps, done, count - done), TAKEN : PASSED;
     else {
       bool is_serial = reads_its_results(data, steps);
       for (Py_ssize_t run; !is_serial && (run = min(count - done, BLOCK) & -LANES<T>); done += run)
@@ -180,13 +179,27 @@ template <class Op, class T> struct Mapping {
     }
   }
 
+  // Gives how many it has done.
+  INLINE Py_ssize_t few_vectors(char *const *data, Py_ssize_t count, const Py_ssize_t *steps) {
+    if (Op::COMPARES || INPUTS > 2 || steps[0] != sizeof(T) || steps[INPUTS - 1] != sizeof(T) || steps[INPUTS] != OUT_BYTES) return 0;
+    if (reads_its_results(data, steps)) return 0;
+    const char *from[] = {data[0], data[INPUTS - 1]};
+    char *out = data[INPUTS];
+    _Pragma("clang loop unroll(disable)") for (size_t at = 0; at + 16 <= count * sizeof(T); at += 16)
+      store(out + at, apply([&](int i) { return load<T>(from[!!i] + at); }));
+    return count & -LANES<T>;
+  }
+
   // NumPy calls a loop once for each row, so short ones must start at once.
   INLINE Outcome run(const Hook *hook, char *const *data, Py_ssize_t count, const Py_ssize_t *steps) {
     if constexpr (!Op::IS_CHEAP) return at_length(hook, data, count, steps);
     else {
       if (count >= SHORT) return reads_its_results(data, steps) ? PASSED : at_length(hook, data, count, steps);
       if (IS_COMPLEX<T> || (!steps[INPUTS] && count > 1)) return PASSED;
-      if constexpr (!IS_COMPLEX<T>) strided<1>(data, steps, 0, count);
+      if constexpr (!IS_COMPLEX<T>) {
+        Py_ssize_t done = count >= 8 ? few_vectors(data, count, steps) : 0;
+        strided<1>(data, steps, done, count - done);
+      }
       return TAKEN;
     }
   }

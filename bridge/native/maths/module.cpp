@@ -20,7 +20,7 @@ template <class T> HOT Outcome power(const Hook *hook, char **data, const Py_ssi
     T y = *(T *)data[1];
     char *unary[] = {data[0], data[2]};
     Py_ssize_t unary_steps[] = {steps[0], steps[2]};
-    LoopKernel *raise = y == 2 ? map<Square, T> : y == 3 ? map<WholePower<3>, T> : y == 4 ? map<WholePower<4>, T>
+    LoopKernel *raise = y == 2 ? map<WholePower<2>, T> : y == 3 ? map<WholePower<3>, T> : y == 4 ? map<WholePower<4>, T>
                       : y == -1 ? map<Reciprocal, T> : y == 0.5f && numpy_takes_the_root<T>(hook) ? map<SquareRoot, T> : nullptr;
     if (raise && raise(hook, unary, sizes, unary_steps) != PASSED) return TAKEN;
     if (y == 0 || y == 1) return PASSED;

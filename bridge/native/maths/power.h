@@ -6,34 +6,42 @@
 
 template <int EXPONENT> struct WholePower : Operation<1> {
   template <class V> INLINE V in_float64(V x) { return EXPONENT == 3 ? x * x * x : (x * x) * (x * x); }
-  template <class V> INLINE V apply(V x) { return in_double(in_float64<Doubles>, x); }
+  template <class V> INLINE V apply(V x) { return EXPONENT == 2 ? x * x : in_double(in_float64<Doubles>, x); }
 };
 
 // For numbers from √½ to √2 in steps of 1/128: a short reciprocal of each, and −ln of that.
 struct Logarithms {
   static constexpr int FIRST = 90, COUNT = 92;
   struct Entry {
-    double reciprocal, high, low, binary;
+    double reciprocal, binary, high, low;
   } entries[COUNT] = {};
 
   constexpr Logarithms() {
     for (int i = 0; i < COUNT; i++) {
       long double reciprocal = int(128 * 256.0 / (FIRST + i) + 0.5) / 256.0L, s = (1 - reciprocal) / (1 + reciprocal), log = 0;
       for (int n = 45; n > 0; n -= 2) log = log * s * s + 2.0L / n;
-      entries[i] = {double(reciprocal), Split(log * s, 40).high, Split(log * s, 40).low, double(log * s / LN2)};
+      entries[i] = {double(reciprocal), double(log * s / LN2), Split(log * s, 40).high, Split(log * s, 40).low};
     }
   }
 
-  template <double Entry::*FIELD, int LOW = 0, int HIGH = 2> INLINE Doubles at(Ints places) {
-    static constexpr Logarithms TABLE;
-    auto read = [&](int lane) { return ((const Entry *)((const char *)TABLE.entries + places[lane]))->*FIELD; };
-    return Doubles{read(LOW), read(HIGH)};
-  }
+  struct Columns {
+    Doubles first, second;
+  };
+
+  // The first or the last two fields of two entries.
+  INLINE Columns at(int32_t low, int32_t high, int pair);
 
   // The bits of 1 + excess decide, so these are within the table whatever the number was.
   INLINE Ints places_of(Doubles excess) { return (Ints)multiply_add(excess, constant(128), constant(Rounded::SHIFT + 128 - FIRST)) << 5; }
   INLINE Ints places_of(Floats excess) { return (Ints)multiply_add(excess, single(128), single(SINGLE_SHIFT + 128 - FIRST)) << 16 >> 11; }
 };
+
+constexpr Logarithms LOGARITHMS;
+
+inline Logarithms::Columns Logarithms::at(int32_t low, int32_t high, int pair) {
+  Doubles x = load<double>((const char *)&LOGARITHMS + 16 * pair + low), y = load<double>((const char *)&LOGARITHMS + 16 * pair + high);
+  return {__builtin_shufflevector(x, y, 0, 2), __builtin_shufflevector(x, y, 1, 3)};
+}
 
 // What the table makes of x: ln x is high + low + ln(1 + rest + lost).
 struct Reduced {
@@ -41,13 +49,13 @@ struct Reduced {
 };
 
 INLINE Reduced reduced(Decomposed x) {
-  typedef Logarithms::Entry Entry;
   constexpr Split STEP(LN2, 40);
   Ints places = Logarithms::places_of(x.excess);
-  Doubles reciprocal = Logarithms::at<&Entry::reciprocal>(places), one = constant(1), factor = x.excess + one, leading = leading_half(factor);
+  Doubles reciprocal = Logarithms::at(places[0], places[2], 0).first, one = constant(1), factor = x.excess + one, leading = leading_half(factor);
+  auto [high, low] = Logarithms::at(places[0], places[2], 1);
   Doubles coarse = multiply_add(leading, reciprocal, -one), fine = (factor - leading) * reciprocal, rest = coarse + fine;
-  return {multiply_add(x.exponent, constant(STEP.high), Logarithms::at<&Entry::high>(places)),
-          multiply_add(x.exponent, constant(STEP.low), Logarithms::at<&Entry::low>(places)), rest, coarse - rest + fine};
+  return {multiply_add(x.exponent, constant(STEP.high), high),
+          multiply_add(x.exponent, constant(STEP.low), low), rest, coarse - rest + fine};
 }
 
 // Makes high + low the natural logarithm of the power.
@@ -86,12 +94,11 @@ struct SingleReduced {
 };
 
 INLINE SingleReduced reduced(SingleDecomposed x) {
-  typedef Logarithms::Entry Entry;
   Ints places = Logarithms::places_of(x.excess);
   Floats factor = x.excess + single(1);
-  return {{low_half(x.exponent) + Logarithms::at<&Entry::binary, 0, 1>(places), high_half(x.exponent) + Logarithms::at<&Entry::binary, 2, 3>(places)},
-          {multiply_add(low_half(factor), Logarithms::at<&Entry::reciprocal, 0, 1>(places), constant(-1)),
-           multiply_add(high_half(factor), Logarithms::at<&Entry::reciprocal, 2, 3>(places), constant(-1))}};
+  auto low = Logarithms::at(places[0], places[1], 0), high = Logarithms::at(places[2], places[3], 0);
+  return {{low_half(x.exponent) + low.second, high_half(x.exponent) + high.second},
+          {multiply_add(low_half(factor), low.first, constant(-1)), multiply_add(high_half(factor), high.first, constant(-1))}};
 }
 
 INLINE void multiply(SingleReduced &x, Floats y) {

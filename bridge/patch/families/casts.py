@@ -1,4 +1,4 @@
-"""The hooks for conversions between dtypes, within ufuncs too. They belong to the elementwise family."""
+"""The hooks for conversions between dtypes, within ufuncs too. Their family is elementwise."""
 
 import functools
 from collections.abc import Callable
@@ -38,7 +38,7 @@ def _rows_from(source: str) -> list[Row]:
 
 
 def waker(name: str, loops: Callable[[], list[Row]] = list) -> Callable[[int], bool]:
-    """For the hook of this name. It is given -1 for those loops, or a large operand's type number."""
+    """For the hook of this name. It is given -1 for its loops, or an operand's type number."""
 
     def rows_for(number: int) -> list[Row]:
         if number not in _CODES:

@@ -17,8 +17,8 @@ from bridge.routing.policy import Family
 # One loop both reduces and works element by element.
 _REDUCING = "add maximum minimum logical_and logical_or".split()
 # Their loops give NumPy's bits, and those of the next may differ in the last.
-_EXACT = """negative conjugate square reciprocal subtract multiply divide floor_divide remainder fmod
-    clip floor ceil trunc rint isnan isinf isfinite less less_equal greater greater_equal equal
+_EXACT = """negative conjugate square reciprocal subtract multiply divide floor_divide remainder
+    fmod clip floor ceil trunc rint isnan isinf isfinite less less_equal greater greater_equal equal
     not_equal invert bitwise_and bitwise_or bitwise_xor left_shift right_shift logical_not
     logical_xor""".split()
 _MATHS = """exp exp2 expm1 log log2 log10 log1p power cbrt hypot sin cos tan arcsin arccos arctan

@@ -29,7 +29,7 @@ def _ufunc(name: str) -> np.ufunc:
 
 def _probe(name: str, codes: str) -> Array:
     """The transform of an impulse is exact."""
-    given, factor, result = codes
+    given, factor, result = list(codes)
     out: Array = _ufunc(name)(
         np.eye(2, 4, dtype=given)[[0, 0]], np.array(2, factor), np.empty((2, 3), result)
     )

@@ -1,4 +1,4 @@
-"""The hooks for index arrays, masks and searches. `add.at` has its own among the ufuncs' methods."""
+"""The hooks for index arrays, masks and searches. That of `add.at` is in elementwise.py."""
 
 import functools
 import operator

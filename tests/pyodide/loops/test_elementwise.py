@@ -2,10 +2,11 @@
 
 import itertools
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
-from support import assert_same_bits, awkward, layouts, on_our_loops
+from support import assert_same_bits, awkward, check_like_stock, layouts, on_our_loops
 
 import bridge
 
@@ -14,7 +15,9 @@ UNARY = (
 )
 ARITHMETIC = "add subtract multiply divide maximum minimum".split()
 BINARY = ARITHMETIC + "less less_equal greater greater_equal equal not_equal".split()
-LENGTHS = [1, 2, 3, 4, 7, 15, 16, 17, 31, 33, 70, 4096, 4099, 9001]
+# NumPy keeps these for long rows with gaps.
+PLAIN = "negative absolute square floor ceil trunc rint add subtract multiply".split()
+LENGTHS = [1, 2, 3, 4, 7, 15, 16, 17, 31, 33, 63, 64, 70, 4096, 4099, 9001]
 pytestmark = pytest.mark.parametrize("dtype", ["f4", "f8"])
 
 
@@ -24,7 +27,8 @@ def test_every_length_and_layout(name, dtype, rng):
     for shape in [*LENGTHS, (5, 37), (37, 3)]:
         given = [layouts(awkward(rng, shape, dtype)).values() for _ in range(ufunc.nin)]
         for operands in itertools.product(*given):
-            assert_same_bits(on_our_loops(name, ufunc, *operands), ufunc(*operands))
+            is_ours = name not in PLAIN or all(x.flags.c_contiguous for x in operands)
+            check_like_stock(partial(ufunc, *operands), name if is_ours else None)
 
 
 @pytest.mark.parametrize("name", BINARY)

@@ -9,7 +9,7 @@ from support import awkward, check_like_stock, layouts, outcome_of, random
 
 import bridge
 
-ROWS = 8200
+ROWS = 12_300
 each_width = pytest.mark.parametrize("width", [2, 3, 4])
 
 
@@ -26,16 +26,16 @@ def test_broadcasting(width, dtype, rng):
     cases = [
         (x, x[:, :1]),
         (x[:, None], few),
-        (np.tile(x, (20, 1)), np.tile(x, (20, 1))[:, :1]),
+        (np.tile(x, (9, 1)), np.tile(x, (9, 1))[:, :1]),
         (few[:, None], x),
-        (x[:99], x[:99, None]),
+        (x[:120], x[:120, None]),
         (x, x[0]),
     ]
     cases += [(view, 2) for view in layouts(x).values()] + [(x[:, :1], 0.5 * few[0])]
     for ufunc, operands in itertools.product([np.subtract, np.maximum, np.less, np.divide], cases):
         check_like_stock(partial(ufunc, *operands))
     if dtype[0] == "f":
-        assert 0 < runs_of_loops(lambda: x[:, None] - few) < 200
+        assert 0 < runs_of_loops(lambda: x[:, None] / few) < 200
 
 
 def test_outputs(rng):

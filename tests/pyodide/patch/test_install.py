@@ -161,7 +161,7 @@ def test_a_hook_that_fails_its_check_is_left_out(name, fault, monkeypatch):
     before, rows = pointers(), list(ROWS)
     broken = [row.name for row in rows].index(name)
     if fault == "layout":
-        change = {"site": sites.method(lambda: np.ndarray.conjugate.__get__)}
+        change = {"site": sites.method(lambda: np.ndarray.__add__)}
     else:
         change = {"probe": lambda: np.ones(2)}
     rows[broken] = rows[broken]._replace(**change)
