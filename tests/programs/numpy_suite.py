@@ -144,11 +144,15 @@ def main(backends):
     assert passes.loops.keys() >= set(expected.get(AREA, ["linalg.svd", "linalg.eig", "linalg.qr"]))
 
 
-# One test asks for the very arrangement that NumPy's partition gives to 17 numbers.
+# One test asks for the very arrangement that NumPy's partition gives to 17 numbers. A reduction
+# of short rows needs more than one.
 families.ROWS[:] = [
     row
     if row.name == "partition"
-    else row._replace(min_size=1, parameter=1 if "sort" in row.name else row.parameter)
+    else row._replace(
+        min_size=3 if row.name == "ufunc.reduce" else 1,
+        parameter=1 if "sort" in row.name else row.parameter,
+    )
     for row in families.ROWS
 ]
 costs.MIN_DRAWS = costs.MIN_LEGACY_DRAWS = 1

@@ -41,13 +41,20 @@ template <Transform KIND, int EXTRA, class T> HOT Outcome loop(const Hook *hook,
   return transform<T, KIND>(hook, data, sizes, steps, KIND == FROM_REAL ? 2 * (sizes[2] - 1) + EXTRA : sizes[2]);
 }
 
+// fft and ifft have one loop between them, to which NumPy passes whether it is the first.
+template <class T> Outcome either_way(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps) {
+  return (*(const bool *)hook->extra ? loop<FORWARD, 0, T> : loop<BACKWARD, 0, T>)(hook, data, sizes, steps);
+}
+
 }  // namespace
 
-#define IN_BOTH(name, single, wide, ...) FOR_TYPE(single, float, InlinedLoop, name, loop, __VA_ARGS__), FOR_TYPE(wide, double, InlinedLoop, name, loop, __VA_ARGS__)
-
 static const Kernel kernels[] = {
-    IN_BOTH("fft", F, D, FORWARD, 0),           IN_BOTH("ifft", F, D, BACKWARD, 0),
-    IN_BOTH("rfft_n_even", f, d, FROM_REAL, 0), IN_BOTH("rfft_n_odd", f, d, FROM_REAL, 1),
-    IN_BOTH("irfft", F, D, TO_REAL, 0),         {},
+    FOR_TYPE(F, float, InlinedLoop, "fft", either_way),
+    FOR_TYPE(D, double, InlinedLoop, "fft", either_way),
+    FOR_TYPE(F, float, InlinedLoop, "irfft", loop, TO_REAL, 0),
+    FOR_TYPE(D, double, InlinedLoop, "irfft", loop, TO_REAL, 0),
+    FOR_FLOATS(InlinedLoop, "rfft_n_even", loop, FROM_REAL, 0),
+    FOR_FLOATS(InlinedLoop, "rfft_n_odd", loop, FROM_REAL, 1),
+    {},
 };
 KERNEL_LISTS(kernels)

@@ -12,14 +12,8 @@ from bridge.patch.families import casts
 from bridge.patch.hooks import Awaited, Row
 from bridge.routing.policy import Family
 
-# Each with its signature, and its name in a profile.
-_UFUNCS = {
-    "fft": ("(n),()->(m)", "fft"),
-    "ifft": ("(m),()->(n)", "ifft"),
-    "rfft_n_even": ("(n),()->(m)", "rfft"),
-    "rfft_n_odd": ("(n),()->(m)", "rfft"),
-    "irfft": ("(m),()->(n)", "irfft"),
-}
+# Those with loops of their own, and for each the length of its probe's result.
+_UFUNCS = {"fft": 4, "rfft_n_even": 3, "rfft_n_odd": 2, "irfft": 4}
 
 
 def _ufunc(name: str) -> np.ufunc:
@@ -27,18 +21,22 @@ def _ufunc(name: str) -> np.ufunc:
     return found
 
 
-def _probe(name: str, codes: str) -> Array:
-    """The transform of an impulse is exact."""
+def _transformed(name: str, codes: str, position: int, length: int) -> Array:
+    """That of an impulse is exact."""
     given, factor, result = list(codes)
-    out: Array = _ufunc(name)(
-        np.eye(2, 4, dtype=given)[[0, 0]], np.array(2, factor), np.empty((2, 3), result)
-    )
+    impulses, out = np.eye(4, dtype=given)[[position] * 2], np.empty((2, length), result)
+    _ufunc(name)(impulses, np.array(2, factor), out)
     return out + 0
+
+
+def _probe(name: str, codes: str) -> list[Array]:
+    names = ["fft", "ifft"] if name == "fft" else [name]
+    return [_transformed(x, codes, int(name != "rfft_n_odd"), _UFUNCS[name]) for x in names]
 
 
 @functools.cache
 def _loops(name: str) -> list[Row]:
-    signature, op = _UFUNCS[name]
+    signature = "(m),()->(n)" if name == "irfft" else "(n),()->(m)"
     kernels = native.kernels_of("fft")
     return [
         Row(
@@ -47,8 +45,8 @@ def _loops(name: str) -> list[Row]:
             sites.loop(lambda: _ufunc(name), codes, signature),
             f"{name} {codes[0]}",
             functools.partial(_probe, name, codes),
-            op=f"fft.{op}",
-            needs=f"fft.{name}",
+            op=f"fft.{name.partition('_')[0]}",
+            needs="numpy.fft",
             module="fft",
         )
         for codes in (types.replace("->", "") for types in _ufunc(name).types)
@@ -62,11 +60,15 @@ def _entry(name: str) -> Row:
         Family.FFT,
         sites.vectorcall(lambda: _ufunc(name)),
         "ufunc",
-        lambda: _probe(name, _ufunc(name).types[0].replace("->", "")),
+        lambda: _transformed(name, _ufunc(name).types[0].replace("->", ""), 0, 2),
         needs="numpy.fft",
         compares=False,
-        waker=casts.waker(f"fft.{name}", functools.partial(_loops, name)),
+        waker=casts.waker(
+            f"fft.{name}", functools.partial(_loops, "fft" if name == "ifft" else name)
+        ),
     )
 
 
-AWAITED = Awaited("numpy.fft", Family.FFT, functools.cache(lambda: [*map(_entry, _UFUNCS)]))
+AWAITED = Awaited(
+    "numpy.fft", Family.FFT, functools.cache(lambda: [*map(_entry, [*_UFUNCS, "ifft"])])
+)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from support import assert_like_stock, check_like_stock, layouts, on_our_loops, random
 
-NAMES = ["fft", "ifft", "rfft", "irfft"]
-each_transform = pytest.mark.parametrize("name", NAMES)
+LOOPS = {"fft": "fft.fft", "ifft": "fft.fft", "rfft": "fft.rfft", "irfft": "fft.irfft"}
+each_transform = pytest.mark.parametrize("name", LOOPS)
 each_precision = pytest.mark.parametrize("precision", "fd")
 
 
@@ -18,7 +18,7 @@ def signal(rng, shape, name, precision):
 
 def check_close(name, x, **options):
     call = partial(getattr(np.fft, name), x, **options)
-    result, expected = on_our_loops(f"fft.{name}", call), call()
+    result, expected = on_our_loops(LOOPS[name], call), call()
     assert_like_stock(result, expected)
     assert abs(result - expected).max() <= 20 * np.finfo(result.dtype).eps * abs(expected).max()
 
@@ -48,9 +48,19 @@ def test_layouts_axes_padding_and_norms(name, precision, rng):
 def test_the_error_is_within_twice_numpys(name, precision, shape, rng):
     x, transform = signal(rng, shape, name, precision), partial(getattr(np.fft, name), n=shape[1])
     exact = transform(x.astype(np.result_type(x, "g")))
-    results = on_our_loops(f"fft.{name}", transform, x), transform(x)
+    results = on_our_loops(LOOPS[name], transform, x), transform(x)
     ours, numpys = (np.linalg.norm((result - exact).astype("D")) for result in results)
     assert ours <= 2 * numpys
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_all_within_one_installation(order, rng):
+    x = rng.standard_normal((4, 30))
+
+    def transforms():
+        return np.concatenate([getattr(np.fft, name)(x).ravel() for name in [*LOOPS][::order] * 2])
+
+    np.testing.assert_allclose(on_our_loops("fft.fft", transforms), transforms(), atol=1e-12)
 
 
 @pytest.mark.parametrize("shape", [(3, 12), (1000,)])
@@ -68,7 +78,7 @@ def test_values_that_are_not_finite_spread_as_in_numpy(name, odd, rng):
         x = signal(rng, shape, name, "d")
         x.flat[4] = odd
         transform = getattr(np.fft, name)
-        result, expected = on_our_loops(f"fft.{name}", transform, x), transform(x)
+        result, expected = on_our_loops(LOOPS[name], transform, x), transform(x)
         np.testing.assert_allclose(result.view("d"), expected.view("d"), atol=1e-12)
 
 
@@ -80,5 +90,5 @@ def test_what_numpy_keeps_or_refuses():
         (np.ones((0, 4)), None),
         (np.ones(4, "g"), 4),
     ]:
-        for name in NAMES:
+        for name in LOOPS:
             check_like_stock(partial(getattr(np.fft, name), x, n))
