@@ -22,6 +22,7 @@ _LICENSES = {
     "lapack": f"{_LAPACK}/LICENSE.txt",
     "highway": f"{_HIGHWAY}/LICENSE",
     "pocketfft": f"{_POCKETFFT}/LICENSE.md",
+    "random": f"{_RANDOM}/LICENSE.md",
     "distributions": f"{_RANDOM}/src/distributions/LICENSE.md",
 }
 # A numpy_shim.h stands in for all of these.

@@ -70,6 +70,10 @@ CALLS = {
     "sort": lambda: np.sort(long, stable=True),
     "argsort": lambda: long.argsort(),
     "convolve": lambda: np.convolve(long, b),
+    "tan": lambda: np.tan(b),
+    "fft.rfft": lambda: np.fft.rfft(long),
+    "getitem": lambda: long[long > 0],
+    "random.random": lambda: np.random.default_rng(0).random(9999),
     "products": lambda: (large @ large)[0].copy(),
 }
 expected = {name: call() for name, call in CALLS.items()}

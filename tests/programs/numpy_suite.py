@@ -50,7 +50,7 @@ OTHERS = {
     "lib/tests/test_function_base.py": "TestInterp TestDigitize TestAngle",
     "lib/tests/test_histograms.py": "",
     "fft/tests/test_pocketfft.py": "",
-    "random/tests/test_generator_mt19937.py": "TestIntegers TestRandomDist TestSetState",
+    "random/tests/test_smoke.py": "TestPCG64 TestDefaultRNG",
     "random/tests/test_randomstate.py": "TestRandint TestRandomDist TestSetState",
 }
 LINALG = {"linalg/tests/test_linalg.py": "", "linalg/tests/test_regression.py": ""}
