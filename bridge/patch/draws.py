@@ -60,7 +60,7 @@ def _from_twister(generator: Any, out: Array, *request: float) -> Array | None:
 
 def _drawn(generator: Any, size: Any, dtype: Any, *request: float) -> Array | None:
     out = np.empty(size, dtype)
-    if not out.dtype.isnative:
+    if not out.dtype.isnative or out.dtype.metadata:
         return None
     return (_from_pcg if isinstance(generator, Generator) else _from_twister)(
         generator, out, *request
@@ -85,7 +85,9 @@ def _integers(generator: Any, low: Any, high: Any, size: Any, dtype: Any, more: 
     least, most, limits = int(low), int(high) - 1 + more, np.iinfo(dtype)
     if not limits.min <= least <= most <= limits.max:
         return None
-    return _drawn(generator, size, dtype, Draw.INTEGERS, least, most - least, 0, 0)
+    # NumPy goes by the size, so C's int gives a long.
+    sized = getattr(np, np.dtype(dtype).name) if np.dtype(dtype).isnative else dtype
+    return _drawn(generator, size, sized, Draw.INTEGERS, least, most - least, 0, 0)
 
 
 def random(self: Any, size: Any = None, dtype: Any = FLOAT64) -> Any:

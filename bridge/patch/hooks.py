@@ -147,6 +147,9 @@ def _attach(name: str, rows: list[Row]) -> None:
     except (Unexpected, AttributeError, KeyError) as error:
         _detach(name)
         status[name] = f"{LEFT_OUT}: {error}"
+    except MemoryError:
+        _detach(name)
+        raise
 
 
 def _detach(name: str) -> None:

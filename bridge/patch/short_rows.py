@@ -17,14 +17,20 @@ from bridge.core.dtypes import Array, DType, Shape
 
 # A column is long enough from the first figure. Those of one block fit the cache together.
 _LEAST_COLUMN, _BLOCK_BYTES = 32, 2**18
-_SCALARS = (bool, int, float, complex, np.number, np.bool_)
+_NUMBERS = "?bBhHiIlLqQfdFD"
+# Not their subclasses, which may take the call themselves.
+_SCALARS = {bool, int, float, complex, *(np.dtype(code).type for code in _NUMBERS)}
+# Turning adds an axis, and `np.broadcast` takes 32.
+_MOST_AXES = 31
 _REDUCERS = (np.add, np.multiply, np.maximum, np.minimum, np.logical_and, np.logical_or)
 _strictly = np.errstate(all="raise")(operator.call)
 
 
 def _is_plain(array: Any) -> bool:
     """Whether it holds numbers that nothing warns of, with its axes in C's order."""
-    if type(array) is not np.ndarray or array.dtype.char not in "?bBhHiIlLqQfdFD":
+    if type(array) is not np.ndarray or array.dtype.char not in _NUMBERS:
+        return False
+    if array.ndim > _MOST_AXES or array.dtype.metadata:
         return False
     if array.flags.c_contiguous:
         return True
@@ -64,7 +70,7 @@ def _result_dtype(ufunc: np.ufunc, operands: list[Any]) -> DType | None:
     """None if NumPy would raise or warn."""
     corners = []
     for x in operands:
-        if not (_is_plain(x) or isinstance(x, _SCALARS)):
+        if not (_is_plain(x) or type(x) in _SCALARS):
             return None
         corners.append(x.flat[:0] if type(x) is np.ndarray else x)
     try:
@@ -74,13 +80,23 @@ def _result_dtype(ufunc: np.ufunc, operands: list[Any]) -> DType | None:
     return None if dtype.char == "e" else dtype
 
 
-def apply(ufunc: np.ufunc, /, *args: Any, out: Any = None, **others: Any) -> Array | None:
-    if others or len(args) > ufunc.nin + (out is None) or len(args) < ufunc.nin:
+def _overlaps_itself(array: Array) -> bool:
+    """For an array that is plain. It may say so of one that does not."""
+    reach = array.itemsize
+    for step, size in zip(array.strides[::-1], array.shape[::-1], strict=True):
+        if size > 1 and abs(step) < reach:
+            return True
+        reach += abs(step) * (size - 1)
+    return False
+
+
+def apply(ufunc: np.ufunc, /, *args: Any, **options: Any) -> Array | None:
+    if options.keys() - {"out"} or not ufunc.nin <= len(args) <= ufunc.nin + (not options):
         return None
     # NumPy warns of a third argument to these.
     if len(args) > ufunc.nin and ufunc in (np.maximum, np.minimum):
         return None
-    operands = list(args[: ufunc.nin])
+    operands, out = list(args[: ufunc.nin]), options.get("out")
     (out,) = args[ufunc.nin :] or (out if type(out) is tuple and len(out) == 1 else (out,))
     if (dtype := _result_dtype(ufunc, operands)) is None:
         return None
@@ -90,22 +106,24 @@ def apply(ufunc: np.ufunc, /, *args: Any, out: Any = None, **others: Any) -> Arr
         return None
     if out is None:
         out = np.empty(shape, dtype)
-    elif not (_is_plain(out) and out.shape == shape and out.dtype == dtype) or any(
-        x is not out and np.may_share_memory(x, out) for x in operands
+    elif (
+        not (_is_plain(out) and out.shape == shape and out.dtype == dtype)
+        or _overlaps_itself(out)
+        or any(x is not out and np.may_share_memory(x, out) for x in operands)
     ):
         return None
     _by_columns(ufunc, operands, out)
     return out  # type: ignore[no-any-return]
 
 
-def _across(ufunc: np.ufunc, array: Array, dtype: Any) -> Array:
+def _across(ufunc: np.ufunc, array: Array, result: Array) -> bool:
     first, second, *rest = (array[..., column] for column in range(array.shape[-1]))
-    result: Array = ufunc(first, second, dtype=dtype)
+    ufunc(first, second, out=result, dtype=result.dtype)
     for column in rest:
-        ufunc(result, column, out=result, dtype=dtype)
-    if ufunc is np.add and dtype.kind == "f":
-        result += _zero_of(dtype)
-    return result
+        ufunc(result, column, out=result, dtype=result.dtype)
+    if ufunc is np.add and result.dtype.kind == "f":
+        result += _zero_of(result.dtype)
+    return True
 
 
 @functools.cache
@@ -114,61 +132,62 @@ def _zero_of(dtype: Any) -> Any:
     return np.add.reduce(np.array([-0.0, -0.0], dtype))
 
 
-def _down(ufunc: np.ufunc, array: Array, axes: tuple[int, ...], dtype: Any) -> Array | None:
-    """Over the axes just before the last."""
-    kept, width = array.shape[: axes[0]], array.shape[-1]
-    count = math.prod(array.shape[axes[0] : -1])
+def _down(ufunc: np.ufunc, array: Array, result: Array) -> bool:
+    """Over the axes just before the last. False leaves the call to NumPy."""
+    width, dtype = array.shape[-1], result.dtype
+    count = math.prod(array.shape[result.ndim - 1 : -1])
     if count < _LEAST_COLUMN or not (array.ndim == 2 or array.flags.c_contiguous):
-        return None
+        return False
     blocks = array.reshape(-1, count, width)
     is_exact = array.dtype.kind != "f" and array.itemsize <= 2 and dtype == np.float64
     if dtype.kind != "f" or ufunc is not np.add or is_exact:
-        results = np.empty((len(blocks), width), dtype)
         for column in range(width):
-            ufunc.reduce(blocks[..., column], 1, dtype, results[:, column])
-        return results.reshape(*kept, width)
+            ufunc.reduce(blocks[..., column], 1, dtype, result.reshape(-1, width)[:, column])
+        # Which of two zeros is the extreme depends on the order.
+        return not (ufunc in (np.maximum, np.minimum) and dtype.kind == "f" and 0 in result)
     if array.dtype != dtype:
-        return None
+        return False
     # NumPy adds such rows in their order, and a column pairwise.
-    totals, started = np.full((*kept, width), _zero_of(dtype)), perf_counter()
-    native.load().add_columns(blocks, totals)
+    result[...], started = _zero_of(dtype), perf_counter()
+    native.load().add_columns(blocks, result)
     profiling.add_loop("add.reduce", perf_counter() - started)
-    return totals
+    return True
 
 
-def reduce(
-    ufunc: np.ufunc,
-    array: Array,
-    /,
+def _usual_options(
     axis: Any = 0,
     dtype: Any = None,
     out: Any = None,
     keepdims: Any = False,
     initial: Any = np._NoValue,
     where: Any = True,
-    *rest: Any,
-    **others: Any,
-) -> Array | None:
+) -> tuple[tuple[int, ...], DType | None, bool]:
+    """Raises TypeError for any others."""
+    axes = axis if type(axis) is tuple else (axis,)
     is_usual = out is None and initial is np._NoValue and where is True and type(keepdims) is bool
-    if rest or others or not is_usual or ufunc not in _REDUCERS or not _is_plain(array):
+    if not is_usual or any(type(x) is not int for x in axes):
+        raise TypeError
+    return axes, None if dtype is None else np.dtype(dtype), keepdims
+
+
+def reduce(ufunc: np.ufunc, array: Array, /, *args: Any, **options: Any) -> Array | None:
+    if ufunc not in _REDUCERS or not _is_plain(array) or 0 in array.strides:
         return None
-    if 0 in array.strides:
-        return None
+    is_logic = ufunc in (np.logical_and, np.logical_or)
     try:
-        corner = ufunc.reduce(array[(slice(1),) * array.ndim], axis, dtype, keepdims=True)
-    except (TypeError, ValueError):
+        axes, dtype, keepdims = _usual_options(*args, **options)
+        if dtype is not None:
+            is_widened = np.can_cast(array.dtype, dtype) or (is_logic and dtype.kind == "b")
+            if not is_widened or dtype.metadata or dtype.char not in _NUMBERS:
+                return None
+        dtype = ufunc.reduce(array[(slice(1),) * array.ndim], axes, dtype, keepdims=True).dtype
+    except (TypeError, ValueError, OverflowError):
         return None
-    last = array.ndim - 1
-    axes = tuple(sorted(x % array.ndim for x in (axis if type(axis) is tuple else (axis,))))
-    is_logic = corner.dtype.kind == "b" and ufunc in (np.logical_and, np.logical_or)
-    is_widened = corner.dtype.char in "?bBhHiIlLqQfd" and np.can_cast(array.dtype, corner.dtype)
-    if not (is_logic or is_widened):
+    axes, last = tuple(sorted(x % array.ndim for x in axes)), array.ndim - 1
+    if dtype.kind == "c" or not axes or axes not in ((last,), tuple(range(axes[0], last))):
         return None
-    result: Array | None
-    if axes == (last,):
-        result = _across(ufunc, array, corner.dtype)
-    elif axes and axes == tuple(range(axes[0], last)):
-        result = _down(ufunc, array, axes, corner.dtype)
-    else:
-        return None
-    return np.expand_dims(result, axes) if keepdims and result is not None else result
+    kept = [size for axis, size in enumerate(array.shape) if axis not in axes]
+    ones = [1 if axis in axes else size for axis, size in enumerate(array.shape)]
+    result = np.empty(ones if keepdims else kept, dtype)
+    is_done = (_across if axes == (last,) else _down)(ufunc, array, result.reshape(kept))
+    return result if is_done else None

@@ -28,8 +28,8 @@ _MODULES = {
     **dict.fromkeys(_MATHS, ("maths",)),
     **dict.fromkeys(["absolute", "sqrt"], ("loops", "maths")),
 }
-# NumPy may warn of their integer divisions, once for each call.
-_NEVER_TURNED = ("floor_divide", "remainder", "fmod", "reciprocal", "power")
+# NumPy may warn of integer divisions once for each call, and `clip` picks its zero by the strides.
+_NEVER_TURNED = ("floor_divide", "remainder", "fmod", "reciprocal", "power", "clip")
 _NOTHING = np.empty(0, np.intp)
 _BOTH = Family.ELEMENTWISE | Family.REDUCTIONS
 # From this release, NumPy copies an operand that is one short row into its buffer only once.

@@ -34,15 +34,24 @@ def _probe(name: str, codes: str) -> list[Array]:
     return [_transformed(x, codes, int(name != "rfft_n_odd"), _UFUNCS[name]) for x in names]
 
 
+def _site(name: str, codes: str) -> sites.Site:
+    signature = "(m),()->(n)" if name.startswith("i") else "(n),()->(m)"
+    own = sites.loop(lambda: _ufunc(name), codes, signature)
+    if name != "fft":
+        return own
+    inverse = _site("ifft", codes)
+    # The two share one list of loops, but each also remembers what it found there.
+    return own._replace(swap=lambda pointer: (own.swap(pointer), inverse.swap(pointer))[0])
+
+
 @functools.cache
 def _loops(name: str) -> list[Row]:
-    signature = "(m),()->(n)" if name == "irfft" else "(n),()->(m)"
     kernels = native.kernels_of("fft")
     return [
         Row(
             f"fft.{name} loops",
             Family.FFT,
-            sites.loop(lambda: _ufunc(name), codes, signature),
+            _site(name, codes),
             f"{name} {codes[0]}",
             functools.partial(_probe, name, codes),
             op=f"fft.{name.partition('_')[0]}",

@@ -12,7 +12,7 @@ from bridge.patch import draws, imports
 SIZE = 20_001
 INTEGERS = [(-3, 100, "i1"), (0, 256, "u1"), (5, 6, "i2"), (0, 60_000, "u2")]
 INTEGERS += [(-9, 2**31, "i4"), (0, 2**32, "u4"), (-5, 1000, "i8"), (-(2**63), 2**62, "i8")]
-INTEGERS += [(0, 2**64, "u8")]
+INTEGERS += [(0, 2**64, "u8"), (0, 9, "i"), (0, 9, "I")]
 
 
 def check_stream(make, draw, loop=None):
@@ -21,7 +21,7 @@ def check_stream(make, draw, loop=None):
     def run():
         rng = make(7)
         parts = [rng.standard_normal(), rng.bytes(4), draw(rng), draw(rng), rng.standard_normal()]
-        facts = [(x.shape, x.dtype) for x in map(np.asarray, parts)]
+        facts = [(x.shape, x.dtype.char) for x in map(np.asarray, parts)]
         return facts, [np.asarray(x).tobytes() for x in [*parts, rng.bytes(12)]]
 
     check_like_stock(run, loop and f"random.{loop}")

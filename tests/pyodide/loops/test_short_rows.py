@@ -79,3 +79,44 @@ def test_reductions_take_few_runs_and_keep_their_options(rng):
         check_like_stock(partial(x.sum, 1, **options))
     check_like_stock(partial(np.subtract.reduce, x, 1))
     assert outcome_of(partial(np.add.reduce, x, 1, color=1))[0][0] is TypeError
+
+
+def test_the_signs_of_zeros(rng):
+    x = rng.choice([0.0, -0.0], (ROWS, 3))
+    for call in (partial(np.clip, x, -x[:, :1], x[::-1, :1]), partial(np.clip, x[:, :2], 0.0, 0.0)):
+        check_like_stock(call)
+
+
+def test_a_reduction_owns_its_result(rng):
+    x = random(rng, (41, 101, 3), "f8")
+    with bridge.install():
+        for axis, keepdims in itertools.product([2, 1, (0, 1)], [False, True]):
+            assert x.max(axis, keepdims=keepdims).flags.owndata
+
+
+def test_unusual_arguments(rng):
+    class Number(float):
+        def __array_ufunc__(self, ufunc, method, first, *_, **__):
+            return first.shape
+
+    x = random(rng, (ROWS, 3), "f8")
+    deep, labelled = x.reshape((1,) * 31 + x.shape), x.view(np.dtype("f8", metadata={"unit": "m"}))
+
+    def into_overlapping_rows():
+        out = np.lib.stride_tricks.as_strided(np.zeros(ROWS + 2), x.shape, (8, 8))
+        return np.add(x, x[:, :1], out=out).copy()
+
+    for call in (
+        lambda: np.add(x[:, :2], Number(2)),
+        lambda: deep + deep[..., :1],
+        lambda: deep.sum(-1),
+        lambda: (labelled.sum(1).dtype.metadata, (labelled + labelled[:, :1]).dtype.metadata),
+        lambda: np.add(x, x[:, :1], x.copy(), out=None),
+        lambda: np.add.reduce(x, 1, axis=1),
+        lambda: np.add.reduce(x, np.array(1)),
+        lambda: np.add.reduce(x, True),
+        lambda: np.add.reduce(x.astype("D"), 1, "f8"),
+        lambda: np.add.reduce(x * 1e9, 1, "f2"),
+        into_overlapping_rows,
+    ):
+        check_like_stock(call)

@@ -48,8 +48,8 @@ def test_small_and_middling_calls_never_enter_python(dtype, rng):
         a, b = (np.asarray(random(rng, shape, dtype), order=order) for shape in pair)
         with bridge.install("simd"), bridge.profile() as seen, our_python() as entered:
             result = function(a, b)
-            assert all((product(tiny, tiny) == 4).all() for product in PRODUCTS.values())
-        assert entered == []
+            squares = [product(tiny, tiny) for product in PRODUCTS.values()]
+        assert entered == [] and all((square == 4).all() for square in squares)
         assert routes(seen) == [("simd", "requested")] + [("numpy", "small")] * len(PRODUCTS)
         assert (seen.calls[0].shapes, seen.calls[0].dtype) == (tuple(pair), dtype)
         assert_like_stock(result, function(a, b))
