@@ -9,7 +9,7 @@ from bridge.adapters._onnx import runtime
 from bridge.adapters._onnx.graph import ELEMENT_TYPES
 from bridge.adapters._onnx.session import InferenceSession, NodeArg
 from bridge.core import backends, javascript
-from bridge.core.dtypes import FLOAT32, FLOAT64, INT32, Array
+from bridge.core.dtypes import FLOAT32, FLOAT64, INT32, NDArray
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import block_on, wait_for
 
@@ -89,7 +89,7 @@ def from_tensor(t: Any, *, device: str = "cpu") -> Any:
     return block_on(steps, "This tensor must be waited for", "Use `await onnx.read(t)`.")
 
 
-async def read(t: Any) -> Array:
+async def read(t: Any) -> NDArray:
     """`from_tensor`, awaited. It needs no JSPI."""
-    array: Array = await wait_for(runtime.current().to_array(t, "cpu", True))
+    array: NDArray = await wait_for(runtime.current().to_array(t, "cpu", True))
     return array

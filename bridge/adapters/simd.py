@@ -8,7 +8,7 @@ import numpy as np
 
 from bridge.core import native
 from bridge.core.backends import Backend, Reason, register
-from bridge.core.dtypes import FLOAT32, Array
+from bridge.core.dtypes import FLOAT32, NDArray
 from bridge.core.waiting import Steps
 from bridge.products.descriptor import RESULT_TYPES, describe, fits
 from bridge.products.normal_form import Geometry, Product
@@ -44,7 +44,7 @@ class Simd(Backend[Geometry, Product]):
         why = native.why_missing()
         return None if why is None else Reason("no-simd", f"There are no SIMD kernels here: {why}.")
 
-    def direct(self, form: Geometry) -> Callable[[Array, Array, Array], int] | None:
+    def direct(self, form: Geometry) -> Callable[[NDArray, NDArray, NDArray], int] | None:
         return functools.partial(native.load().run, describe(form)) if fits(form) else None
 
     def refusal(self, form: Geometry, named: bool) -> Reason | None:

@@ -19,7 +19,7 @@ from bridge.adapters._library.tensors import (
 from bridge.array.gpu_array import GPUArray
 from bridge.buffers import nesting
 from bridge.core import backends, javascript
-from bridge.core.dtypes import BOOL, FLOAT32, INT32, Array, DType
+from bridge.core.dtypes import BOOL, FLOAT32, INT32, DType, NDArray
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, block_on, wait_for
 from bridge.devices.webgpu import gpus, startup
@@ -45,7 +45,7 @@ class _Tfjs(Library):
         self._gpu = gpus.wrapping(self.js.device())
         return self._gpu
 
-    def from_heap(self, array: Array, dtype: DType, what: str) -> Any:
+    def from_heap(self, array: NDArray, dtype: DType, what: str) -> Any:
         if dtype.kind == "c":
             with closing(self.js.scope()) as scope:
                 parts = (self.from_heap(x, FLOAT32, what) for x in (array.real, array.imag))
@@ -146,9 +146,9 @@ def from_tensor(t: Any, *, device: str = "cpu") -> Any:
     return block_on(steps, "This tensor must be waited for", "Use `await tfjs.read(t)`.")
 
 
-async def read(t: Any) -> Array:
+async def read(t: Any) -> NDArray:
     """`from_tensor`, awaited. It needs no JSPI."""
-    array: Array = await wait_for(_library().to_array(t, "cpu", True))
+    array: NDArray = await wait_for(_library().to_array(t, "cpu", True))
     return array
 
 

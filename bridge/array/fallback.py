@@ -11,7 +11,7 @@ from bridge.array import operands, reading
 from bridge.array.resident import Resident
 from bridge.array.trees import leaves_of, mapped
 from bridge.core import profiling
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.core.errors import FallbackWarning, warn_caller
 from bridge.core.waiting import Steps
 from bridge.graph import building
@@ -19,7 +19,7 @@ from bridge.graph import building
 warned: set[str] = set()
 
 
-def _bytes_of(array: Array) -> Array:
+def _bytes_of(array: NDArray) -> NDArray:
     return array.ravel("K").view(np.uint8)
 
 
@@ -97,7 +97,7 @@ def _demands_writing(caller: FrameType | None) -> bool:
     return is_require and "W" in ((caller and caller.f_locals["requirements"]) or ())
 
 
-def converted(array: Resident, dtype: Any, copy: bool | None, caller: FrameType | None) -> Array:
+def converted(array: Resident, dtype: Any, copy: bool | None, caller: FrameType | None) -> NDArray:
     """For `__array__`. Where NumPy would give the array's own memory, the copy is read-only."""
     if copy is not None and not copy:
         raise ValueError("A GPUArray cannot become an ndarray without a copy.")

@@ -15,7 +15,7 @@ from bridge.array.dispatch import NeedsCpu, implementations, takes_like
 from bridge.array.operators import Operators
 from bridge.array.resident import Resident
 from bridge.core.counters import counted
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 from bridge.core.errors import BackendUnavailable, BridgeError, CopyRequired
 from bridge.core.pausing import can_block
 from bridge.core.protocols import namespaces
@@ -147,15 +147,15 @@ class GPUArray(Resident, Operators):
 
     # ---- Waiting for the GPU ----
 
-    async def read(self) -> Array:
+    async def read(self) -> NDArray:
         """A new ndarray with the values. Needs no JSPI."""
         return (await wait_for(reading.read([self._view()])))[0]
 
-    def numpy(self) -> Array:
+    def numpy(self) -> NDArray:
         """A new ndarray with the values."""
         return reading.read_now(self._view())
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         return fallback.converted(self, dtype, copy, sys._getframe().f_back)
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
@@ -186,7 +186,7 @@ class GPUArray(Resident, Operators):
         # NumPy flags a capsule as copied only if it has made the copy itself.
         return counted(host).__dlpack__(stream=stream, max_version=max_version, copy=True)
 
-    def _for_scalar(self) -> Array:
+    def _for_scalar(self) -> NDArray:
         """Spares the download where NumPy is going to refuse anyway."""
         return self.numpy() if self.size == 1 else operands.stand_in(self)
 

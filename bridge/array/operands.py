@@ -12,7 +12,7 @@ from bridge.array.dispatch import NeedsCpu
 from bridge.array.resident import Resident
 from bridge.buffers.viewing import as_array
 from bridge.core.arguments import as_dtype
-from bridge.core.dtypes import FLOAT32, FLOAT64, Array, DType, Shape
+from bridge.core.dtypes import FLOAT32, FLOAT64, DType, NDArray, Shape
 from bridge.graph import building, nodes
 from bridge.graph.graph import Graph
 from bridge.graph.nodes import Value
@@ -21,7 +21,7 @@ from bridge.graph.views import View, check_fits
 from bridge.products.stacks import densified
 
 # Python's own scalars are weak: they take the dtype of the arrays beside them.
-Operand = Resident | Array | int | float | complex
+Operand = Resident | NDArray | int | float | complex
 WEAK = (int, float, complex)
 DEVICE = "gpu"
 
@@ -115,7 +115,7 @@ def as_operand(value: Any) -> Operand:
     return array
 
 
-def as_arrays(values: Iterable[Any]) -> list[Resident | Array]:
+def as_arrays(values: Iterable[Any]) -> list[Resident | NDArray]:
     """Operands of a function that gives Python's scalars their default dtype."""
     operands = map(as_operand, values)
     return [x if isinstance(x, Resident) else np.asarray(x) for x in operands]
@@ -216,7 +216,7 @@ def store(node: Value, out: Resident) -> None:
     building.assign(out._target(), value)
 
 
-def stand_in(operand: Any) -> Array:
+def stand_in(operand: Any) -> NDArray:
     """An ndarray of the operand's shape and dtype, with no memory, to ask NumPy about."""
     if not isinstance(operand, Resident):
         return np.asarray(operand)

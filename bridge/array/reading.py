@@ -6,7 +6,7 @@ import numpy as np
 
 from bridge.array.wgsl import user_code
 from bridge.core.backends import Declined, Reason
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.core.errors import BridgeError, DeviceLost
 from bridge.core.waiting import Steps, WillWait, block_on, require_blocking
 from bridge.devices.webgpu.device import GpuDevice
@@ -39,7 +39,7 @@ def _downloadable(view: View) -> View:
     return view if aligned and view.is_contiguous else building.copy(view)
 
 
-def read(views: Sequence[View]) -> Steps[list[Array]]:
+def read(views: Sequence[View]) -> Steps[list[NDArray]]:
     """C-ordered copies of arrays on one device, all as they are at the same moment."""
     arrays = [np.empty(view.shape, view.dtype) for view in views]
     sources = [(_downloadable(x), array) for x, array in zip(views, arrays, strict=True) if x.size]
@@ -52,7 +52,7 @@ def read(views: Sequence[View]) -> Steps[list[Array]]:
     return arrays
 
 
-def read_in_order(views: Sequence[View]) -> Steps[list[Array]]:
+def read_in_order(views: Sequence[View]) -> Steps[list[NDArray]]:
     """The same with their axes ordered in memory as they are on the GPU."""
     orders = [building.order_kept(view) for view in views]
     arrays = yield from read([x.permuted(order) for x, order in zip(views, orders, strict=True)])
@@ -66,6 +66,6 @@ def will_wait(what: str) -> WillWait:
     return WillWait(f"{what} must wait for the GPU", "Get the ndarray with `await x.read()`.")
 
 
-def read_now(view: View, in_order: bool = False) -> Array:
+def read_now(view: View, in_order: bool = False) -> NDArray:
     require_blocking(*will_wait("Reading a GPUArray"))
     return block_on((read_in_order if in_order else read)([view]))[0]

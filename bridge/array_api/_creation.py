@@ -7,7 +7,7 @@ import numpy as np
 from bridge.array.exchange import current_gpu, to_gpu
 from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import DEVICE, check_device
-from bridge.core.dtypes import FLOAT32, INT32, Array, DType
+from bridge.core.dtypes import FLOAT32, INT32, DType, NDArray
 
 _DEFAULTS = {"f": FLOAT32, "c": np.dtype("c8")}
 _DTYPES = (
@@ -15,7 +15,7 @@ _DTYPES = (
 )
 
 
-def _sent(host: Array, dtype: Any, device: Any) -> GPUArray:
+def _sent(host: NDArray, dtype: Any, device: Any) -> GPUArray:
     check_device(device)
     return to_gpu(host, dtype=_DEFAULTS.get(host.dtype.kind) if dtype is None else dtype)
 

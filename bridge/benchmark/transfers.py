@@ -11,7 +11,7 @@ from bridge.benchmark import timing
 from bridge.buffers.from_js import from_js
 from bridge.buffers.share import share
 from bridge.core import backends, counters, javascript
-from bridge.core.dtypes import FLOAT32, Array
+from bridge.core.dtypes import FLOAT32, NDArray
 from bridge.core.waiting import wait_for
 from bridge.devices.webgpu import gpus
 from bridge.devices.webgpu.queue import Queue
@@ -44,7 +44,7 @@ class _Path(NamedTuple):
     copies: int | None = None
 
 
-def _with_javascript(array: Array, opened: ExitStack) -> Iterator[_Path]:
+def _with_javascript(array: NDArray, opened: ExitStack) -> Iterator[_Path]:
     from pyodide.ffi import to_js
 
     touch = javascript.evaluate("(view) => { view.data; }")
@@ -70,7 +70,7 @@ def _with_javascript(array: Array, opened: ExitStack) -> Iterator[_Path]:
     yield _Path("Pyodide assign_to", "JS → heap", lambda: foreign.assign_to(target), 1)
 
 
-def _with_gpu(array: Array, opened: ExitStack) -> Iterator[_Path]:
+def _with_gpu(array: NDArray, opened: ExitStack) -> Iterator[_Path]:
     gpu = gpus.current()
     if gpu is None or array.nbytes > gpu.max_bytes:
         return
@@ -88,7 +88,7 @@ def _with_gpu(array: Array, opened: ExitStack) -> Iterator[_Path]:
     yield _Path("GPUArray.buffer, from_gpu_buffer", "GPU → GPU", exchange)
 
 
-def _with_pictures(array: Array, opened: ExitStack) -> Iterator[_Path]:
+def _with_pictures(array: NDArray, opened: ExitStack) -> Iterator[_Path]:
     if not javascript.evaluate("Boolean(globalThis.VideoFrame && globalThis.OffscreenCanvas)"):
         return
     width = 2 ** (array.size.bit_length() // 2)
@@ -112,7 +112,7 @@ def _with_pictures(array: Array, opened: ExitStack) -> Iterator[_Path]:
     yield _Path("bridge.draw, a GPUArray", "GPU → canvas", lambda: show(resident), 3)
 
 
-def _with_library(name: str, array: Array) -> Iterator[_Path]:
+def _with_library(name: str, array: NDArray) -> Iterator[_Path]:
     from bridge.adapters import onnx, tfjs
 
     adapter: Any = {"tfjs": tfjs, "onnx": onnx}[name]

@@ -5,7 +5,7 @@ from typing import Any
 
 from bridge.buffers import viewing
 from bridge.core.arguments import as_dtype
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 
 
 def as_shared_dtype(given: Any, what: str) -> DType:
@@ -14,7 +14,9 @@ def as_shared_dtype(given: Any, what: str) -> DType:
     return dtype
 
 
-def allocate(make: Callable[[Shape, DType], Array], shape: Shape, dtype: DType, what: str) -> Array:
+def allocate(
+    make: Callable[[Shape, DType], NDArray], shape: Shape, dtype: DType, what: str
+) -> NDArray:
     try:
         return make(shape, dtype)
     except ValueError as error:

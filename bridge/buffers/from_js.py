@@ -16,7 +16,7 @@ from bridge.buffers.share import Share
 from bridge.core import javascript, native
 from bridge.core.arguments import as_integers
 from bridge.core.counters import counted, totals
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 from bridge.core.errors import CopyRequired
 
 _ACCEPTED = (
@@ -63,7 +63,7 @@ class _Window:
         }
 
 
-def _view_of_loan(address: int | None, length: int) -> Array | None:
+def _view_of_loan(address: int | None, length: int) -> NDArray | None:
     if address is None or (loan := find_loan(address, address + length)) is None:
         return None
     return np.asarray(_Window(loan, address, length))
@@ -81,7 +81,7 @@ def _fits(shape: Shape, strides: Shape | None, offset: int, count: int) -> bool:
     return 0 in shape or 0 <= lowest < count - sum(map(abs, reaches))
 
 
-def _arrange(memory: Array, dtype: DType, facts: dict[str, Any]) -> Array:
+def _arrange(memory: NDArray, dtype: DType, facts: dict[str, Any]) -> NDArray:
     """The array that the object's own shape, strides and offset describe."""
     count, spare = divmod(memory.size, dtype.itemsize)
     if spare:
@@ -99,7 +99,7 @@ def _arrange(memory: Array, dtype: DType, facts: dict[str, Any]) -> Array:
     raise ValueError(f"The shape {shape}{stepping} does not fit {count} {dtype} elements.")
 
 
-def _check_exact(array: Array, labelled: DType) -> None:
+def _check_exact(array: NDArray, labelled: DType) -> None:
     with np.errstate(all="ignore"):
         exact = np.array_equal(array.astype(labelled), array, equal_nan=True)
     if not exact:
@@ -109,7 +109,7 @@ def _check_exact(array: Array, labelled: DType) -> None:
         )
 
 
-def _reshape(array: Array, shape: Shape, may_copy: bool) -> Array:
+def _reshape(array: NDArray, shape: Shape, may_copy: bool) -> NDArray:
     try:
         reshaped = array.reshape(shape)
     except ValueError:
@@ -129,7 +129,7 @@ def check_picture(picture: Any) -> None:
         raise ValueError(problem)
 
 
-def _pixels(picture: Any) -> Array:
+def _pixels(picture: Any) -> NDArray:
     check_picture(picture)
     shape = picture.height, picture.width, 4
     pixels = allocate(np.empty, shape, np.dtype(np.uint8), "The picture's shape")
@@ -143,7 +143,7 @@ def _pixels(picture: Any) -> Array:
 
 def _read(
     source: Any, facts: dict[str, Any], dtype: DType | None, copy: bool | None
-) -> tuple[Array, DType | None]:
+) -> tuple[NDArray, DType | None]:
     """The values as they are stored, and the dtype that they must take."""
     stored, labelled = labels.interpret(facts["carrier"], *facts.get("label", ("", "")), dtype)
     memory = None if copy else _view_of_loan(facts["address"], facts["bytes"])
@@ -164,7 +164,7 @@ def _read(
 
 def from_source(
     source: Any, shape: Shape | None = None, dtype: DType | None = None, copy: bool | None = None
-) -> Array:
+) -> NDArray:
     """`from_js` for a `Source` of bridge/js/sharing/source.js."""
     facts = json.loads(source.facts)
     if "problem" in facts:
@@ -190,7 +190,7 @@ def from_js(
     shape: int | Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
     copy: bool | None = None,
-) -> Array:
+) -> NDArray:
     """An ndarray from JavaScript: a view if the memory is within a live share, else one copy.
 
     It takes TypedArrays, buffers, tensors, pictures, AudioBuffers, Arrow vectors and nested arrays.

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from bridge.buffers.stand_in import StandIn
 from bridge.core import counters
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 
 
 class Loan(NamedTuple):
     """What a live share keeps alive, and where its bytes are."""
 
-    array: Array
+    array: NDArray
     start: int
     end: int
     stand_in: StandIn | None

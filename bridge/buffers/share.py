@@ -8,7 +8,7 @@ from bridge.buffers import viewing
 from bridge.buffers.loans import Loan, end_loan, loan_numbers, loans
 from bridge.buffers.stand_in import StandIn, viewable_copy
 from bridge.core import counters, javascript, native
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.core.errors import CopyRequired
 
 
@@ -37,7 +37,7 @@ class Share:
     __slots__ = ("_description", "_number", "_start", "_view", "copied")
 
     def __init__(
-        self, array: Array, copied: bool, readonly: bool, stand_in: StandIn | None = None
+        self, array: NDArray, copied: bool, readonly: bool, stand_in: StandIn | None = None
     ) -> None:
         self._view: Any = None
         self._number = next(loan_numbers)
@@ -122,7 +122,7 @@ def share(
     return Share(stand_in.array, True, readonly, stand_in)
 
 
-def share_off_heap(array: Array, copy: bool | None) -> tuple[Share, Any]:
+def share_off_heap(array: NDArray, copy: bool | None) -> tuple[Share, Any]:
     """Lend a copy in an ArrayBuffer of its own, which outlasts growth and the release."""
     viewing.check_dtype(array.dtype)
     move_off_heap = javascript.module("sharing/view").View.moveOffHeap

@@ -6,14 +6,14 @@ import numpy as np
 
 from bridge.core import counters, javascript, native
 from bridge.core.counters import counted
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 
 
-def viewable_copy(array: Array) -> Array:
+def viewable_copy(array: NDArray) -> NDArray:
     return counted(array.astype(array.dtype.newbyteorder("="), order="C"))
 
 
-def _bits(array: Array) -> list[Array]:
+def _bits(array: NDArray) -> list[NDArray]:
     """Each number that JavaScript sees as an integer, so that NaN equals itself and -0 is not 0."""
     parts = [array.real, array.imag] if array.dtype.kind == "c" else [array]
     return [part.view(f"{part.dtype.byteorder}u{part.itemsize}") for part in parts]
@@ -25,14 +25,14 @@ class StandIn:
     That takes two copies: one for JavaScript, and one to compare it with.
     """
 
-    def __init__(self, original: Array, off_heap: bool) -> None:
+    def __init__(self, original: NDArray, off_heap: bool) -> None:
         self._original = original[...]
         self.array = viewable_copy(original)
         self._before = self.array if off_heap else counted(self.array.copy())
         # If `off_heap`, the ArrayBuffer that JavaScript works on instead of `array`.
         self.buffer: Any = None
 
-    def _after(self) -> Array | None:
+    def _after(self) -> NDArray | None:
         if self.buffer is None:
             return self.array
         sources, address = javascript.module("sharing/source"), native.load().address

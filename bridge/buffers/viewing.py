@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 from bridge.core.protocols import DeviceArray
 
 GPU_ADVICE = (
@@ -32,7 +32,7 @@ def check_dtype(dtype: DType, what: str = "The array") -> None:
         )
 
 
-def as_array(exporter: Any, what: str = "What is shared") -> Array:
+def as_array(exporter: Any, what: str = "What is shared") -> NDArray:
     """A plain array on the exporter's own memory. While it lives, the exporter cannot resize."""
     if type(exporter) is np.ndarray:
         return exporter
@@ -50,7 +50,7 @@ def as_array(exporter: Any, what: str = "What is shared") -> Array:
     return np.asarray(memory)
 
 
-def why_not_viewable(array: Array, strided: bool) -> str | None:
+def why_not_viewable(array: NDArray, strided: bool) -> str | None:
     """Why a TypedArray cannot show this memory as it is."""
     if not array.dtype.isnative:
         return "it is big-endian"

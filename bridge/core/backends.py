@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from bridge.core.dtypes import Array, DType
+from bridge.core.dtypes import DType, NDArray
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps
 
@@ -31,7 +31,7 @@ class Declined(Exception):
         super().__init__(detail)
         self.reason = Reason(code, detail)
         # After a wait: the operands as they were before it, at their own strides.
-        self.operands: tuple[Array, Array] | None = None
+        self.operands: tuple[NDArray, NDArray] | None = None
 
 
 class Backend(ABC, Generic[Form, Work]):
@@ -59,7 +59,7 @@ class Backend(ABC, Generic[Form, Work]):
         """What its predictions rest on. Corrections start afresh when this changes."""
         return None
 
-    def direct(self, form: Form) -> Callable[[Array, Array, Array], int] | None:
+    def direct(self, form: Form) -> Callable[[NDArray, NDArray, NDArray], int] | None:
         """`run` as a plain function of the three arrays, if that can neither wait nor decline."""
         return None
 

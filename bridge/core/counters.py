@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 
 totals = {
     "live_shares": 0,
@@ -15,7 +15,7 @@ totals = {
 gauges: dict[str, Callable[[], int]] = {}
 
 
-def counted(copy: Array) -> Array:
+def counted(copy: NDArray) -> NDArray:
     """Count `copy` as bytes copied on the CPU, and return it."""
     totals["bytes_copied"] += copy.nbytes
     return copy

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bridge.core.dtypes import BOOL, UINT32, Array, DType, Shape
+from bridge.core.dtypes import BOOL, UINT32, DType, NDArray, Shape
 from bridge.graph import layouts, nodes
 from bridge.graph.graph import Graph
 from bridge.graph.nodes import Node, Op, Value
@@ -107,7 +107,7 @@ def routine(kind: Kind, source: View, dtype: DType, detail: object = None) -> Vi
     return target  # type: ignore[no-any-return]
 
 
-def identity_of(ufunc: np.ufunc, dtype: DType) -> Array:
+def identity_of(ufunc: np.ufunc, dtype: DType) -> NDArray:
     if ufunc in (np.add, np.multiply):
         return np.array(ufunc.identity, dtype)
     if dtype == BOOL:

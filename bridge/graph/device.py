@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from bridge.core.backends import Declined
-from bridge.core.dtypes import Array, DType
+from bridge.core.dtypes import DType, NDArray
 from bridge.core.profiling import Note
 from bridge.core.waiting import Steps
 from bridge.graph.operations import Operation
@@ -47,10 +47,10 @@ class Device(Protocol):
     def flush(self, now: bool = False) -> None:
         """Start on what has been launched. With `now`, all of it is under way on return."""
 
-    def upload(self, dense: Array) -> Storage:
+    def upload(self, dense: NDArray) -> Storage:
         """With the array's bytes as they lie, which have been read on return."""
 
-    def read(self, parts: Sequence[tuple[Storage, int, Array]]) -> Steps[None]:
+    def read(self, parts: Sequence[tuple[Storage, int, NDArray]]) -> Steps[None]:
         """Fill each dense array from its storage, from a byte offset that is a multiple of 4."""
 
     def multiply_float64(self, a: View, b: View, out: View) -> Steps[None]:

@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import Any, NoReturn
 
 from bridge.core import native, profiling
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 from bridge.core.interrupts import uninterrupted
 from bridge.core.waiting import WhenIdle
 from bridge.graph.cache import Cache, Take
@@ -57,7 +57,7 @@ class Graph:
         nbytes = check_fits(self.device.max_bytes, dtype, shape)
         return View.dense(Storage(self, nbytes), dtype, shape)
 
-    def upload(self, dense: Array) -> View:
+    def upload(self, dense: NDArray) -> View:
         """An array that fills one block of memory, at the strides that it has."""
         check_fits(self.device.max_bytes, dense.dtype, dense.shape)
         return View.lying_like(self.device.upload(dense), dense)
@@ -165,7 +165,7 @@ class Trial(Graph):
     def list_product(self, listing: Listing, seconds: float) -> None:
         self.listings.append(listing)
 
-    def upload(self, dense: Array) -> NoReturn:
+    def upload(self, dense: NDArray) -> NoReturn:
         raise NotRecordable
 
     def send(self) -> NoReturn:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from bridge.core.dtypes import Array, Shape
+from bridge.core.dtypes import NDArray, Shape
 from bridge.products.plan import dense_strides
 
 # An axis's size, and its stride in each of some arrays.
@@ -24,12 +24,12 @@ def in_order(shape: Shape) -> Shape:
     return spread_over(shape, shape, dense_strides(shape, 1))
 
 
-def corner_of(shape: Shape, strides: Shape) -> Array:
+def corner_of(shape: Shape, strides: Shape) -> NDArray:
     """An ndarray to ask NumPy about memory order. Its elements must not be read."""
     return as_strided(np.zeros(1, np.uint8), [min(size, 2) for size in shape], strides)
 
 
-def axes_by_stride(array: Array) -> Shape:
+def axes_by_stride(array: NDArray) -> Shape:
     axes = range(array.ndim)
     return tuple(
         axes if array.flags.c_contiguous else sorted(axes, key=lambda x: -array.strides[x])
@@ -45,7 +45,7 @@ def order_kept(shape: Shape, operands: Sequence[Shape]) -> Shape:
     """The axes of a ufunc's result, outermost first, for operands with these strides."""
     if len(shape) < 2 or all(map(_falls, operands)):
         return tuple(range(len(shape)))
-    corners: list[Array | None] = [corner_of(shape, strides) for strides in operands]
+    corners: list[NDArray | None] = [corner_of(shape, strides) for strides in operands]
     return axes_by_stride(np.nditer([*corners, None], ["zerosize_ok"]).operands[-1])
 
 

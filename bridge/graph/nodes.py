@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bridge.core.dtypes import BOOL, FLOAT32, INT32, UINT32, Array, DType, Shape
+from bridge.core.dtypes import BOOL, FLOAT32, INT32, UINT32, DType, NDArray, Shape
 from bridge.graph import layouts
 from bridge.graph.views import View
 
@@ -105,7 +105,7 @@ def constant(dtype: DType, bits: int) -> Node:
     return Node(Op.CONSTANT, dtype, (), (), bits)
 
 
-def scalar(value: Array) -> Node:
+def scalar(value: NDArray) -> Node:
     bits = int.from_bytes(value.tobytes(), "little", signed=value.itemsize == 8)
     return constant(value.dtype, bits)
 

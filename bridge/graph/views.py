@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 from bridge.graph.layouts import spread_over
 from bridge.products.plan import dense_strides
 
@@ -41,7 +41,7 @@ class View(NamedTuple):
         return cls(storage, dtype, shape, dense_strides(shape, 1))
 
     @classmethod
-    def lying_like(cls, storage: Storage, dense: Array) -> Self:
+    def lying_like(cls, storage: Storage, dense: NDArray) -> Self:
         strides = tuple(stride // dense.itemsize for stride in dense.strides)
         return cls(storage, dense.dtype, dense.shape, strides)
 

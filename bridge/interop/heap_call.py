@@ -11,7 +11,7 @@ from bridge.buffers.from_js import from_source
 from bridge.buffers.loans import loans
 from bridge.buffers.share import Share, share, share_off_heap
 from bridge.core import javascript, native
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 from bridge.core.errors import BridgeError, CopyRequired
 from bridge.interop.call import EXPORTERS, Call
 
@@ -29,12 +29,12 @@ class HeapCall(Call):
         self._off_heap = (kind == "async" or source in _keepers) and copy is not False
         self._shares: list[Share] = []
         # Each view of the heap, and its array, which stays even if the kernel releases the view.
-        self._on_heap: list[tuple[Any, Array]] = []
+        self._on_heap: list[tuple[Any, NDArray]] = []
         self._copied_inputs: dict[object, Any] = {}
         # Of the outputs that are off the heap, each ArrayBuffer and its length.
         self._output_buffers: list[tuple[Any, int]] = []
 
-    def _lend(self, array: Array, copy: bool | None) -> tuple[Any, Any]:
+    def _lend(self, array: NDArray, copy: bool | None) -> tuple[Any, Any]:
         """What the kernel is passed, and its ArrayBuffer if that is not the heap."""
         lent, buffer = (
             share_off_heap(array, copy) if self._off_heap else (share(array, copy=copy), None)
@@ -73,10 +73,10 @@ class HeapCall(Call):
             raise TypeError(f"WebAssembly takes arrays and numbers, not a {type(value).__name__}.")
         return super()._other(value)
 
-    def as_output(self, target: Any) -> Array:
+    def as_output(self, target: Any) -> NDArray:
         return viewing.as_array(target, "`out`")
 
-    def new_output(self, shape: Shape, dtype: DType) -> Array:
+    def new_output(self, shape: Shape, dtype: DType) -> NDArray:
         return allocate(np.zeros, shape, dtype, "A shape from `outputs`")
 
     def output(self, target: Any) -> Any:
@@ -120,7 +120,7 @@ class HeapCall(Call):
         if not is_whole and captured.kind != "thrown":
             raise BridgeError("The kernel transferred one of its outputs, so its values are gone.")
 
-    def result(self, tensor: Any) -> Array:
+    def result(self, tensor: Any) -> NDArray:
         return from_source(tensor)
 
     def _releases(self) -> Iterable[Callable[[], object]]:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.random import MT19937, PCG64, Generator, RandomState
 
 from bridge.core import native
-from bridge.core.dtypes import FLOAT32, FLOAT64, Array
+from bridge.core.dtypes import FLOAT32, FLOAT64, NDArray
 
 _PCG_TAIL, _TWISTER_HEAD = struct.Struct("II"), struct.Struct("dII")
 
@@ -28,7 +28,7 @@ class Draw(enum.IntEnum):
     INTEGERS = 3
 
 
-def _from_pcg(generator: Generator, out: Array, *request: float) -> Array | None:
+def _from_pcg(generator: Generator, out: NDArray, *request: float) -> NDArray | None:
     if type(source := generator.bit_generator) is not PCG64:
         return None
     state: Any = source.state
@@ -41,7 +41,7 @@ def _from_pcg(generator: Generator, out: Array, *request: float) -> Array | None
     return out
 
 
-def _from_twister(generator: Any, out: Array, *request: float) -> Array | None:
+def _from_twister(generator: Any, out: NDArray, *request: float) -> NDArray | None:
     if type(generator._bit_generator) is not MT19937:
         return None
     given: Any = RandomState.get_state(generator)
@@ -58,7 +58,7 @@ def _from_twister(generator: Any, out: Array, *request: float) -> Array | None:
     return out
 
 
-def _drawn(generator: Any, size: Any, dtype: Any, *request: float) -> Array | None:
+def _drawn(generator: Any, size: Any, dtype: Any, *request: float) -> NDArray | None:
     out = np.empty(size, dtype)
     if not out.dtype.isnative or out.dtype.metadata:
         return None
@@ -69,7 +69,7 @@ def _drawn(generator: Any, size: Any, dtype: Any, *request: float) -> Array | No
 
 def _floats(
     generator: Any, kind: Draw, size: Any, dtype: Any, shift: Any = -0.0, scale: Any = 1.0
-) -> Array | None:
+) -> NDArray | None:
     """Adding −0 changes no bit."""
     if not all(isinstance(x, int | float) and math.isfinite(x) for x in (shift, scale)):
         return None
@@ -151,7 +151,7 @@ def keeps_the_stream(name: str) -> bool:
     return is_alike and native.stock(lambda: first.bytes(12) == second.bytes(12))
 
 
-def draw(name: str, /, *args: Any, **kwargs: Any) -> Array | None:
+def draw(name: str, /, *args: Any, **kwargs: Any) -> NDArray | None:
     """Bad arguments are found before the state moves, and NumPy then raises for them."""
     try:
         return METHODS[name][0](*args, **kwargs)  # type: ignore[no-any-return]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from bridge.core import native, profiling
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 
 # A column is long enough from the first figure. Those of one block fit the cache together.
 _LEAST_COLUMN, _BLOCK_BYTES = 32, 2**18
@@ -48,7 +48,7 @@ def _blocks(shape: Shape, itemsize: int) -> tuple[int, list[slice], int]:
     return axis, parts, block
 
 
-def _by_columns(ufunc: np.ufunc, operands: list[Any], out: Array) -> None:
+def _by_columns(ufunc: np.ufunc, operands: list[Any], out: NDArray) -> None:
     axis, parts, block = _blocks(out.shape, out.itemsize)
     rank, before = out.ndim, (slice(None),) * axis
     order = *range(axis + 1), *range(axis + 2, rank + 1), axis + 1
@@ -80,7 +80,7 @@ def _result_dtype(ufunc: np.ufunc, operands: list[Any]) -> DType | None:
     return None if dtype.char == "e" else dtype
 
 
-def _overlaps_itself(array: Array) -> bool:
+def _overlaps_itself(array: NDArray) -> bool:
     """For an array that is plain. It may say so of one that does not."""
     reach = array.itemsize
     for step, size in zip(array.strides[::-1], array.shape[::-1], strict=True):
@@ -90,7 +90,7 @@ def _overlaps_itself(array: Array) -> bool:
     return False
 
 
-def apply(ufunc: np.ufunc, /, *args: Any, **options: Any) -> Array | None:
+def apply(ufunc: np.ufunc, /, *args: Any, **options: Any) -> NDArray | None:
     if options.keys() - {"out"} or not ufunc.nin <= len(args) <= ufunc.nin + (not options):
         return None
     # NumPy warns of a third argument to these.
@@ -116,7 +116,7 @@ def apply(ufunc: np.ufunc, /, *args: Any, **options: Any) -> Array | None:
     return out  # type: ignore[no-any-return]
 
 
-def _across(ufunc: np.ufunc, array: Array, result: Array) -> bool:
+def _across(ufunc: np.ufunc, array: NDArray, result: NDArray) -> bool:
     first, second, *rest = (array[..., column] for column in range(array.shape[-1]))
     ufunc(first, second, out=result, dtype=result.dtype)
     for column in rest:
@@ -132,7 +132,7 @@ def _zero_of(dtype: Any) -> Any:
     return np.add.reduce(np.array([-0.0, -0.0], dtype))
 
 
-def _down(ufunc: np.ufunc, array: Array, result: Array) -> bool:
+def _down(ufunc: np.ufunc, array: NDArray, result: NDArray) -> bool:
     """Over the axes just before the last. False leaves the call to NumPy."""
     width, dtype = array.shape[-1], result.dtype
     count = math.prod(array.shape[result.ndim - 1 : -1])
@@ -170,7 +170,7 @@ def _usual_options(
     return axes, None if dtype is None else np.dtype(dtype), keepdims
 
 
-def reduce(ufunc: np.ufunc, array: Array, /, *args: Any, **options: Any) -> Array | None:
+def reduce(ufunc: np.ufunc, array: NDArray, /, *args: Any, **options: Any) -> NDArray | None:
     if ufunc not in _REDUCERS or not _is_plain(array) or 0 in array.strides:
         return None
     is_logic = ufunc in (np.logical_and, np.logical_or)

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from bridge.core.dtypes import Array, DType
+from bridge.core.dtypes import DType, NDArray
 
 A, B, C = range(3)
 
@@ -92,6 +92,6 @@ class Product(NamedTuple):
     """A geometry, and the arrays at whose first elements its strides start."""
 
     geometry: Geometry
-    a: Array
-    b: Array
-    out: Array
+    a: NDArray
+    b: NDArray
+    out: NDArray

@@ -11,7 +11,7 @@ import numpy as np
 
 from bridge.core import native
 from bridge.core.backends import OVERFLOWED, UNDERFLOWED
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 from bridge.core.errors import warn_caller
 from bridge.products.contraction import Contraction, Malformed
 from bridge.products.request import Request, Unusual
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     warnings: tuple[Warning, ...] = ()
 
 
-def call_numpy(request: Request, operands: list[Array], **keywords: Any) -> Any:
+def call_numpy(request: Request, operands: list[NDArray], **keywords: Any) -> Any:
     """The request's own function, on stock NumPy, with other operands and keywords."""
     function = getattr(np, request.op)
     if request.op == "einsum":
@@ -38,7 +38,7 @@ def call_numpy(request: Request, operands: list[Array], **keywords: Any) -> Any:
     return native.stock(function, *operands, **keywords)
 
 
-def _corners(request: Request, keep_size_order: bool) -> list[Array]:
+def _corners(request: Request, keep_size_order: bool) -> list[NDArray]:
     # Under `optimize`, NumPy lays out its intermediates by which axes are the longer ones.
     sizes = sorted({size for x in request.operands for size in x.shape if size > 1})
     clipped = {size: 2 + rank * keep_size_order for rank, size in enumerate(sizes)}
@@ -120,7 +120,7 @@ def _prototype(request: Request) -> Any:
     return None if type(chosen) is np.ndarray else chosen
 
 
-def present(request: Request, outcome: Outcome, result: Array) -> Any:
+def present(request: Request, outcome: Outcome, result: NDArray) -> Any:
     """`result` as the type that NumPy returns."""
     if request.out is not None:
         return request.out[()] if request.op == "dot" and not result.ndim else request.out

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bridge.core.dtypes import Array, DType, Shape, accumulator_of
+from bridge.core.dtypes import DType, NDArray, Shape, accumulator_of
 from bridge.products import contraction as contractions
 from bridge.products import ordering, subscripts
 from bridge.products.contraction import Contraction, Labels, Malformed
@@ -122,7 +122,7 @@ def contraction_of(op: str, spec: Hashable, shapes: Sequence[Shape]) -> Contract
     return read.get(op, contractions.of_matmul)(*shapes)
 
 
-def _overlaps_itself(array: Array) -> bool:
+def _overlaps_itself(array: NDArray) -> bool:
     """Whether two indices may name the same memory."""
     reach = array.itemsize
     for stride, size in sorted(zip(map(abs, array.strides), array.shape, strict=True)):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bridge.core.dtypes import Array, DType
+from bridge.core.dtypes import DType, NDArray
 from bridge.products import subscripts
 from bridge.products.contraction import Malformed
 
@@ -26,7 +26,7 @@ class Request(NamedTuple):
     op: str
     # As given, for their subclasses; and as plain arrays.
     given: Sequence[Any]
-    operands: tuple[Array, ...]
+    operands: tuple[NDArray, ...]
     out: Any = None
     # einsum's subscripts, or tensordot's axes.
     spec: Any = None
@@ -46,7 +46,7 @@ def overrides_functions(value: Any) -> bool:
     return getattr(type(value), "__array_function__", _NDARRAY_FUNCTION) is not _NDARRAY_FUNCTION
 
 
-def _plain(value: Any) -> Array:
+def _plain(value: Any) -> NDArray:
     if type(value) is np.ndarray:
         return value
     if not isinstance(value, (np.ndarray, list, tuple, *_SCALARS)):

@@ -8,18 +8,18 @@ from numpy.lib.array_utils import byte_bounds
 from numpy.lib.stride_tricks import as_strided
 
 from bridge.core.counters import counted
-from bridge.core.dtypes import Array, DType
+from bridge.core.dtypes import DType, NDArray
 from bridge.products.normal_form import A, B, C, Geometry, Group, Product, size_of
 
 
 class Stacks(NamedTuple):
     """`out[...] = a @ b`, for shapes (*batch, m, k), (*batch, k, n) and (*batch, m, n)."""
 
-    a: Array
-    b: Array
-    out: Array
+    a: NDArray
+    b: NDArray
+    out: NDArray
     # Where `out` belongs, if that could not be viewed as a stack.
-    destination: Array | None
+    destination: NDArray | None
 
     def deliver(self) -> None:
         if self.destination is not None:
@@ -33,14 +33,16 @@ def _is_one_axis(group: Group, operand: int) -> bool:
     )
 
 
-def _spread(array: Array, operand: int, geometry: Geometry, first: Group, second: Group) -> Array:
+def _spread(
+    array: NDArray, operand: int, geometry: Geometry, first: Group, second: Group
+) -> NDArray:
     axes = (*geometry.batch, *first, *second)
     return as_strided(array, [axis.size for axis in axes], [axis.strides[operand] for axis in axes])
 
 
 def _stack(
-    array: Array, operand: int, geometry: Geometry, sides: tuple[Group, Group], flat: bool
-) -> Array:
+    array: NDArray, operand: int, geometry: Geometry, sides: tuple[Group, Group], flat: bool
+) -> NDArray:
     spread = _spread(array, operand, geometry, *sides)
     batch = (geometry.count,) if flat else spread.shape[: len(geometry.batch)]
     stack = spread.reshape(*batch, *map(size_of, sides))
@@ -63,7 +65,7 @@ def as_stacks(product: Product, flat: bool = False) -> Stacks:
     return Stacks(a, b, out, _spread(product.out, C, geometry, rows, cols))
 
 
-def snapshot(array: Array) -> Array:
+def snapshot(array: NDArray) -> NDArray:
     """A copy with the same strides, so that it fits the same plan."""
     low, high = byte_bounds(array)
     lowest = np.flip(array, tuple(axis for axis, step in enumerate(array.strides) if step < 0))
@@ -72,7 +74,7 @@ def snapshot(array: Array) -> Array:
     return np.ndarray(array.shape, array.dtype, memory, array.ctypes.data - low, array.strides)
 
 
-def with_values(product: Product, a: Array, b: Array) -> tuple[Array, Array]:
+def with_values(product: Product, a: NDArray, b: NDArray) -> tuple[NDArray, NDArray]:
     """Arrays that fit the product's geometry, and hold the values of these two stacks."""
     geometry, copies = product.geometry, (snapshot(product.a), snapshot(product.b))
     for spread, values in (
@@ -83,7 +85,7 @@ def with_values(product: Product, a: Array, b: Array) -> tuple[Array, Array]:
     return copies
 
 
-def is_dense(array: Array) -> bool:
+def is_dense(array: NDArray) -> bool:
     """Whether the elements fill one block of memory, in any order of the axes."""
     step = array.itemsize
     for stride, size in sorted(zip(array.strides, array.shape, strict=True)):
@@ -94,14 +96,14 @@ def is_dense(array: Array) -> bool:
     return True
 
 
-def c_ordered(array: Array, dtype: DType) -> Array:
+def c_ordered(array: NDArray, dtype: DType) -> NDArray:
     """`array` itself if it is C-ordered, aligned and of `dtype`, else a counted copy that is."""
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
     return counted(array.astype(dtype, order="C"))
 
 
-def densified(array: Array, dtype: DType) -> Array:
+def densified(array: NDArray, dtype: DType) -> NDArray:
     """`array` itself if it is dense and of `dtype`, else a counted copy that is."""
     if array.dtype == dtype and is_dense(array):
         return array

@@ -8,7 +8,7 @@ import numpy as np
 from bridge.core import native
 from bridge.core.backends import Declined, Reason
 from bridge.core.counters import counted
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.core.waiting import Steps
 from bridge.products.normal_form import Product
 from bridge.products.plan import ONE, Plan, Step
@@ -24,7 +24,7 @@ class Ran(NamedTuple):
     rounding_flags: int
 
 
-def _allocate(step: Step) -> Array:
+def _allocate(step: Step) -> NDArray:
     return np.ndarray(step.shape, step.geometry.dtype, strides=step.strides)
 
 
@@ -53,12 +53,12 @@ def _run_product(
 
 def execute(
     plan: Plan,
-    operands: tuple[Array, ...],
-    out: Array | None,
+    operands: tuple[NDArray, ...],
+    out: NDArray | None,
     choices: list[Choice],
     policy: Policy,
     estimates: Estimates,
-) -> Steps[tuple[Array, Ran]]:
+) -> Steps[tuple[NDArray, Ran]]:
     """Compute the result, into `out` if given. Also says how the largest step ran."""
     values = dict(enumerate(operands))
     for number, dtype in plan.casts.items():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bridge.core import profiling
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.core.profiling import Note
 from bridge.products import outcome
 from bridge.routing import costs, rules
@@ -42,9 +42,9 @@ def entry_for(decision: Planned | Kept, policy: Policy) -> Kept | Callable[..., 
     note = Note(choice.backends[0].name, *choice.reason)
     layout, is_scalar = (step.shape, plan.dtype, None, 0, step.strides), plan.outcome.scalar
 
-    def multiply(a: Array, b: Array) -> Any:
+    def multiply(a: NDArray, b: NDArray) -> Any:
         started = perf_counter() if profiling.active else None
-        result: Array = np.ndarray(*layout)
+        result: NDArray = np.ndarray(*layout)
         flags = run(a, b, result)
         if started is not None:
             profiling.record(op, note, (a.shape, b.shape), plan.dtype, perf_counter() - started)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bridge.core import native, profiling
 from bridge.core.counters import counted
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.core.errors import warn_caller
 from bridge.core.profiling import Note
 from bridge.core.waiting import Steps, block_on
@@ -29,8 +29,8 @@ _MAX_REMEMBERED = 1024
 
 
 def _start_backends(
-    plan: Plan, operands: tuple[Array, ...], policy: Policy, awaited: bool
-) -> Steps[tuple[Array, ...]]:
+    plan: Plan, operands: tuple[NDArray, ...], policy: Policy, awaited: bool
+) -> Steps[tuple[NDArray, ...]]:
     """Wait for backends that have yet to start. Returns operands that cannot have changed."""
     unchanged = None
     for step in plan.steps:
@@ -46,7 +46,7 @@ def _start_backends(
     return unchanged or operands
 
 
-def _regrouping_may_show(plan: Plan, operands: tuple[Array, ...], result: Array) -> bool:
+def _regrouping_may_show(plan: Plan, operands: tuple[NDArray, ...], result: NDArray) -> bool:
     """(a + b)·∞ need not be a·∞ + b·∞, whereas a NaN spreads the same way in any grouping."""
     if len(plan.steps) == 1 or plan.dtype.kind not in "fc" or np.isfinite(result).all():
         return False

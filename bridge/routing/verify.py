@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 
-from bridge.core.dtypes import FLOAT16, FLOAT32, Array, accumulator_of
+from bridge.core.dtypes import FLOAT16, FLOAT32, NDArray, accumulator_of
 from bridge.core.errors import BridgeError
 from bridge.products.outcome import call_numpy
 from bridge.products.plan import Plan
@@ -42,7 +42,7 @@ class Reference:
             )
             self._may_overflow = (scale >= limits.max) & all(np.isfinite(x).all() for x in operands)
 
-    def check(self, result: Array, backend: str) -> None:
+    def check(self, result: NDArray, backend: str) -> None:
         expected = self._expected
         with np.errstate(all="ignore"):
             wide = np.result_type(result.dtype, float)

@@ -13,7 +13,7 @@ from bridge.adapters._library.tensors import Library, block
 from bridge.core import native
 from bridge.core.backends import Backend, Declined, Reason
 from bridge.core.counters import counted
-from bridge.core.dtypes import FLOAT32, Array
+from bridge.core.dtypes import FLOAT32, NDArray
 from bridge.core.waiting import Steps, block_on, promised
 from bridge.devices.webgpu import gpus, startup
 from bridge.devices.webgpu.device import GpuDevice
@@ -27,12 +27,12 @@ from bridge.routing import costs
 _MAX_BYTES = 2**30
 
 
-def _bytes_out_of_order(*arrays: Array) -> int:
+def _bytes_out_of_order(*arrays: NDArray) -> int:
     return sum(array.nbytes for array in arrays if not array.flags.c_contiguous)
 
 
-def _is_gram(a: Array, b: Array) -> bool:
-    def place(x: Array) -> Hashable:
+def _is_gram(a: NDArray, b: NDArray) -> bool:
+    def place(x: NDArray) -> Hashable:
         steps = tuple(step * (size > 1) for step, size in zip(x.strides, x.shape, strict=True))
         return native.load().address(x), x.shape, steps, x.dtype
 
@@ -138,7 +138,7 @@ class LibraryBackend(Backend[Geometry, Product]):
         stacks.deliver()
         return 0
 
-    def _multiply(self, a: Array, b: Array, out: Array) -> Steps[None]:
+    def _multiply(self, a: NDArray, b: NDArray, out: NDArray) -> Steps[None]:
         from pyodide.ffi import JsException
 
         js, gpu = self.library.js, self.gpu()
@@ -157,7 +157,7 @@ class LibraryBackend(Backend[Geometry, Product]):
             raise Declined("library-error", f"{self.library.title} failed: {error}") from None
 
     def _multiply_on_gpu(
-        self, gpu: GpuDevice, scope: Any, a: Array, b: Array, out: Array
+        self, gpu: GpuDevice, scope: Any, a: NDArray, b: NDArray, out: NDArray
     ) -> Steps[None]:
         js = self.library.js
         with closing(Queue(gpu)) as queue:

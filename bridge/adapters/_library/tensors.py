@@ -14,7 +14,7 @@ from bridge.array.gpu_array import GPUArray
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core import backends, native
 from bridge.core.counters import counted, totals
-from bridge.core.dtypes import Array, DType
+from bridge.core.dtypes import DType, NDArray
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, promised
 from bridge.devices.webgpu import gpus, startup
@@ -24,7 +24,7 @@ from bridge.graph.views import View, check_fits
 from bridge.products.stacks import c_ordered
 
 # An array, the dtype that it must become, and what to call it in an error.
-Input = tuple[Array | GPUArray, DType, str]
+Input = tuple[NDArray | GPUArray, DType, str]
 
 
 def not_registered(name: str) -> BackendUnavailable:
@@ -42,7 +42,7 @@ def destination_for(asked: str | None, inputs: list[Input]) -> str:
     return check_destination(asked or ("gpu" if any_resident else "cpu"))
 
 
-def as_numbers(value: Any, what: str = "A tensor") -> Array | GPUArray:
+def as_numbers(value: Any, what: str = "A tensor") -> NDArray | GPUArray:
     if isinstance(value, GPUArray):
         return value
     if isinstance(value, np.ma.MaskedArray):
@@ -56,7 +56,7 @@ def as_numbers(value: Any, what: str = "A tensor") -> Array | GPUArray:
     return array
 
 
-def converted(array: Array, dtype: DType, what: str) -> Array:
+def converted(array: NDArray, dtype: DType, what: str) -> NDArray:
     """C-ordered, aligned and of `dtype`, with every value as it was."""
     if array.dtype.newbyteorder("=") == dtype:
         return c_ordered(array, dtype)
@@ -75,7 +75,7 @@ def converted(array: Array, dtype: DType, what: str) -> Array:
     return result
 
 
-def block(array: Array) -> tuple[int, str, tuple[int, ...]]:
+def block(array: NDArray) -> tuple[int, str, tuple[int, ...]]:
     """A `Block` of bridge/js/libraries/library.js."""
     return native.load().address(array), array.dtype.name, array.shape
 
@@ -94,11 +94,11 @@ class Library(ABC):
     def gpu(self) -> GpuDevice | None:
         """The WebGPU device that it computes on now."""
 
-    def from_heap(self, array: Array, dtype: DType, what: str) -> Any:
+    def from_heap(self, array: NDArray, dtype: DType, what: str) -> Any:
         dense = converted(array, dtype, what)
         return self.js.fromHeap(json.dumps(block(counted(dense))))
 
-    def tensor_of(self, array: Array | GPUArray, dtype: DType, what: str = "The tensor") -> Any:
+    def tensor_of(self, array: NDArray | GPUArray, dtype: DType, what: str = "The tensor") -> Any:
         if isinstance(array, GPUArray) and self._takes_on_gpu(array, dtype):
             return self._from_gpu(array, dtype)
         return self.from_heap(np.asarray(array), dtype, what)

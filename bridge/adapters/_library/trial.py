@@ -8,11 +8,11 @@ import numpy as np
 
 from bridge.core import native
 from bridge.core.backends import Declined
-from bridge.core.dtypes import FLOAT32, Array, DType
+from bridge.core.dtypes import FLOAT32, DType, NDArray
 from bridge.core.waiting import Steps
 from bridge.routing.costs import Link
 
-Multiply = Callable[[Array, Array, Array], Steps[None]]
+Multiply = Callable[[NDArray, NDArray, NDArray], Steps[None]]
 
 # Count, rows, depth and columns: the libraries have other kernels for batches and for vectors.
 _PROBES = ((1, 37, 41, 43), (3, 5, 19, 7), (1, 1, 67, 3))
@@ -26,7 +26,7 @@ class Findings(NamedTuple):
     float32_flops_per_second: float
 
 
-def _scrambled(shape: tuple[int, ...], dtype: DType) -> Array:
+def _scrambled(shape: tuple[int, ...], dtype: DType) -> NDArray:
     """Values that use every bit, and that float16 could not hold."""
     waves = np.sin(np.arange(1, np.prod(shape) + 1) ** 2.0).reshape(shape)
     return np.array(waves * 2.0**30, dtype)

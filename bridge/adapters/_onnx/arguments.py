@@ -9,7 +9,7 @@ import numpy as np
 from bridge.adapters._onnx.files import Source, check_source
 from bridge.adapters._onnx.runtime import Ort
 from bridge.array.gpu_array import GPUArray
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.core.errors import BackendUnavailable, warn_caller
 
 Providers = Sequence[str | tuple[str, Mapping[str, Any]]] | None
@@ -96,7 +96,7 @@ def _as_string(item: Any, what: str) -> str:
     return text
 
 
-def as_strings(value: Any, what: str) -> Array:
+def as_strings(value: Any, what: str) -> NDArray:
     """An array of `str` objects. NumPy's own string dtypes would drop trailing NULs."""
     if isinstance(value, GPUArray | np.ma.MaskedArray):
         raise TypeError(f"{what} takes strings, not a {type(value).__name__}.")

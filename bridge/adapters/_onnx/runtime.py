@@ -9,7 +9,7 @@ from bridge.adapters._library.tensors import Library, not_registered
 from bridge.adapters._onnx import graph
 from bridge.core import javascript, native
 from bridge.core.counters import counted
-from bridge.core.dtypes import Array, DType
+from bridge.core.dtypes import DType, NDArray
 from bridge.core.waiting import wait_for
 from bridge.devices.webgpu import gpus, startup
 from bridge.devices.webgpu.device import GpuDevice
@@ -42,7 +42,7 @@ class Ort(Library):
     def gpu(self) -> GpuDevice | None:
         return self._gpu
 
-    def from_heap(self, array: Array, dtype: DType, what: str) -> Any:
+    def from_heap(self, array: NDArray, dtype: DType, what: str) -> Any:
         if dtype.kind == "O":
             return self.js.fromStrings(json.dumps([array.ravel().tolist(), array.shape]))
         return super().from_heap(array, dtype, what)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from bridge.core.dtypes import Array, DType
+from bridge.core.dtypes import DType, NDArray
 from bridge.products.descriptor import describe
 from bridge.products.normal_form import Geometry
 
@@ -104,7 +104,7 @@ def cut(whole: Sizes, depth: int, dtypes: tuple[DType, DType, DType], workers: i
     return best._replace(tile=_tile(whole, best.share, depth, dtypes[2].itemsize))
 
 
-def is_transposed(stack: Array) -> bool:
+def is_transposed(stack: NDArray) -> bool:
     """Whether neighbours in a column lie closer than those in a row."""
     return min(stack.shape[1:]) > 1 and abs(stack.strides[1]) < abs(stack.strides[2])
 

@@ -12,24 +12,24 @@ from bridge.adapters._threads.cutting import Cut, is_transposed, shares_of
 from bridge.core import native
 from bridge.core.backends import Declined
 from bridge.core.counters import counted, totals
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.core.waiting import Steps
 from bridge.products.normal_form import Product
 from bridge.products.stacks import as_stacks, with_values
 
 
-def _empty_like(stack: Array) -> Array:
+def _empty_like(stack: NDArray) -> NDArray:
     """Dense, with its matrices lying the same way round."""
     if is_transposed(stack):
         return np.empty(stack.mT.shape, stack.dtype).mT
     return np.empty(stack.shape, stack.dtype)
 
 
-def _is_dense(stack: Array) -> bool:
+def _is_dense(stack: NDArray) -> bool:
     return bool((stack.mT if is_transposed(stack) else stack).flags.c_contiguous)
 
 
-def _copied(stack: Array) -> Array:
+def _copied(stack: NDArray) -> NDArray:
     copy = _empty_like(stack)
     copy[...] = stack
     return counted(copy)

@@ -11,7 +11,7 @@ from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.creation import counting
 from bridge.array.gpu_array import GPUArray
 from bridge.core.arguments import as_shape
-from bridge.core.dtypes import Array, Shape
+from bridge.core.dtypes import NDArray, Shape
 from bridge.graph import building
 
 # These modes repeat elements of the array, and compute nothing.
@@ -124,7 +124,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     return a.copy() if result is a else result
 
 
-def _pairs(values: Any, ndim: int) -> Array:
+def _pairs(values: Any, ndim: int) -> NDArray:
     """One (before, after) for each axis."""
     return np.broadcast_to(np.asarray(values), (ndim, 2))
 

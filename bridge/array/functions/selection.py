@@ -8,14 +8,14 @@ import numpy as np
 
 from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import node_of
-from bridge.core.dtypes import BOOL, INT32, UINT32, Array, Shape
+from bridge.core.dtypes import BOOL, INT32, UINT32, NDArray, Shape
 from bridge.graph import building, nodes
 from bridge.graph.graph import Graph
 from bridge.graph.nodes import Fault, Value, cast, compare, operate
 from bridge.graph.views import View
 from bridge.products.plan import dense_strides
 
-Index = GPUArray | Array
+Index = GPUArray | NDArray
 
 
 class Indexed(NamedTuple):
@@ -30,7 +30,7 @@ def _out_of_bounds(what: str, axis: int, size: int) -> str:
     return f"{what} is out of bounds for axis {axis} with size {size}"
 
 
-def _positions_from_heap(index: Array, axis: int, size: int) -> Array:
+def _positions_from_heap(index: NDArray, axis: int, size: int) -> NDArray:
     if index.size:
         for extreme in (int(index.min()), int(index.max())):
             if not -size <= extreme < size:

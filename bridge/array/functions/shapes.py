@@ -11,7 +11,7 @@ from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions import orders
 from bridge.array.gpu_array import GPUArray
 from bridge.core import native
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.graph import building
 from bridge.graph.views import View
 
@@ -36,7 +36,7 @@ def outline(array: GPUArray) -> Any:
     return shadow
 
 
-def following(array: GPUArray, shadow: Array | np.generic) -> GPUArray:
+def following(array: GPUArray, shadow: NDArray | np.generic) -> GPUArray:
     """The view of `array` that `shadow` is of its outline. A scalar shares its memory with none."""
     view, is_scalar, shift = array._view(), isinstance(shadow, np.generic), 0
     if is_scalar or array._is_scalar:

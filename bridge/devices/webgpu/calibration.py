@@ -8,7 +8,7 @@ import numpy as np
 
 from bridge.core import javascript
 from bridge.core.backends import Declined
-from bridge.core.dtypes import FLOAT32, Array
+from bridge.core.dtypes import FLOAT32, NDArray
 from bridge.core.waiting import Steps, promised
 from bridge.devices.webgpu.hardware import Gpu
 from bridge.devices.webgpu.products import gemm
@@ -37,7 +37,7 @@ def _believed(wall: float, stamped: float) -> tuple[float, float]:
     return max(wall, _TICK), _WALL_SECONDS
 
 
-def _round_trip(queue: Queue, work: Callable[[], Storage], target: Array) -> Steps[float]:
+def _round_trip(queue: Queue, work: Callable[[], Storage], target: NDArray) -> Steps[float]:
     """The first runs also allocate."""
     times = []
     for _ in range(5):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bridge.core.backends import Reason
-from bridge.core.dtypes import UINT32, Array, DType
+from bridge.core.dtypes import UINT32, DType, NDArray
 from bridge.core.errors import BackendUnavailable
 from bridge.core.profiling import Note
 from bridge.core.waiting import Steps
@@ -85,7 +85,7 @@ class GpuDevice(Gpu):
         storage.graph = self.graph
         return storage
 
-    def upload(self, dense: Array) -> Storage:
+    def upload(self, dense: NDArray) -> Storage:
         if self.queue.would_reuse(dense.nbytes):
             self.graph.send()
         return self._adopted(self.queue.upload(dense))
@@ -109,7 +109,7 @@ class GpuDevice(Gpu):
         failure = self.queue.js.takeNews()
         return Reason(*json.loads(failure)) if failure else None
 
-    def read(self, parts: Sequence[tuple[Storage, int, Array]]) -> Steps[None]:
+    def read(self, parts: Sequence[tuple[Storage, int, NDArray]]) -> Steps[None]:
         return self.queue.read(parts)
 
     def multiply_float64(self, a: View, b: View, out: View) -> Steps[None]:

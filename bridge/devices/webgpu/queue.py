@@ -10,7 +10,7 @@ from typing import Any
 from bridge.core import interrupts, native
 from bridge.core.backends import Declined
 from bridge.core.counters import totals
-from bridge.core.dtypes import Array, DType, Shape
+from bridge.core.dtypes import DType, NDArray, Shape
 from bridge.core.interrupts import uninterrupted
 from bridge.core.waiting import Steps, WhenIdle
 from bridge.devices.webgpu.hardware import Gpu
@@ -107,7 +107,7 @@ class Queue:
         storage.buffer = Held(self, nbytes * is_ours)
         return storage
 
-    def upload(self, dense: Array, into: Any = None) -> Storage:
+    def upload(self, dense: NDArray, into: Any = None) -> Storage:
         """The array's bytes as they lie, in a pooled buffer or `into`. They are read on return."""
         storage = self._for_upload(dense.nbytes, into is None)
         self.js.upload(storage.buffer.number, native.load().address(dense), dense.nbytes, into)
@@ -131,7 +131,7 @@ class Queue:
             self.flush(now=is_exposed)
 
     def read(
-        self, parts: Sequence[tuple[Storage, int, Array]], meanwhile: Callable[[], object] = tuple
+        self, parts: Sequence[tuple[Storage, int, NDArray]], meanwhile: Callable[[], object] = tuple
     ) -> Steps[None]:
         """Fill each dense array from its storage, from a byte offset that is a multiple of 4.
 

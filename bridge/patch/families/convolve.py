@@ -7,7 +7,7 @@ import numpy as np
 
 from bridge.core import native
 from bridge.core.counters import counted
-from bridge.core.dtypes import Array, DType
+from bridge.core.dtypes import DType, NDArray
 from bridge.patch import sites
 from bridge.patch.hooks import Row
 from bridge.products.descriptor import describe
@@ -24,7 +24,7 @@ def _windows(dtype: DType, taps: int, length: int) -> bytes:
     return describe(Geometry((dtype,) * 3, strides, {tap: taps, window: length}))
 
 
-def _slide(signal: Array, taps: Array, mode: str, dtype: DType) -> Array | None:
+def _slide(signal: NDArray, taps: NDArray, mode: str, dtype: DType) -> NDArray | None:
     before = {"valid": 0, "same": len(taps) // 2, "full": len(taps) - 1}[mode]
     after = len(taps) - 1 - before if mode == "same" else before
     if before and not np.isfinite(taps).all():
@@ -39,7 +39,7 @@ def _slide(signal: Array, taps: Array, mode: str, dtype: DType) -> Array | None:
     return result
 
 
-def _correlate(is_textbook: bool, a: Any, v: Any, mode: Any) -> Array | None:
+def _correlate(is_textbook: bool, a: Any, v: Any, mode: Any) -> NDArray | None:
     """None leaves the call to NumPy.
 
     `np.correlate` is the textbook one. `np.convolve` calls one that neither conjugates nor minds

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bridge.core import native
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.patch import short_rows, sites
 from bridge.patch.families import casts
 from bridge.patch.hooks import Row
@@ -36,14 +36,14 @@ _BOTH = Family.ELEMENTWISE | Family.REDUCTIONS
 _REPEATS_ROWS = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
 
 
-def _probe(name: str, module: str, codes: str) -> Array:
+def _probe(name: str, module: str, codes: str) -> NDArray:
     """Releases of NumPy could differ in which of two zeros they pick."""
     first: Any = [0.0, -0.0, 4.0, 9.0] * 20
     second: Any = [-0.0, 0.0, 1.0, 2.0] * 20 if name in _REDUCING else 2
     if module == "maths":
         first = int(name in ("log", "log2", "log10", "arccos", "arccosh"))
     given = zip((first, second, 5), codes[:-1], strict=False)
-    result: Array = getattr(core(), name)(*[np.array(x).astype(code) for x, code in given])
+    result: NDArray = getattr(core(), name)(*[np.array(x).astype(code) for x, code in given])
     return result
 
 

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from bridge.core import native
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.patch import sites
 from bridge.patch.families import casts
 from bridge.patch.hooks import Awaited, Row
@@ -21,7 +21,7 @@ def _ufunc(name: str) -> np.ufunc:
     return found
 
 
-def _transformed(name: str, codes: str, position: int, length: int) -> Array:
+def _transformed(name: str, codes: str, position: int, length: int) -> NDArray:
     """That of an impulse is exact."""
     given, factor, result = list(codes)
     impulses, out = np.eye(4, dtype=given)[[position] * 2], np.empty((2, length), result)
@@ -29,7 +29,7 @@ def _transformed(name: str, codes: str, position: int, length: int) -> Array:
     return out + 0
 
 
-def _probe(name: str, codes: str) -> list[Array]:
+def _probe(name: str, codes: str) -> list[NDArray]:
     names = ["fft", "ifft"] if name == "fft" else [name]
     return [_transformed(x, codes, int(name != "rfft_n_odd"), _UFUNCS[name]) for x in names]
 

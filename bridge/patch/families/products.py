@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 from bridge.patch import hooks, sites
 from bridge.patch.hooks import Row
 from bridge.patch.sites import Site, core
@@ -29,12 +29,12 @@ def _handler(op: str) -> Callable[..., Any]:
     return handle
 
 
-def _probe(product: Callable[[Array, Array], Any], dtype: str = "f") -> Any:
+def _probe(product: Callable[[NDArray, NDArray], Any], dtype: str = "f") -> Any:
     matrix = np.array([[1, 2], [3, 4]], dtype)
     return product(matrix, matrix)
 
 
-def _entry(name: str, op: str, site: Site, product: Callable[[Array, Array], Any]) -> Row:
+def _entry(name: str, op: str, site: Site, product: Callable[[NDArray, NDArray], Any]) -> Row:
     probe = functools.partial(_probe, product)
     return Row(name, Family.PRODUCTS, site, name, probe, op=op, handler=_handler(op))
 
@@ -42,7 +42,7 @@ def _entry(name: str, op: str, site: Site, product: Callable[[Array, Array], Any
 def _ufunc(name: str, signature: str, dimensions: tuple[int, int]) -> list[Row]:
     """Its entry says what its loops may do."""
 
-    def product(a: Array, b: Array) -> Any:
+    def product(a: NDArray, b: NDArray) -> Any:
         return getattr(core(), name)(a[(0,) * (2 - dimensions[0])], b[(0,) * (2 - dimensions[1])])
 
     def loop(dtype: str) -> Row:

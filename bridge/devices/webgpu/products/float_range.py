@@ -6,13 +6,13 @@ import numpy as np
 
 from bridge.core import native
 from bridge.core.backends import Declined
-from bridge.core.dtypes import Array
+from bridge.core.dtypes import NDArray
 
 _LIMITS = np.finfo(np.float32)
 _TINY, _MAX = float(_LIMITS.tiny), float(_LIMITS.max)
 
 
-def _magnitudes(arrays: list[Array]) -> tuple[float, float]:
+def _magnitudes(arrays: list[NDArray]) -> tuple[float, float]:
     """The least non-zero and the greatest magnitude in dense arrays; NaN counts as greatest."""
     kernels = native.load()
     ranges = [kernels.float32_range(kernels.address(x), x.size) for x in arrays]
@@ -21,7 +21,7 @@ def _magnitudes(arrays: list[Array]) -> tuple[float, float]:
     return struct.unpack("2f", bits)
 
 
-def require_ordinary(a: list[Array], b: list[Array], depth: int) -> None:
+def require_ordinary(a: list[NDArray], b: list[NDArray], depth: int) -> None:
     """Decline unless a product of these tiles stays within the accuracy bound on any GPU."""
     (a_least, a_most), (b_least, b_most) = _magnitudes(a), _magnitudes(b)
     if not a_most * b_most * depth < _MAX:

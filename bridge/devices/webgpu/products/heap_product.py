@@ -9,7 +9,7 @@ import numpy as np
 
 from bridge.core.backends import Declined
 from bridge.core.counters import counted
-from bridge.core.dtypes import FLOAT64, Array, DType, Shape
+from bridge.core.dtypes import FLOAT64, DType, NDArray, Shape
 from bridge.core.waiting import Steps
 from bridge.devices.webgpu import gpus
 from bridge.devices.webgpu.products import gemm, ozaki
@@ -60,7 +60,7 @@ def _tiles(stacks: Stacks, max_bytes: int) -> Iterator[list[Index]]:
 class _Tile:
     """Part of a stack, and the same values in one block of the heap."""
 
-    def __init__(self, stack: Array, index: Index, dtype: DType, is_output: bool) -> None:
+    def __init__(self, stack: NDArray, index: Index, dtype: DType, is_output: bool) -> None:
         self.part = part = stack[index]
         self.index = index
         if is_output:
@@ -95,7 +95,7 @@ class _Tiling:
             self.steps.append((tiles, keys[A][-1] > 0))
         self.a, self.b, self.out = (list(tiles.values()) for tiles in known)
 
-    def results(self, queue: Queue) -> list[tuple[Storage, int, Array]]:
+    def results(self, queue: Queue) -> list[tuple[Storage, int, NDArray]]:
         return [(tile.on(queue).storage, 0, tile.dense) for tile in self.out]
 
 
@@ -106,7 +106,7 @@ def _in_float32(queue: Queue, tiling: _Tiling, depth: int) -> Steps[None]:
     yield from queue.read(tiling.results(queue), lambda: require_ordinary(*operands, depth))
 
 
-def _fetched(queue: Queue, stack: Array, tiles: list[_Tile]) -> Steps[Array]:
+def _fetched(queue: Queue, stack: NDArray, tiles: list[_Tile]) -> Steps[NDArray]:
     copies = [np.empty_like(tile.dense) for tile in tiles]
     yield from queue.read([(x.on(queue).storage, 0, y) for x, y in zip(tiles, copies, strict=True)])
     whole = np.empty(stack.shape)
