@@ -7,10 +7,12 @@ import json
 import statistics
 import sys
 import timeit
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from everyday import EVERYDAY
-from ordinary import PROGRAMS
+from ordinary import PROGRAMS, STENCILS
 from workloads import WORKLOADS
 
 
@@ -20,4 +22,7 @@ def seconds(call):
 
 
 figures = {name: seconds(make()) for name, (make, _) in (WORKLOADS | EVERYDAY).items()}
-Path(sys.argv[1]).write_text(json.dumps(figures | {x.__name__: seconds(x) for x in PROGRAMS}))
+for program in PROGRAMS + STENCILS:
+    figures[program.__name__] = seconds(program)
+    figures[f"{program.__name__} float32"] = seconds(partial(program, real=np.float32))
+Path(sys.argv[1]).write_text(json.dumps(figures))
