@@ -1,8 +1,9 @@
-"""Runs on the host: the seconds that native NumPy takes on one core, for bench_families.py.
+"""Runs on the host: the seconds that native NumPy takes on one core, for the benchmarks.
 
 OPENBLAS_NUM_THREADS=1 python bench/native_numpy.py build/assets/native.json
 """
 
+import itertools
 import json
 import statistics
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from everyday import EVERYDAY
+from lines import polynomial, stencil
 from ordinary import PROGRAMS, STENCILS
 from workloads import WORKLOADS
 
@@ -25,4 +27,6 @@ figures = {name: seconds(make()) for name, (make, _) in (WORKLOADS | EVERYDAY).i
 for program in PROGRAMS + STENCILS:
     figures[program.__name__] = seconds(program)
     figures[f"{program.__name__} float32"] = seconds(partial(program, real=np.float32))
+for make, side in itertools.product((stencil, polynomial), (150, 700)):
+    figures[f"{make.__name__} {side}"] = seconds(make(side))
 Path(sys.argv[1]).write_text(json.dumps(figures))

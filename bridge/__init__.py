@@ -29,10 +29,12 @@ from bridge.routing.explicit import dot, einsum, matmul, tensordot
 
 if TYPE_CHECKING:
     from bridge import array_api, random
+    from bridge.array.array import Array
     from bridge.array.exchange import from_gpu_buffer, gpu_device, to_gpu
     from bridge.array.gpu_array import GPUArray
     from bridge.array.jit import jit
     from bridge.array.operands import keep_float32
+    from bridge.array.placing import default_device
     from bridge.array.wgsl.user_elementwise import wgsl_elementwise
     from bridge.array.wgsl.user_kernel import wgsl_kernel
     from bridge.buffers.from_js import from_js
@@ -46,7 +48,9 @@ __version__ = "0.2.0"
 
 # Imported at first use, so that `install()` does not pay for them.
 _DEFERRED = {
+    "Array": "array.array",
     "GPUArray": "array.gpu_array",
+    "default_device": "array.placing",
     "draw": "pictures.drawing",
     "from_gpu_buffer": "array.exchange",
     "from_js": "buffers.from_js",
@@ -63,6 +67,7 @@ _DEFERRED = {
 }
 
 __all__ = [
+    "Array",
     "BackendUnavailable",
     "BridgeError",
     "CopyRequired",
@@ -73,6 +78,7 @@ __all__ = [
     "aio",
     "array_api",
     "benchmark",
+    "default_device",
     "dot",
     "draw",
     "einsum",
@@ -111,7 +117,7 @@ def unload_ipython_extension(shell: Any) -> None:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("array_api", "random"):
+    if name in ("array_api", "numpy", "random"):
         return importlib.import_module(f"bridge.{name}")
     if name not in _DEFERRED:
         raise AttributeError(f"module 'bridge' has no attribute {name!r}")
@@ -120,6 +126,8 @@ def __getattr__(name: str) -> Any:
 
 
 protocols.namespaces["array_api"] = lambda: __getattr__("array_api")
+protocols.namespaces["numpy"] = lambda: __getattr__("numpy")
+protocols.hooks.append(lambda: importlib.import_module("bridge.patch.for_arrays"))
 
 
 def __dir__() -> list[str]:

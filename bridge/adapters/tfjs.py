@@ -16,6 +16,7 @@ from bridge.adapters._library.tensors import (
     destination_for,
     not_registered,
 )
+from bridge.array.array import Array
 from bridge.array.gpu_array import GPUArray
 from bridge.buffers import nesting
 from bridge.core import backends, javascript
@@ -162,7 +163,7 @@ class Wrapped:
         library = self._library
         leaves, plan = nesting.flatten([*args, kwargs] if kwargs else args)
         leaves = [leaf.item() if isinstance(leaf, np.generic) else leaf for leaf in leaves]
-        places = [at for at, leaf in enumerate(leaves) if isinstance(leaf, (np.ndarray, GPUArray))]
+        places = [at for at, leaf in enumerate(leaves) if isinstance(leaf, (np.ndarray, Array))]
         inputs = [_input(leaves[at]) for at in places]
         destination = destination_for(self._destination, inputs)
         with closing(library.js.scope()) as scope:

@@ -8,19 +8,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bridge.array import deferring, shuffling
 from bridge.array.operands import keeping_float32
 from bridge.array.resident import Resident
 from bridge.core import native, profiling
 from bridge.core.dtypes import DType, Function
+from bridge.devices.wasm import device
 from bridge.graph.cache import Take
 from bridge.graph.graph import MAX_LENGTH, USUAL_LENGTH, Graph, NotRecordable, Trial, is_light
 from bridge.graph.operations import Fragment, abstracted
-from bridge.graph.symbols import value_of
+from bridge.graph.symbols import pinned, value_of
 from bridge.graph.views import Storage, View
 
 # Arguments of these types are inputs, and so are arrays' sizes, strides and offsets.
 _INTEGERS = tuple({np.dtype(code).type for code in np.typecodes["AllInteger"]})
 _FLOATS = np.float16, np.float32, np.float64
+_COMPLEXES = complex, np.complex64, np.complex128
 _INPUTS = frozenset((int, float, *_INTEGERS, *_FLOATS))
 # These are told apart by identity. A call with anything else but text and containers is not cached.
 _CONSTANTS = (
@@ -66,6 +69,8 @@ class _StandIns:
         kind = type(value)
         if kind in _INPUTS:
             return self._take(value)
+        if kind in _COMPLEXES:
+            return kind(complex(*(pinned(self._take(float(x))) for x in (value.real, value.imag))))
         if kind is tuple or kind is list:
             return kind(map(self.of, value))
         if kind is slice:
@@ -89,6 +94,8 @@ def _recorded(trial: Trial, given: _StandIns, returned: Any) -> tuple[Recording,
     container = type(returned) if type(returned) in (tuple, list) else None
     arrays = returned if container else [] if returned is None else [returned]
     if not all(isinstance(x, Resident) for x in arrays) or len({*map(id, arrays)}) < len(arrays):
+        raise NotRecordable
+    if trial.device.on_heap and container and any(x._is_scalar for x in arrays):
         raise NotRecordable
     slots = {storage: slot for slot, storage in enumerate(given.storages.values())}
     places = {id(array): place for place, array in enumerate(given.arrays.values())}
@@ -124,6 +131,8 @@ def _learn(graph: Graph, function: Any, values: Any, names: Any, key: bytes, inp
             with np.errstate(all="raise"):
                 args, count = given.of(values), len(values) - len(names)
                 returned = function(*args[:count], **dict(zip(names, args[count:], strict=True)))
+            if graph.device.on_heap:
+                deferring.check(trial.operations, given.arrays.values())
             recording, outputs = _recorded(trial, given, returned)
         except Exception:
             # The call is then simply made, and raises for itself.
@@ -135,16 +144,31 @@ def _learn(graph: Graph, function: Any, values: Any, names: Any, key: bytes, inp
     graph.recordings.learn(key, inputs, derive)  # type: ignore[union-attr]
 
 
-_SETTINGS = types.SimpleNamespace(
-    resident=Resident, storage=Storage, constants=_CONSTANTS, integers=_INTEGERS, floats=_FLOATS,
-    mode=keeping_float32, profiles=profiling.active, learn=_learn, usual_length=USUAL_LENGTH,
-    max_length=MAX_LENGTH,
+_CORE = vars(np)["_core"]._multiarray_umath
+settings = types.SimpleNamespace(
+    resident=Resident, ndarray=np.ndarray, storage=Storage, constants=_CONSTANTS,
+    integers=_INTEGERS, floats=_FLOATS, complexes=_COMPLEXES, mode=keeping_float32,
+    dtypes=tuple(map({x.num: x for x in device.DTYPES}.get, range(24))), errors=deferring.ERRORS,
+    profiles=profiling.active, learn=_learn, heap=device.GRAPH, prepare=device.attach_hooks,
+    check_shuffle=shuffling.check, array_api=_CORE._ARRAY_API, ufunc_api=_CORE._UFUNC_API,
+    usual_length=USUAL_LENGTH, max_length=MAX_LENGTH, min_deferred=deferring.MIN_SIZE,
+    max_bytes_made=deferring.MAX_BYTES_MADE,
 )  # fmt: skip
 
 
-def cached(function: Function) -> Function:
-    """For a function that depends on nothing but its arguments, and only adds to their graph."""
+def bind(**changes: Any) -> None:
+    """Hand the settings to C. `array` is the class of the arrays on the heap."""
+    vars(settings).update(changes)
+    if not native.why_missing():
+        native.load().bind_calls(settings)
+
+
+def cached(function: Function, of_ndarrays: Any = None, indexes: bool = False) -> Function:
+    """For a function that depends on nothing but its arguments, and only adds to their graph.
+
+    of_ndarrays: what makes the call instead, on views, if it is on the heap and is not deferred.
+    indexes: on the heap it only moves data, and so is deferred only behind other work.
+    """
     if native.why_missing():
         return function
-    native.load().bind_calls(_SETTINGS)
-    return native.load().cached(function)  # type: ignore[no-any-return]
+    return native.load().cached(function, of_ndarrays, indexes)  # type: ignore[no-any-return]

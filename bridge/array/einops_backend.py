@@ -1,4 +1,4 @@
-"""Tells einops about GPUArray, whichever of the two is imported first."""
+"""Tells einops about Array, whichever of the two is imported first."""
 
 import sys
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 from typing import Any
 
-from bridge.array.gpu_array import GPUArray
+from bridge.array.array import Array
 
 _BACKENDS = "einops._backends"
 
@@ -18,7 +18,7 @@ def _register(backends: Any) -> None:
         framework_name = "bridge"
 
         def is_appropriate_type(self, tensor: Any) -> bool:
-            return isinstance(tensor, GPUArray)
+            return isinstance(tensor, Array)
 
     backends.BridgeBackend = BridgeBackend
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands
+from bridge.array.array import movers
 from bridge.array.gpu_array import GPUArray
 from bridge.buffers.from_js import check_picture, with_own_dtypes
 from bridge.core import javascript
@@ -85,3 +86,6 @@ def on_buffer(buffer: Any, shape: Any, dtype: Any, from_library: bool) -> GPUArr
     if nbytes > storage.nbytes:
         raise ValueError(f"That buffer's array has {storage.nbytes} bytes, not {nbytes}.")
     return GPUArray._of_view(View.dense(storage, kind, sizes))
+
+
+movers["gpu"] = to_gpu

@@ -1,125 +1,50 @@
-"""`GPUArray`: what users hold, and where NumPy hands calls over."""
+"""`GPUArray`: an Array whose values must be waited for, and whose memory NumPy cannot view."""
 
+import functools
 import math
 import operator
 import sys
-from collections.abc import Callable, Collection, Iterator
-from types import CodeType, FrameType, ModuleType
-from typing import Any, NoReturn, Self
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any, NoReturn
 
 import numpy as np
 
-from bridge.array import fallback, operands, picking, reading
+from bridge.array import calling, fallback, operands, picking, reading, shuffling
+from bridge.array.array import Array
 from bridge.array.caching import cached
-from bridge.array.dispatch import NeedsCpu, implementations, takes_like
-from bridge.array.operators import Operators
-from bridge.array.resident import Resident
+from bridge.core import native
 from bridge.core.counters import counted
-from bridge.core.dtypes import DType, NDArray, Shape
-from bridge.core.errors import BackendUnavailable, BridgeError, CopyRequired
+from bridge.core.dtypes import NDArray
+from bridge.core.errors import BridgeError, CopyRequired
 from bridge.core.pausing import can_block
 from bridge.core.protocols import namespaces
-from bridge.core.waiting import Steps, block_on, wait_for
-from bridge.products.request import overrides_ufuncs
+from bridge.core.waiting import Steps, wait_for
 
-# These methods are NumPy's functions of the same name, with the array as the first argument.
-_FUNCTION_METHODS = frozenset(
-    "all any argmax argmin argpartition argsort clip cumprod cumsum diagonal dot "
-    "max mean min nonzero prod ravel repeat round searchsorted squeeze std sum swapaxes take trace "
-    "var".split()
-)
 _SCALAR_METHODS = frozenset(("as_integer_ratio", "bit_count", "hex", "is_integer"))
 # These would show or change a temporary copy's memory.
 _WITHHELD = frozenset("base ctypes data flags flat resize setflags strides".split())
 
 _DLPACK_CPU, _DLPACK_WEBGPU = (1, 0), (15, 0)
-_OPERATOR_NAMES = {operator.getitem: "indexing", operator.setitem: "assignment"}
-
-
-def _name_of(key: Any) -> str:
-    if isinstance(key, tuple):
-        ufunc, method = key
-        return str(ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}")
-    module = getattr(key, "__module__", None) or "numpy"
-    return _OPERATOR_NAMES.get(key) or f"{module}.{key.__name__}".removeprefix("numpy.")
-
-
-def _steps(key: Any, args: Any, kwargs: Any, only_gpu: bool) -> Steps[Any]:
-    """`key` is a function, or a ufunc with a method's name."""
-    implementation = implementations.get(key)
-    try:
-        if implementation is None:
-            raise NeedsCpu("it has no GPU implementation")
-        result = implementation(args, kwargs)
-        return (yield from result) if implementation.may_wait else result
-    except NeedsCpu as needed:
-        cause = str(needed)
-    if only_gpu:
-        raise BackendUnavailable(f"'webgpu' cannot take this {_name_of(key)}, since {cause}.")
-    function = getattr(*key) if isinstance(key, tuple) else key
-    return (yield from fallback.on_cpu(_name_of(key), cause, function, args, kwargs))
-
-
-def _call(key: Any, args: Any, kwargs: Any) -> Any:
-    return block_on(_steps(key, args, kwargs, False))
 
 
 @cached
 def _cached_call(key: Any, /, *args: Any, **kwargs: Any) -> Any:
-    return _call(key, args, kwargs)
+    return calling.call(key, args, kwargs)
 
 
-def _place_of(frame: FrameType | None) -> tuple[CodeType, int] | None:
-    return frame and (frame.f_code, frame.f_lasti)
-
-
-# The instruction that last took the length of an array with rows.
-_measured_at: list[object] = [None]
-
-
-def _refuse_shuffle(array: Resident, value: Any, caller: FrameType | None) -> None:
-    """NumPy's swaps views of the rows, and so would duplicate them. Only a compiled function can
-    take an array's length and then assign to it, within one instruction of its caller."""
-    is_own_row = isinstance(value, Resident) and value._storage is array._storage
-    if is_own_row and _place_of(caller) == _measured_at[0]:
-        raise TypeError(
-            "NumPy's shuffle cannot swap the rows of a GPUArray. Use "
-            "bridge.random.default_rng().shuffle(x), or x[...] = x[rng.permutation(len(x))]."
-        )
-
-
-class GPUArray(Resident, Operators):
+class GPUArray(Array):
     """An array in GPU memory that NumPy's functions and operators accept. `to_gpu` makes one."""
 
     __slots__ = ()
-    _backend = "webgpu"
+    _backend, _on_heap = "webgpu", False
+    __buffer__ = None  # type: ignore[assignment]
 
-    def __init__(self) -> None:
+    def __new__(cls) -> NoReturn:
         raise TypeError("Make a GPUArray with bridge.to_gpu or bridge.from_gpu_buffer.")
 
-    @property
-    def shape(self) -> Shape:
-        return self._shape
-
-    @property
-    def dtype(self) -> DType:
-        return self._dtype
-
-    @property
-    def ndim(self) -> int:
-        return len(self._shape)
-
-    @property
-    def size(self) -> int:
-        return math.prod(self._shape)
-
-    @property
-    def itemsize(self) -> int:
-        return self._dtype.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        return self.size * self._dtype.itemsize
+    def _ndarray(self) -> NoReturn:
+        raise AttributeError("A GPUArray's memory cannot be viewed.")
 
     @property
     def device(self) -> str:
@@ -223,12 +148,6 @@ class GPUArray(Resident, Operators):
             raise TypeError("unhashable type: 'GPUArray'")
         return hash(self._as_numpy_has_it())
 
-    def to_device(self, device: str, /, *, stream: None = None) -> Any:
-        """For "cpu", a new ndarray with the values; for "gpu", this array."""
-        if device not in ("cpu", "gpu") or stream is not None:
-            raise ValueError(f'to_device takes "cpu" or "gpu" and no stream, not {device!r}.')
-        return self.numpy() if device == "cpu" else self
-
     def tolist(self) -> Any:
         return self.numpy().tolist()
 
@@ -250,31 +169,15 @@ class GPUArray(Resident, Operators):
             values = f"<{type(error).__name__}: {error}>"
         return f"GPUArray({values}, {facts})"
 
-    # ---- NumPy's protocols ----
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("A GPUArray cannot be pickled. Pickle its numpy() instead.")
 
-    @cached
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, /, *args: Any, **kwargs: Any) -> Any:
-        for value in (*args, *kwargs.get("out", ())):
-            if not isinstance(value, GPUArray) and overrides_ufuncs(value):
-                return NotImplemented
-        return _call(
-            (ufunc, method), operands.weakened(args) if method == "__call__" else args, kwargs
-        )
-
-    @cached
-    def __array_function__(
-        self, function: Callable[..., Any], types: Collection[type], args: Any, kwargs: Any
-    ) -> Any:
-        if len(types) > 1 and not all(issubclass(kind, GPUArray | np.ndarray) for kind in types):
-            return NotImplemented
-        if function in takes_like:
-            kwargs = kwargs | {"like": self}
-        return _call(function, args, kwargs)
+    # ---- Calls ----
 
     @staticmethod
     def _product(function: Any, args: Any, kwargs: Any, on_device_only: bool) -> Steps[Any]:
         key = (function, "__call__") if isinstance(function, np.ufunc) else function
-        return _steps(key, args, kwargs, on_device_only)
+        return calling.steps(key, args, kwargs, on_device_only)
 
     def __getitem__(self, key: Any) -> Any:
         result = _cached_call(operator.getitem, self, key)
@@ -283,85 +186,12 @@ class GPUArray(Resident, Operators):
         return result
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        if type(key) is int:
-            _refuse_shuffle(self, value, sys._getframe().f_back)
+        if type(key) is int and isinstance(value, Array) and value._storage is self._storage:
+            shuffling.check(1)
         if picking.origin_of(self):
             picking.write_back(self, lambda copy: operator.setitem(copy, key, value))
         else:
             _cached_call(operator.setitem, self, key, value)
-
-    def __len__(self) -> int:
-        if not (shape := self._shape):
-            raise TypeError("len() of unsized object")
-        if len(shape) > 1:
-            _measured_at[0] = _place_of(sys._getframe().f_back)
-        return shape[0]
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.__getitem__, range(len(self)))
-
-    def __contains__(self, value: Any) -> bool:
-        return bool(np.any(self == value))
-
-    # ---- ndarray's methods ----
-
-    @property
-    @cached
-    def T(self) -> Any:
-        return np.transpose(self)
-
-    @property
-    @cached
-    def mT(self) -> Any:
-        return np.matrix_transpose(self)
-
-    @property
-    def real(self) -> Any:
-        return np.real(self)
-
-    @property
-    def imag(self) -> Any:
-        return np.imag(self)
-
-    @cached
-    def reshape(self, *shape: Any, **options: Any) -> Any:
-        return np.reshape(self, shape[0] if len(shape) == 1 else shape, **options)
-
-    @cached
-    def transpose(self, *axes: Any) -> Any:
-        is_one_argument = len(axes) == 1 and not isinstance(axes[0], int | np.integer)
-        return np.transpose(self, axes[0] if is_one_argument else axes or None)
-
-    def flatten(self, order: Any = "C") -> Any:
-        return np.ravel(self, order).copy()
-
-    @cached
-    def astype(self, dtype: Any, *args: Any, **kwargs: Any) -> Any:
-        return _call(np.ndarray.astype, (self, dtype, *args), kwargs)
-
-    def fill(self, value: Any) -> None:
-        if operands.shape_of(operands.as_operand(value)):
-            raise ValueError("fill takes one value.")
-        self[...] = value
-
-    def conjugate(self, *out: Any) -> Any:
-        return np.conjugate(self, *out) if out or self._dtype.kind == "c" else self
-
-    conj = conjugate
-
-    @cached
-    def copy(self, order: Any = "C") -> Self:
-        copied: Self = _call(np.ndarray.copy, (self, order), {})
-        return copied
-
-    def __copy__(self) -> Self:
-        return self.copy("K")
-
-    def __deepcopy__(self, memo: object) -> Self:
-        return self.copy("K")
-
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("A GPUArray cannot be pickled. Pickle its numpy() instead.")
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name in _SCALAR_METHODS and self._is_scalar and hasattr(self._dtype.type, name):
@@ -369,15 +199,14 @@ class GPUArray(Resident, Operators):
         if name.startswith("_") or name in _WITHHELD or not callable(getattr(np.ndarray, name, 0)):
             raise AttributeError(f"'GPUArray' object has no attribute {name!r}")
         method = getattr(np.ndarray, name)
-        return lambda *args, **kwargs: _cached_call(method, self, *args, **kwargs)
+        return functools.partial(_cached_call, method, self)
 
 
-def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
-    def method(self: GPUArray, /, *args: Any, **kwargs: Any) -> Any:
-        return function(self, *args, **kwargs)
-
-    return method
+def _withheld(self: GPUArray) -> NoReturn:
+    raise AttributeError
 
 
-for _name in _FUNCTION_METHODS:
-    setattr(GPUArray, _name, cached(_as_method(getattr(np, _name))))
+for _name in _WITHHELD | {"tobytes"}:
+    setattr(GPUArray, _name, property(_withheld))
+if not native.why_missing():
+    native.load().drop_buffer(GPUArray)

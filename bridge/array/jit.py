@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands, trees
+from bridge.array.array import Array
 from bridge.array.exchange import current_gpu
 from bridge.array.gpu_array import GPUArray
 from bridge.core.errors import BackendUnavailable
@@ -18,7 +19,7 @@ from bridge.graph.graph import Graph
 
 
 def _is_for_upload(value: Any) -> bool:
-    is_plain = type(value) is np.ndarray or isinstance(value, np.generic)
+    is_plain = type(value) in (np.ndarray, Array) or isinstance(value, np.generic)
     return is_plain and value.dtype.kind in "biufc"
 
 

@@ -99,7 +99,9 @@ def storable(dtype: Any) -> DType:
     return kind.newbyteorder("=")
 
 
-def check_device(device: Any) -> None:
+def check_device(device: Any, graph: Graph | None = None) -> None:
+    if device is not None and graph and graph.device.on_heap:
+        raise NeedsCpu("it names a device")
     if device not in (None, DEVICE):
         raise ValueError(f'A GPUArray is on the device "gpu", not {device!r}. See to_device().')
 
@@ -192,6 +194,11 @@ def node_of(graph: Graph, operand: Operand, dtype: DType) -> Value:
         return converted(graph, operand._view(), dtype)
     if (bits := bits_of(operand, dtype)) is not None:
         return nodes.constant(dtype, bits)
+    if dtype.kind == "c" and dtype in graph.device.computed:
+        part = np.finfo(dtype).dtype
+        if (bits := bits_of(operand, part)) is not None:
+            parts = nodes.constant(part, bits), nodes.constant(part, 0)
+            return nodes.operate(nodes.Op.COMPLEX, *parts, dtype=dtype)
     operand = as_operand(pinned(operand))
     if isinstance(operand, np.ndarray) and operand.ndim:
         return send(graph, operand, dtype)

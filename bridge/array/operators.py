@@ -8,6 +8,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from bridge.array import picking
 from bridge.array.caching import cached
+from bridge.array.dispatch import NeedsCpu
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()
 # What Python tries on the right operand in the place of each.
@@ -17,6 +18,7 @@ _MIRRORED = {f"__{name}__": f"__r{name}__" for name in (*_ARITHMETIC, "divmod")}
 }
 # NumPy's own figure for a scalar, and for an object that has no `__array_priority__`.
 _SCALAR_PRIORITY = -1e6
+_POWER_TAKES_ROOTS = np.signbit(np.power([-0.0], 0.5)).item()
 
 
 class Operators(NDArrayOperatorsMixin):
@@ -66,9 +68,32 @@ def _in_place(name: str) -> Callable[[Operators, Any], Any]:
     return operator
 
 
+def _by_power(general: Callable[[Any, Any], Any], in_place: bool) -> Callable[[Any, Any], Any]:
+    """ndarray's `**` has other ufuncs for a few exponents, and which depends on its release."""
+
+    def operator(self: Any, other: Any) -> Any:
+        if self._on_heap and not isinstance(other, Operators):
+            if other.__class__ is int and self._dtype.kind in "fc" and other == 2:
+                return np.square(self, out=self if in_place else None)
+            if self._dtype.kind == "f" and other.__class__ is float and not _POWER_TAKES_ROOTS:
+                if other == 0.5:
+                    return np.sqrt(self, out=self if in_place else None)
+            elif self._dtype.kind in "bc":
+                raise NeedsCpu("NumPy has its own way with such powers")
+        return general(self, other)
+
+    return operator
+
+
+def _define(name: str, function: Callable[..., Any]) -> None:
+    if name in ("__pow__", "__ipow__"):
+        function = _by_power(function, name == "__ipow__")
+    setattr(Operators, name, cached(function, getattr(np.ndarray, name)))
+
+
 for _name, _mirror in _MIRRORED.items():
-    setattr(Operators, _name, cached(_forward(_name, _mirror)))
+    _define(_name, _forward(_name, _mirror))
 for _name in _ARITHMETIC:
-    setattr(Operators, f"__i{_name}__", cached(_in_place(f"__i{_name}__")))
-for _name in ("neg", "abs", "invert", *(f"r{name}" for name in _ARITHMETIC)):
-    setattr(Operators, f"__{_name}__", cached(getattr(NDArrayOperatorsMixin, f"__{_name}__")))
+    _define(f"__i{_name}__", _in_place(f"__i{_name}__"))
+for _name in ("neg", "pos", "abs", "invert", "rdivmod", *(f"r{name}" for name in _ARITHMETIC)):
+    _define(f"__{_name}__", getattr(NDArrayOperatorsMixin, f"__{_name}__"))

@@ -1,4 +1,4 @@
-"""The state behind a GPUArray: a view, and how it may be used."""
+"""The state behind an Array: a view, and how it may be used."""
 
 from typing import Any, Self
 
@@ -12,14 +12,19 @@ from bridge.graph.graph import Graph
 from bridge.graph.nodes import Value
 from bridge.graph.views import Storage, View
 
+# By whether its arrays are on the heap.
+classes: dict[bool, Any] = {}
+
 
 class Resident(DeviceArray):
-    # bridge/native/graph/calls.c repeats these.
+    # bridge/native/graph/graph.h repeats these.
     __slots__ = (
-        "__weakref__", "_dtype", "_is_scalar", "_offset", "_origin", "_shape", "_storage",
+        "__weakref__", "_base", "_dtype", "_is_scalar", "_offset", "_origin", "_shape", "_storage",
         "_strides", "_writable",
     )  # fmt: skip
 
+    # Only a view on the heap has one.
+    _base: Any
     _dtype: DType
     # NumPy would have given an immutable scalar here, so `x += 1` must rebind.
     _is_scalar: bool
@@ -27,6 +32,10 @@ class Resident(DeviceArray):
     _origin: Any
     _shape: Shape
     _storage: Storage | None
+
+    def __init_subclass__(cls) -> None:
+        if classes.setdefault(cls._on_heap, cls) is not cls:
+            raise TypeError("bridge.Array has no subclasses. Derive from numpy.ndarray instead.")
 
     def _become(self, view: View, writable: bool, scalar: bool) -> Self:
         self._storage, dtype, self._shape, self._strides, self._offset = view
@@ -37,7 +46,8 @@ class Resident(DeviceArray):
 
     @classmethod
     def _of_view(cls, view: View, writable: bool = True, scalar: bool = False) -> Self:
-        return object.__new__(cls)._become(view, writable, scalar)
+        kind = classes[view.storage.graph.device.on_heap]
+        return object.__new__(kind)._become(view, writable, scalar)  # type: ignore[no-any-return]
 
     @classmethod
     def _of_node(cls, graph: Graph, node: Value, scalar: bool = True) -> Self:

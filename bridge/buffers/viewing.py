@@ -16,7 +16,7 @@ GPU_ADVICE = (
 
 
 def is_on_gpu(value: Any) -> bool:
-    return isinstance(value, DeviceArray)
+    return isinstance(value, DeviceArray) and not value._on_heap
 
 
 def check_not_on_gpu(value: Any, what: str) -> None:
@@ -36,7 +36,7 @@ def as_array(exporter: Any, what: str = "What is shared") -> NDArray:
     """A plain array on the exporter's own memory. While it lives, the exporter cannot resize."""
     if type(exporter) is np.ndarray:
         return exporter
-    if isinstance(exporter, np.ndarray):
+    if isinstance(exporter, np.ndarray | DeviceArray) and not is_on_gpu(exporter):
         return np.asarray(exporter)
     if isinstance(exporter, np.generic):
         return np.broadcast_to(exporter, ())

@@ -136,10 +136,10 @@ def record(op: str, note: Note, shapes: tuple[Shape, ...], dtype: DType, seconds
         listener.calls.append(call)
 
 
-def add_loop(name: str, seconds: float) -> None:
+def add_loop(name: str, seconds: float, calls: int = 1) -> None:
     """For a kernel that Python calls itself."""
     for listener in active:
-        listener._loops = _added(listener._loops, [(name, Loop(1, seconds))], 1)
+        listener._loops = _added(listener._loops, [(name, Loop(calls, seconds))], 1)
 
 
 def profile() -> Profile:

@@ -19,7 +19,7 @@ def _add_over(kind: Kind, target: View, *values: Value, detail: object = None) -
 
 
 def _write(target: View, value: Value) -> None:
-    if isinstance(value, View):
+    if isinstance(value, View) and not target.storage.graph.device.on_heap:
         # A plain copy moves the bits, so it serves every dtype and keeps every NaN.
         value, target = value.broadcast_to(target.shape).as_bits(), target.as_bits()
     _add_over(Kind.MAP, target, value)
@@ -120,10 +120,10 @@ def identity_of(ufunc: np.ufunc, dtype: DType) -> NDArray:
 
 def reduce(graph: Graph, ufunc: np.ufunc, value: Value, axes: Shape, shape: Shape) -> Value:
     """Reduce over `axes`, into a new array of `shape`. A number is left in its accumulator."""
-    if value.dtype == BOOL:
+    dtype = graph.device.accumulator_for(value.dtype)
+    if value.dtype == BOOL != dtype:
         ufunc = np.maximum if ufunc in (np.add, np.maximum) else np.minimum
         return nodes.cast(reduce(graph, ufunc, nodes.cast(value, UINT32), axes, shape), BOOL)
-    dtype = nodes.accumulator_for(value.dtype)
     if not math.prod(value.shape):
         return nodes.spread(nodes.scalar(identity_of(ufunc, dtype)), shape)
     order = tuple(sorted(range(len(value.shape)), key=lambda axis: axis in axes))

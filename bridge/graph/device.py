@@ -23,10 +23,9 @@ class Program(Protocol):
 
 
 class Device(Protocol):
-    # What a profile says of its products.
-    note: Note
+    # Whether NumPy can view its memory, and so do at no cost whatever the device does not.
+    on_heap: bool
     max_bytes: int
-    max_batch_axes: int
     # The dtypes that it converts, those that it computes in, and those that it reduces.
     converted: frozenset[DType]
     computed: frozenset[DType]
@@ -35,6 +34,9 @@ class Device(Protocol):
     lost: str
 
     def has(self, ufunc: np.ufunc, dtype: DType) -> bool: ...
+
+    def accumulator_for(self, dtype: DType) -> DType:
+        """The dtype in which a reduction keeps its totals."""
 
     def admit(self, operation: Operation) -> float:
         """The seconds that it will take, if it is a product. Raises if it could never run."""
@@ -46,6 +48,14 @@ class Device(Protocol):
 
     def flush(self, now: bool = False) -> None:
         """Start on what has been launched. With `now`, all of it is under way on return."""
+
+
+class DistantDevice(Device, Protocol):
+    """One with memory of its own."""
+
+    # What a profile says of its products.
+    note: Note
+    max_batch_axes: int
 
     def upload(self, dense: NDArray) -> Storage:
         """With the array's bytes as they lie, which have been read on return."""

@@ -15,6 +15,8 @@ from bridge.graph.views import Storage, View
 
 # Whether a kernel is within the device's limits.
 Fits = Callable[[Kernel], bool]
+# Whether a reader gains by computing an earlier result for itself.
+Gains = Callable[[Kernel, Kernel | Operation], bool]
 
 
 def _stored_apart(operation: Operation, part: Node) -> tuple[Operation, View]:
@@ -50,7 +52,10 @@ def _fitted(operation: Operation, fits: Fits) -> Iterator[Kernel | Operation]:
 
 
 def fused(
-    operations: Iterable[Operation], kept: Iterable[Storage], fits: Fits
+    operations: Iterable[Operation],
+    kept: Iterable[Storage],
+    fits: Fits,
+    gains: Gains = lambda *_: True,
 ) -> list[Kernel | Operation]:
     """In order. Elementwise work whose result nobody can see is left out."""
     steps = [step for operation in operations for step in _fitted(operation, fits)]
@@ -72,7 +77,7 @@ def fused(
         if fills and not is_stored and len(hosts) == 1:
             reader = kernels[only := hosts.pop()]
             if isinstance(reader, Kernel) and all(next_write.get(x, only) >= only for x in sources):
-                merged = reader.having(step)
+                merged = gains(reader, step) and reader.having(step)
                 if merged and fits(merged):
                     kernels[host := only] = merged
         if host == place:

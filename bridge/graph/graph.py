@@ -39,7 +39,7 @@ class Graph:
     __slots__ = ("__dict__", "calls", "recordings")
 
     def __init__(self, device: Device) -> None:
-        self.device = device
+        self.device: Any = device
         # Where `append` would do no more than that, bridge/native/graph/calls.c adds to these.
         self.calls: list[Pending] = []
         self.recordings: Cache[Any] | None = Cache(_MAX_RECORDINGS)

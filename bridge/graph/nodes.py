@@ -20,6 +20,7 @@ class Op(enum.Enum):
     WHERE = enum.auto()
     CAST = enum.auto()
     BITCAST = enum.auto()
+    COMPLEX = enum.auto()  # Of a real and an imaginary part.
     GATHER = enum.auto()  # The element at that offset of the storage in the detail.
     CHECK = enum.auto()  # The argument. Where it is true, the fault in the detail is reported.
     TOTAL = enum.auto()  # In a kernel, the result of the stage whose number is the detail.
@@ -106,6 +107,8 @@ def constant(dtype: DType, bits: int) -> Node:
 
 
 def scalar(value: NDArray) -> Node:
+    if value.dtype.kind == "c":
+        return operate(Op.COMPLEX, scalar(value.real), scalar(value.imag), dtype=value.dtype)
     bits = int.from_bytes(value.tobytes(), "little", signed=value.itemsize == 8)
     return constant(value.dtype, bits)
 

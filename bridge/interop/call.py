@@ -10,8 +10,9 @@ import numpy as np
 from bridge.buffers import nesting, viewing
 from bridge.core import javascript
 from bridge.core.dtypes import DType, Shape
+from bridge.core.protocols import DeviceArray
 
-EXPORTERS = (np.ndarray, memoryview, bytes, bytearray, stdlib_array.array)
+EXPORTERS = (np.ndarray, DeviceArray, memoryview, bytes, bytearray, stdlib_array.array)
 
 
 class Call(ABC):

@@ -44,7 +44,7 @@ def _write_back(original: View | None, before: View, after: View) -> None:
 
 
 class GpuCall(Call):
-    _arrays = (*EXPORTERS, GPUArray)
+    _arrays = EXPORTERS
 
     def __init__(self, invoke: Any, copy: bool | None) -> None:
         self._invoke, self._copy, self._gpu = invoke, copy, current_gpu()

@@ -48,10 +48,22 @@ typedef struct {
   Descriptor *descriptor;
   uint32_t flags;
 } Array;
-enum { NPY_MAXDIMS = 64, NPY_INT = 5, NPY_ULONG = 8, NPY_LONGLONG = 9, NPY_FLOAT = 11, NPY_DOUBLE = 12, NPY_HALF = 23 };
+enum { NPY_MAXDIMS = 64, NPY_UBYTE = 2, NPY_INT = 5, NPY_ULONG = 8, NPY_LONGLONG = 9, NPY_FLOAT = 11, NPY_DOUBLE = 12, NPY_HALF = 23 };
 #define NPY_C_CONTIGUOUS 1u
 #define NPY_WRITEABLE 0x400u
 #define NPY_WARN_ON_WRITE 0x80000000u
+
+// 0 unless it is of plain numbers in this machine's byte order.
+INLINE int bytes_of(const Descriptor *descriptor) {
+  static const uint8_t BYTES[NPY_HALF + 1] = {1, 1, 1, 2, 2, 4, 4, 4, 4, 8, 8, 4, 8, 0, 8, 16, 0, 0, 0, 0, 0, 0, 0, 2};
+  return (unsigned)descriptor->number <= NPY_HALF && descriptor->byte_order != '>' ? BYTES[descriptor->number] : 0;
+}
+
+INLINE int item_bytes(const Array *array) { return bytes_of(array->descriptor); }
+
+// In NumPy's table of functions. It takes over the reference to the dtype.
+enum { NEW_FROM_DESCRIPTOR = 94 };
+typedef Array *NewArray(PyObject *type, PyObject *dtype, int rank, const Py_ssize_t *shape, const Py_ssize_t *strides, void *data, int flags, void *);
 
 // The top bit of a vectorcall's count is a flag.
 INLINE Py_ssize_t argument_count(size_t flagged) { return flagged & SIZE_MAX >> 1; }
@@ -60,6 +72,7 @@ INLINE Py_ssize_t argument_count(size_t flagged) { return flagged & SIZE_MAX >> 
 extern PyObject _Py_NoneStruct, _Py_TrueStruct, _Py_FalseStruct, PyTuple_Type, PyList_Type, PyUnicode_Type, PyLong_Type;
 extern PyObject PyFloat_Type, PyDict_Type, PySlice_Type, _Py_EllipsisObject;
 extern PyObject *PyExc_ValueError;
+extern const unsigned long Py_Version;
 void Py_IncRef(PyObject *);
 void Py_DecRef(PyObject *);
 PyObject *PyObject_GetAttr(PyObject *, PyObject *);
@@ -78,6 +91,16 @@ void PyBuffer_Release(Py_buffer *);
 int PyType_IsSubtype(PyObject *, PyObject *);
 PyObject *PyType_GenericAlloc(PyObject *, Py_ssize_t);
 int PyObject_SetItem(PyObject *, PyObject *, PyObject *);
+PyObject *PyObject_GetItem(PyObject *, PyObject *);
+PyObject *PySequence_List(PyObject *);
+PyObject *PySequence_Tuple(PyObject *);
+PyObject *PyDict_Copy(PyObject *);
+double PyComplex_RealAsDouble(PyObject *);
+double PyComplex_ImagAsDouble(PyObject *);
+PyObject *PyErr_GetRaisedException(void);
+void PyErr_SetRaisedException(PyObject *);
+// From Python 3.14. Emscripten looks a function up only when it is called.
+int PyUnstable_Object_IsUniqueReferencedTemporary(PyObject *);
 PyObject *PyMethod_New(PyObject *, PyObject *);
 PyObject *PyInstanceMethod_New(PyObject *);
 void *PyMem_Calloc(size_t, size_t);

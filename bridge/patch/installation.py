@@ -15,15 +15,16 @@ from bridge.routing.router import router_for
 
 
 def _callers_rules() -> tuple[rules.Table, dict[bytes, Any]]:
-    if (router := scopes.router()) is None:
+    if (router := scopes.acting_router()) is None:
         return rules.Table(), {}
     return router.tables[families.products.has_loops()], router.memo
 
 
-def _follow_scopes() -> None:
+def follow_scopes(wanted: int = 0) -> None:
+    """`wanted` has the bits of families that are needed besides."""
     if native.why_missing():
         return
-    routers, wanted = scopes.routers(), 0
+    routers = scopes.routers()
     for each in filter(None, routers):
         wanted |= each.tables[False].families.value
     hooks.follow(_callers_rules, scopes.entered if len(routers) > 1 else None)
@@ -44,7 +45,7 @@ class Installation:
     def __enter__(self) -> Self:
         self._blocks.append(scopes.enter(self._scope.setting))
         self._scope.setting = self._earlier
-        _follow_scopes()
+        follow_scopes()
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -52,7 +53,7 @@ class Installation:
             scopes.leave(self._blocks.pop())
         else:
             self._scope.setting = self._earlier
-        _follow_scopes()
+        follow_scopes()
 
     def __repr__(self) -> str:
         router = scopes.router()
@@ -109,7 +110,7 @@ def install(
     if (why := native.why_missing()) is None:
         native.require_room()
         scopes.own().set(router_for(policy))
-        _follow_scopes()
+        follow_scopes()
     elif ON_WASM:
         warn_caller(RuntimeWarning(f"bridge.install() changed nothing: {why}."))
     return installation
@@ -119,7 +120,7 @@ def uninstall() -> None:
     """Give NumPy its own functions back, however often `install()` was called."""
     scopes.clear()
     if hooks.status:
-        _follow_scopes()
+        follow_scopes()
 
 
 def is_installed() -> bool:

@@ -172,22 +172,26 @@ def subscript(convention: Convention) -> Site:
     return Site(lambda: convention, lambda pointer: _swap_word(slot(), pointer))
 
 
+@functools.cache
+def _cast_slot(source: str, target: str) -> int:
+    bound = core()._get_castingimpl(type(np.dtype(source)), type(np.dtype(target)))
+    found = _word(id(bound), _METHOD)
+    words = (ctypes.c_size_t * (_DENSE_LOOP + 4)).from_address(found)
+    # One input and one output; no initial value; four loops, and none for indices.
+    is_alike = words[3:5] == [1, 1] and [*map(bool, words[11:])] == [0, 1, 1, 1, 1, 0]
+    _expect(is_alike and _has_text(words[_METHOD_NAME], "numeric_cast"), "it has another layout")
+    return found + _DENSE_LOOP * _WORD
+
+
 def cast(source: str, target: str) -> Site:
     """The loop that converts dense arrays between these type codes. It has no public handle."""
+    return Site(
+        lambda: Convention.CAST, lambda pointer: _swap_word(_cast_slot(source, target), pointer)
+    )
 
-    @functools.cache
-    def slot() -> int:
-        bound = core()._get_castingimpl(type(np.dtype(source)), type(np.dtype(target)))
-        found = _word(id(bound), _METHOD)
-        words = (ctypes.c_size_t * (_DENSE_LOOP + 4)).from_address(found)
-        # One input and one output; no initial value; four loops, and none for indices.
-        is_alike = words[3:5] == [1, 1] and [*map(bool, words[11:])] == [0, 1, 1, 1, 1, 0]
-        _expect(
-            is_alike and _has_text(words[_METHOD_NAME], "numeric_cast"), "it has another layout"
-        )
-        return found + _DENSE_LOOP * _WORD
 
-    return Site(lambda: Convention.CAST, lambda pointer: _swap_word(slot(), pointer))
+def cast_loop(source: str, target: str) -> int:
+    return _word(_cast_slot(source, target))
 
 
 def _expect_numpy_2() -> None:

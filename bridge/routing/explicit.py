@@ -57,7 +57,14 @@ def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool
     backends.check_name(backend)
     function = getattr(np, op)
     overrides = request.overrides_ufuncs if op == "matmul" else request.overrides_functions
-    if owners := [type(x) for x in (*args, *_outputs(kwargs)) if overrides(x)]:
+    owners = [type(x) for x in (*args, *_outputs(kwargs)) if overrides(x)]
+    if any(issubclass(x, DeviceArray) and x._on_heap for x in owners):
+        on_heap = native.load().on_heap
+        # That adopts what it is given back, so the steps are taken between two calls of it.
+        (steps,) = on_heap(lambda *lent: [call(op, *lent, backend, awaited)], args, kwargs)
+        result, out = (yield from steps), _outputs(kwargs)[0]
+        return on_heap(lambda: result) if out is None else out
+    if owners:
         return (yield from _hand_over(owners, function, args, kwargs, backend))
     router = router_for(_policy_for(backend))
     started, args_read = perf_counter(), tuple(map(_as_array, args))

@@ -8,7 +8,9 @@ import itertools
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from bridge.routing.router import Router
+from bridge.core import native
+from bridge.routing.policy import Policy
+from bridge.routing.router import Router, router_for
 
 
 class Setting(NamedTuple):
@@ -44,6 +46,11 @@ def router() -> Router | None:
     if scope is _OUTSIDE:
         scope = max(_open, key=lambda each: each.setting.serial)
     return scope.setting.router
+
+
+def acting_router() -> Router | None:
+    """A call on `bridge.Array`s is accelerated without `install()` too."""
+    return router() or (router_for(Policy("simd")) if native.load().array_calls() else None)
 
 
 def routers() -> set[Router | None]:

@@ -11,7 +11,7 @@ import pytest
 
 from tools.server import ROOT
 
-LAYERS = """core buffers products routing graph devices array array_api random interop pictures
+LAYERS = """core buffers products routing graph devices array numpy array_api random interop pictures
 adapters patch aio benchmark""".split()
 
 

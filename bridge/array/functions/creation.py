@@ -7,31 +7,31 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements, takes_like
 from bridge.array.functions import orders
-from bridge.array.gpu_array import GPUArray
 from bridge.core.arguments import as_shape
 from bridge.core.dtypes import INT32
 from bridge.graph import building, nodes
 from bridge.graph.graph import Graph, NotRecordable, Trial
 
 
-def counting(graph: Graph, count: int) -> GPUArray:
+def counting(graph: Graph, count: int) -> Array:
     """`np.arange(count)`, which fuses into its readers."""
-    return GPUArray._of_node(graph, nodes.positions(INT32, (count,), (1,)))
+    return Array._of_node(graph, nodes.positions(INT32, (count,), (1,)))
 
 
 @implements(np.full_like)
 def full_like(
-    a: GPUArray,
+    a: Array,
     fill_value: Any,
     dtype: Any = None,
     order: Any = "K",
     *,
     shape: Any = None,
     device: Any = None,
-) -> GPUArray:
-    operands.check_device(device)
+) -> Array:
+    operands.check_device(device, a._graph)
     kind = operands.narrowed(a.dtype) if dtype is None else np.dtype(dtype)
     if kind.kind not in "biufc" or not kind.isnative:
         raise NeedsCpu(f"the GPU does not store {kind}")
@@ -40,14 +40,14 @@ def full_like(
     if nodes.common_shape([node.shape, sizes]) != sizes:
         raise ValueError(f"could not broadcast input array from shape {node.shape} into {sizes}")
     axes = orders.like(a, order, sizes)
-    return GPUArray._of_view(building.compute(a._graph, nodes.spread(node, sizes), axes))
+    return Array._of_view(building.compute(a._graph, nodes.spread(node, sizes), axes))
 
 
 def _register_like(value: bool, *functions: Callable[..., Any]) -> None:
     @implements(*functions)
     def filled(
-        a: GPUArray, dtype: Any = None, order: Any = "K", *, shape: Any = None, device: Any = None
-    ) -> GPUArray:
+        a: Array, dtype: Any = None, order: Any = "K", *, shape: Any = None, device: Any = None
+    ) -> Array:
         return full_like(a, value, dtype, order, shape=shape, device=device)
 
 
@@ -63,56 +63,56 @@ def full(
     order: Any = "C",
     *,
     device: Any = None,
-    like: GPUArray,
-) -> GPUArray:
+    like: Array,
+) -> Array:
     (value,) = operands.as_arrays([fill_value])
     kind = operands.narrowed(operands.dtype_of(value)) if dtype is None else dtype
     return full_like(like, fill_value, kind, order or "C", shape=as_shape(shape), device=device)
 
 
 @implements(np.zeros, np.empty)
-def zeros(shape: Any, dtype: Any = None, order: Any = "C", **place: Any) -> GPUArray:
+def zeros(shape: Any, dtype: Any = None, order: Any = "C", **place: Any) -> Array:
     return full(shape, 0.0, dtype, order, **place)
 
 
 @implements(np.ones)
-def ones(shape: Any, dtype: Any = None, order: Any = "C", **place: Any) -> GPUArray:
+def ones(shape: Any, dtype: Any = None, order: Any = "C", **place: Any) -> Array:
     return full(shape, 1.0, dtype, order, **place)
 
 
 @implements(np.ndarray.astype)
 def astype(
-    a: GPUArray,
+    a: Array,
     dtype: Any,
     order: Any = "K",
     casting: Any = "unsafe",
     subok: Any = True,
     copy: Any = True,
-) -> GPUArray:
+) -> Array:
     target = np.dtype(dtype)
     if target == a.dtype:
         return a.copy(order or "K") if copy or not orders.is_kept(a, order) else a
-    if casting == "same_value" or target not in a._graph.device.converted:
+    # NumPy warns when it drops an imaginary part.
+    is_unusual = casting == "same_value" or (a.dtype.kind == "c" and target.kind not in "bc")
+    if is_unusual or target not in a._graph.device.converted:
         raise NeedsCpu(f"the GPU does not convert {a.dtype} to {target}")
     np.empty(0, a.dtype).astype(target, casting=casting)
     node = operands.node_of(a._graph, a, target)
     view = building.compute(a._graph, node, orders.like(a, order))
-    return GPUArray._of_view(view, scalar=a._is_scalar)
+    return Array._of_view(view, scalar=a._is_scalar)
 
 
 @implements(np.astype)
-def astype_function(
-    x: GPUArray, dtype: Any, /, *, copy: Any = True, device: Any = None
-) -> GPUArray:
-    operands.check_device(device)
+def astype_function(x: Array, dtype: Any, /, *, copy: Any = True, device: Any = None) -> Array:
+    operands.check_device(device, x._graph)
     return astype(x, dtype, copy=copy)
 
 
 def _register_upload(function: Callable[..., Any]) -> None:
     @implements(function)
-    def made_on_the_heap(*args: Any, like: GPUArray, **kwargs: Any) -> Any:
+    def made_on_the_heap(*args: Any, like: Array, **kwargs: Any) -> Any:
         operands.check_device(kwargs.pop("device", None))
-        if args and isinstance(args[0], GPUArray) and function in _CONVERSIONS:
+        if args and isinstance(args[0], Array) and function in _CONVERSIONS:
             return _CONVERSIONS[function](*args, **kwargs)
         if isinstance(like._graph, Trial):
             raise NotRecordable  # A function among the arguments must not be called twice.
@@ -120,11 +120,11 @@ def _register_upload(function: Callable[..., Any]) -> None:
         dtype, given = operands.storable(host.dtype), [*args[1:], kwargs.get("dtype")]
         is_named = any(isinstance(x, type | str | np.dtype) for x in given)
         view = operands.send(like._graph, host, dtype if is_named else operands.narrowed(dtype))
-        return GPUArray._of_view(view, host.flags.writeable)
+        return Array._of_view(view, host.flags.writeable)
 
 
 def _converted(
-    a: GPUArray,
+    a: Array,
     dtype: Any = None,
     order: Any = None,
     *,
@@ -141,7 +141,7 @@ def _converted(
     return result[(None,) * (ndmin - a.ndim)] if ndmin > a.ndim else result
 
 
-def _required(a: GPUArray, dtype: Any = None, requirements: Any = None) -> Any:
+def _required(a: Array, dtype: Any = None, requirements: Any = None) -> Any:
     np.require(np.empty(0), dtype, requirements)
     flags = {name[0].upper() for name in requirements or ()}
     lacks = ("W" in flags and not a._writable) or (

@@ -5,39 +5,39 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.ufuncs import loop_for
-from bridge.array.gpu_array import GPUArray
 from bridge.core.dtypes import INT32
 from bridge.graph import nodes
 from bridge.graph.nodes import Op
 
 
-def _as_float(x: GPUArray) -> GPUArray:
+def _as_float(x: Array) -> Array:
     dtype = loop_for(np.fabs, [x], None, None, "same_kind")[0]
     operands.require_computed(x._graph, dtype, [x])
     return x if dtype == x.dtype else x.astype(dtype)
 
 
 @implements((np.modf, "__call__"))
-def modf(x: GPUArray, /) -> tuple[Any, Any]:
+def modf(x: Array, /) -> tuple[Any, Any]:
     whole = np.trunc(x := _as_float(x))
     return np.copysign(np.where(np.isinf(x), 0, x - whole), x), whole
 
 
 @implements((np.frexp, "__call__"))
-def frexp(x: GPUArray, /) -> tuple[GPUArray, ...]:
+def frexp(x: Array, /) -> tuple[Array, ...]:
     x = _as_float(x)
     parts = (
         nodes.operate(Op.FRACTION, x._view()),
         nodes.operate(Op.EXPONENT, x._view(), dtype=INT32),
     )
-    return tuple(GPUArray._of_node(x._graph, part) for part in parts)
+    return tuple(Array._of_node(x._graph, part) for part in parts)
 
 
 @implements(np.round, np.around)
 def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
-    if not (isinstance(a, GPUArray) and isinstance(decimals, int | np.integer)):
+    if not (isinstance(a, Array) and isinstance(decimals, int | np.integer)):
         raise NeedsCpu("its arguments are unusual")
     if a.dtype.kind in "iu" and decimals >= 0:
         return np.positive(a, out=out)
@@ -66,7 +66,7 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any =
 def nan_to_num(
     x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
-    if not isinstance(x, GPUArray):
+    if not isinstance(x, Array):
         raise NeedsCpu("its array is not on the GPU")
     result = x.copy() if copy or x._is_scalar else x
     if x.dtype.kind in "fc":

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.creation import counting
 from bridge.array.functions.selection import Index, Indexed, Selection
 from bridge.array.functions.shapes import following, outline
-from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import node_of
 from bridge.core.dtypes import BOOL, Shape
 from bridge.graph import building, nodes
@@ -56,7 +56,7 @@ def _bounds(part: slice, size: int) -> tuple[int, int, int]:
     return within(start, low if step > 0 else high), within(stop, high if step > 0 else low), step
 
 
-def _sliced(array: GPUArray, parts: tuple[Any, ...]) -> GPUArray:
+def _sliced(array: Array, parts: tuple[Any, ...]) -> Array:
     # With an ellipsis NumPy gives a view even of one element, and so reads nothing.
     closed, view = parts if _has_ellipsis(parts) else (*parts, ...), array._view()
     skipped = array.ndim - sum(x is not None and x is not ... for x in parts)
@@ -81,11 +81,11 @@ def _sliced(array: GPUArray, parts: tuple[Any, ...]) -> GPUArray:
         shift, axis = shift + start * stride, axis + 1
     shape, strides = (tuple(pair[which] for pair in axes) for which in (0, 1))
     view = view.arranged(shape, strides, shift if all(shape) else -view.offset)
-    return GPUArray._of_view(view, array._writable)
+    return Array._of_view(view, array._writable)
 
 
 def _as_index(part: Any) -> Index:
-    index = part if isinstance(part, GPUArray) else np.asarray(part)
+    index = part if isinstance(part, Array) else np.asarray(part)
     if isinstance(part, list | tuple) and not index.size:
         return np.zeros(index.shape, np.intp)
     if index.dtype.kind == "b" and not index.ndim:
@@ -103,7 +103,7 @@ def _is_mask(part: Any) -> bool:
     return not _is_basic(part) and bool(part.dtype == BOOL)
 
 
-def _masked_view(array: GPUArray, parts: tuple[Any, ...]) -> tuple[GPUArray, list[int]]:
+def _masked_view(array: Array, parts: tuple[Any, ...]) -> tuple[Array, list[int]]:
     """The view that takes all of each axis that has an array, and where each mask starts in it."""
     spans = [part.ndim if _is_mask(part) else int(not _is_integer(part)) for part in parts]
     opened = [[x] if _is_basic(x) else [slice(None)] * n for x, n in zip(parts, spans, strict=True)]
@@ -120,8 +120,10 @@ def _masked_view(array: GPUArray, parts: tuple[Any, ...]) -> tuple[GPUArray, lis
     return view, starts
 
 
-def selection_of(array: GPUArray, key: Any) -> Selection:
+def selection_of(array: Array, key: Any) -> Selection:
     """For a key with an array in it. A mask on the GPU makes this wait."""
+    if array._graph.device.on_heap:
+        raise NeedsCpu("NumPy checks the indices at once")
     parts = _read_parts(key)
     if any(map(_is_mask, parts)):
         _masked_view(array, parts)
@@ -141,28 +143,30 @@ def selection_of(array: GPUArray, key: Any) -> Selection:
     return Selection(source._view(), indexed, indexed[0].axis if adjacent else 0)
 
 
-def _gathered(array: GPUArray, parts: tuple[Any, ...], writable: bool = True) -> GPUArray:
+def _gathered(array: Array, parts: tuple[Any, ...], writable: bool = True) -> Array:
     view, may_be_scalar = selection_of(array, parts).gathered(), not _has_ellipsis(parts)
-    return GPUArray._of_view(view, writable or (may_be_scalar and not view.shape), may_be_scalar)
+    return Array._of_view(view, writable or (may_be_scalar and not view.shape), may_be_scalar)
 
 
 @implements(operator.getitem)
-def getitem(array: GPUArray, key: Any) -> GPUArray:
+def getitem(array: Array, key: Any) -> Array:
     parts = _parts(key)
     if not is_basic_key(parts):
         # See bridge/array/picking.py.
-        is_view = all(_is_basic(x) or (isinstance(x, GPUArray) and x._is_scalar) for x in parts)
+        is_view = all(_is_basic(x) or (isinstance(x, Array) and x._is_scalar) for x in parts)
         return _gathered(array, parts, writable=not is_view)
     result = _sliced(array, parts)
     if result.shape or _has_ellipsis(parts):
         return result
+    if array._graph.device.on_heap:
+        raise NeedsCpu("NumPy reads an element at once")
     # NumPy gives a scalar here, which later writes do not change.
-    return GPUArray._of_view(building.copy(result._view()), scalar=True)
+    return Array._of_view(building.copy(result._view()), scalar=True)
 
 
 @implements(np.take)
-def take(a: Any, indices: Any, axis: Any = None) -> GPUArray:
-    if not isinstance(a, GPUArray):
+def take(a: Any, indices: Any, axis: Any = None) -> Array:
+    if not isinstance(a, Array):
         raise NeedsCpu("the array is not on the GPU")
     source = a.ravel() if axis is None else a
     before = normalize_axis_index(axis or 0, source.ndim)
@@ -185,8 +189,8 @@ def _key_along(array: Any, indices: Any, axis: int) -> tuple[Any, ...]:
 
 
 @implements(np.take_along_axis)
-def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> GPUArray:
-    if not isinstance(arr, GPUArray):
+def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> Array:
+    if not isinstance(arr, Array):
         arr = np.asarray(arr, like=indices)
     source = arr.ravel() if axis is None else arr
     return getitem(source, _key_along(source, indices, axis or 0))
@@ -194,18 +198,18 @@ def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> GPUArray:
 
 @implements(np.put_along_axis)
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
-    if not isinstance(arr, GPUArray) or (axis is None and not arr._view().is_contiguous):
+    if not isinstance(arr, Array) or (axis is None and not arr._view().is_contiguous):
         raise NeedsCpu("its array is not on the GPU, or cannot be flattened in place")
     target = arr.ravel() if axis is None else arr
     setitem(target, _key_along(target, indices, axis or 0), values)
 
 
-def value_for(target: GPUArray, shape: Shape, value: Any) -> Value:
+def value_for(target: Array, shape: Shape, value: Any) -> Value:
     """For elements of `target` that have this shape."""
     graph = operands.graph_of([target, value])
     if (bits := bits_of(value, target.dtype)) is not None:
         return nodes.constant(target.dtype, bits)
-    if not isinstance(value, GPUArray | np.ndarray):
+    if not isinstance(value, Array | np.ndarray):
         # Assigning through NumPy gives scalars and lists its own range checks.
         converted = np.empty(np.shape(value), target.dtype)
         converted[...] = pinned(value)
@@ -219,7 +223,7 @@ def value_for(target: GPUArray, shape: Shape, value: Any) -> Value:
     return node_of(graph, operands.as_operand(value), target.dtype)
 
 
-def _assign_where(array: GPUArray, parts: tuple[Any, ...], value: Any) -> bool:
+def _assign_where(array: Array, parts: tuple[Any, ...], value: Any) -> bool:
     """Through one mask, if the value is the same wherever it is true. That needs no waiting."""
     masks = [part for part in parts if not _is_basic(part)]
     if (
@@ -240,7 +244,7 @@ def _assign_where(array: GPUArray, parts: tuple[Any, ...], value: Any) -> bool:
 
 
 @implements(operator.setitem)
-def setitem(array: GPUArray, key: Any, value: Any) -> None:
+def setitem(array: Array, key: Any, value: Any) -> None:
     if array._is_scalar:
         raise TypeError("A scalar GPUArray does not support item assignment.")
     array._target()

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.creation import counting
-from bridge.array.gpu_array import GPUArray
 from bridge.core.arguments import as_shape
 from bridge.core.dtypes import NDArray, Shape
 from bridge.graph import building
@@ -34,7 +34,7 @@ def _joined_shape(shapes: Sequence[Shape], axis: int) -> Shape:
 @implements(np.concatenate)
 def concatenate(
     arrays: Any, /, axis: Any = 0, *, dtype: Any = None, casting: Any = "same_kind"
-) -> GPUArray:
+) -> Array:
     parts: list[Any] = operands.as_arrays(arrays)
     if axis is None:
         parts, axis = [part.ravel() for part in parts], 0
@@ -52,11 +52,11 @@ def concatenate(
         stop = start + part.shape[axis]
         building.assign(result.along(axis, start, stop), operands.node_of(graph, part, kind))
         start = stop
-    return GPUArray._of_view(result)
+    return Array._of_view(result)
 
 
 @implements(np.stack)
-def stack(arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: Any = "same_kind") -> GPUArray:
+def stack(arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: Any = "same_kind") -> Array:
     parts: list[Any] = operands.as_arrays(arrays)
     if len({part.shape for part in parts}) > 1:
         raise ValueError("all input arrays must have the same shape")
@@ -66,19 +66,19 @@ def stack(arrays: Any, axis: Any = 0, *, dtype: Any = None, casting: Any = "same
 
 
 @implements(np.vstack)
-def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> GPUArray:
+def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Array:
     return concatenate([np.atleast_2d(part) for part in tup], 0, dtype=dtype, casting=casting)
 
 
 @implements(np.hstack)
-def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> GPUArray:
+def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Array:
     parts = [np.atleast_1d(part) for part in tup]
     return concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype, casting=casting)
 
 
 @implements(np.repeat)
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
-    if isinstance(repeats, GPUArray):
+    if isinstance(repeats, Array):
         raise NeedsCpu("the shape of its result depends on the values")
     source = a.ravel() if axis is None or not a.ndim else a
     axis = normalize_axis_index(axis or 0, source.ndim)
@@ -92,7 +92,7 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
 
 @implements(np.tile)
 def tile(A: Any, reps: Any) -> Any:
-    if not isinstance(A, GPUArray):
+    if not isinstance(A, Array):
         raise NeedsCpu("its array is not on the GPU")
     counts = as_shape(reps, "reps")
     rank = max(A.ndim, len(counts))
@@ -103,13 +103,13 @@ def tile(A: Any, reps: Any) -> Any:
 
 
 @implements(np.append)
-def append(arr: Any, values: Any, axis: Any = None) -> GPUArray:
+def append(arr: Any, values: Any, axis: Any = None) -> Array:
     return concatenate([arr, values], axis)
 
 
 @implements(np.roll)
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
-    if not isinstance(a, GPUArray):
+    if not isinstance(a, Array):
         raise NeedsCpu("its array is not on the GPU")
     if axis is None:
         return roll(a.ravel(), shift, 0).reshape(a.shape)
@@ -119,7 +119,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     result: Any = a
     for first, second in np.broadcast(range(len(shifts)), axes):
         size, by = max(a.shape[second], 1), shifts[first]
-        by = by.astype("i4") if isinstance(by, GPUArray) else int(by) % size
+        by = by.astype("i4") if isinstance(by, Array) else int(by) % size
         result = np.take(result, (counting(a._graph, a.shape[second]) - by) % size, second)
     return a.copy() if result is a else result
 
@@ -129,9 +129,9 @@ def _pairs(values: Any, ndim: int) -> NDArray:
     return np.broadcast_to(np.asarray(values), (ndim, 2))
 
 
-def _pad_with_constants(array: GPUArray, widths: list[list[int]], constants: Any) -> GPUArray:
+def _pad_with_constants(array: Array, widths: list[list[int]], constants: Any) -> Array:
     shape = tuple(size + sum(pair) for size, pair in zip(array.shape, widths, strict=True))
-    result = GPUArray._of_view(building.start_joining(array._graph, array.dtype, shape))
+    result = Array._of_view(building.start_joining(array._graph, array.dtype, shape))
     inside = [
         slice(pair[0], pair[0] + size) for size, pair in zip(array.shape, widths, strict=True)
     ]
@@ -145,7 +145,7 @@ def _pad_with_constants(array: GPUArray, widths: list[list[int]], constants: Any
 
 
 @implements(np.pad)
-def pad(array: GPUArray, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
+def pad(array: Array, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
     widths = np.asarray(pad_width)
     if widths.dtype.kind != "i" or (widths < 0).any():
         raise NeedsCpu("pad_width is not made of counts")

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.creation import counting
-from bridge.array.gpu_array import GPUArray
 from bridge.core.dtypes import FLOAT64
 
 
@@ -61,7 +61,7 @@ if hasattr(np, "matvec"):  # from NumPy 2.2
 
 @implements(np.linalg.matrix_power)
 def matrix_power(a: Any, n: Any) -> Any:
-    if not isinstance(a, GPUArray) or a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+    if not isinstance(a, Array) or a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise NeedsCpu("its operand is not a square matrix")
     if (n := operator.index(n)) < 0:
         raise NeedsCpu("a negative power needs the inverse")
@@ -92,14 +92,14 @@ for _function, _alias in _ALIASES.items():
     implements(_function)(_alias)
 
 
-def _sizes(x: GPUArray) -> Any:
+def _sizes(x: Array) -> Any:
     dtype = operands.narrowed(x.dtype if x.dtype.kind in "fc" else FLOAT64)
     operands.require_computed(x._graph, dtype, [x], to_reduce=True)
     return abs(x.astype(dtype, copy=False))
 
 
 @implements(np.linalg.vector_norm)
-def vector_norm(x: GPUArray, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
+def vector_norm(x: Array, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
     if not (ord is None or isinstance(ord, int | float | np.number)):
         raise ValueError(f"Invalid norm order {ord!r} for vectors")
     sizes, over = _sizes(x), {"axis": axis, "keepdims": keepdims}
@@ -113,7 +113,7 @@ def vector_norm(x: GPUArray, /, *, axis: Any = None, keepdims: Any = False, ord:
 
 
 @implements(np.linalg.norm)
-def norm(x: GPUArray, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
+def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     if len(axes) == 1 or (axis is None and ord is None):
         return vector_norm(x, axis=axes, keepdims=keepdims, ord=ord)
@@ -128,5 +128,5 @@ def norm(x: GPUArray, ord: Any = None, axis: Any = None, keepdims: Any = False) 
 
 
 @implements(np.linalg.matrix_norm)
-def matrix_norm(x: GPUArray, /, *, keepdims: Any = False, ord: Any = "fro") -> Any:
+def matrix_norm(x: Array, /, *, keepdims: Any = False, ord: Any = "fro") -> Any:
     return norm(x, ord, (-2, -1), keepdims)

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from bridge.array.array import Array
 from bridge.array.dispatch import ABSENT, NeedsCpu, implements
 from bridge.array.functions.creation import counting
-from bridge.array.gpu_array import GPUArray
 
 
 def _register_triangle(function: Callable[..., Any], keeps: np.ufunc) -> None:
     @implements(function)
     def triangle(m: Any, k: Any = 0) -> Any:
-        if not isinstance(m, GPUArray) or not m.ndim:
+        if not isinstance(m, Array) or not m.ndim:
             raise NeedsCpu("its array is not on the GPU, or has no axes")
         rows, cols = (counting(m._graph, size) for size in (m.shape * 2)[-2:])
         return np.where(keeps(cols - rows[:, None], k), m, np.zeros((), m.dtype))
@@ -39,7 +39,7 @@ def diag(v: Any, k: Any = 0) -> Any:
 
 @implements(np.diff)
 def diff(a: Any, n: Any = 1, axis: Any = -1, prepend: Any = ABSENT, append: Any = ABSENT) -> Any:
-    if not isinstance(a, GPUArray) or not a.ndim or n < 0:
+    if not isinstance(a, Array) or not a.ndim or n < 0:
         raise NeedsCpu("its arguments are unusual")
     if not n:
         return a

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from bridge.array.gpu_array import GPUArray
+from bridge.array.array import Array
 from bridge.core.dtypes import Shape
 from bridge.graph.layouts import axes_by_stride, corner_of
 
 
-def like(array: GPUArray, order: Any, shape: Shape | None = None) -> Shape:
+def like(array: Array, order: Any, shape: Shape | None = None) -> Shape:
     """The axes of a new array of this shape, from the outermost in memory to the innermost."""
     view = array._view()
     if order in ("A", "a"):
@@ -20,7 +20,7 @@ def like(array: GPUArray, order: Any, shape: Shape | None = None) -> Shape:
     )
 
 
-def is_kept(array: GPUArray, order: Any) -> bool:
+def is_kept(array: Array, order: Any) -> bool:
     """Whether the array itself will do, where a copy may be left out."""
     view = array._view()
     in_order = {"C": view.is_contiguous, "F": view.reversed().is_contiguous}

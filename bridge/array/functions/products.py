@@ -1,4 +1,4 @@
-"""Products and einsum of GPUArrays, through the same lowering as those of ndarrays."""
+"""Products and einsum of Arrays, through the same lowering as those of ndarrays."""
 
 import functools
 import math
@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bridge.array import operands, reading
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.shapes import following, outline
 from bridge.array.functions.ufuncs import as_out, deliver, loop_for
-from bridge.array.gpu_array import GPUArray
 from bridge.core import native
 from bridge.core.backends import Declined
 from bridge.core.dtypes import FLOAT32, FLOAT64, DType, Shape, accumulator_of
@@ -128,7 +128,7 @@ def _operand(graph: Graph, x: Any, dtype: DType) -> View:
     """As it lies, unless `dtype=` must round it first or the GPU cannot convert it."""
     if not np.can_cast(x.dtype, dtype):
         return operands.view_of(graph, x, dtype)
-    if isinstance(x, GPUArray) and x.dtype in graph.device.converted and dtype != FLOAT64:
+    if isinstance(x, Array) and x.dtype in graph.device.converted and dtype != FLOAT64:
         return x._view()
     return operands.view_of(graph, x, _widened(x.dtype, dtype))
 
@@ -164,14 +164,16 @@ def _contract(
 
 
 def _product(
-    op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: GPUArray | None
-) -> Steps[GPUArray]:
+    op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: Array | None
+) -> Steps[Array]:
     started, shapes = perf_counter(), tuple(tuple(map(pinned, x.shape)) for x in inputs)
     try:
         shape = _contraction(op, spec, shapes).shape
         if out is not None and out.shape != shape:
             raise NeedsCpu("out= does not have the product's shape")
         graph = operands.graph_of([*inputs, out])
+        if graph.device.on_heap:
+            raise NeedsCpu("the products of `install()` are there")
         if dtype != FLOAT64:
             operands.require_computed(graph, dtype, inputs, to_reduce=True)
         node = yield from _contract(op, spec, inputs, dtype, graph)
@@ -192,13 +194,13 @@ def _product(
 @implements((np.matmul, "__call__"))
 def matmul(
     a: Any, b: Any, /, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
-) -> Steps[GPUArray]:
+) -> Steps[Array]:
     inputs, target = operands.as_arrays([a, b]), as_out(out)
     kind = loop_for(np.matmul, inputs, target, dtype, casting)[-1]
     return (yield from _product("matmul", None, inputs, kind, target))
 
 
-def _plain_product(op: str, spec: Any, a: Any, b: Any, out: Any = None) -> Steps[GPUArray]:
+def _plain_product(op: str, spec: Any, a: Any, b: Any, out: Any = None) -> Steps[Array]:
     inputs, target = operands.as_arrays([a, b]), as_out(out)
     dtype = operands.result_type(inputs)
     if target is not None and target.dtype != dtype:
@@ -207,17 +209,17 @@ def _plain_product(op: str, spec: Any, a: Any, b: Any, out: Any = None) -> Steps
 
 
 @implements(np.dot)
-def dot(a: Any, b: Any, out: Any = None) -> Steps[GPUArray]:
+def dot(a: Any, b: Any, out: Any = None) -> Steps[Array]:
     return (yield from _plain_product("dot", None, a, b, out))
 
 
 @implements(np.inner)
-def inner(a: Any, b: Any, /) -> Steps[GPUArray]:
+def inner(a: Any, b: Any, /) -> Steps[Array]:
     return (yield from _plain_product("inner", None, a, b))
 
 
 @implements(np.tensordot)
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Steps[GPUArray]:
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Steps[Array]:
     try:
         pairs = request.read_axes(axes)
     except Malformed:
@@ -226,7 +228,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Steps[GPUArray]:
 
 
 @implements(np.linalg.multi_dot)
-def multi_dot(arrays: Any) -> Steps[GPUArray]:
+def multi_dot(arrays: Any) -> Steps[Array]:
     parts: list[Any] = operands.as_arrays(arrays)
     if not 2 <= len(parts) < len(subscripts.LETTERS) or any(x.ndim != 2 for x in parts):
         raise NeedsCpu("its operands are not all matrices")
@@ -239,14 +241,14 @@ def multi_dot(arrays: Any) -> Steps[GPUArray]:
 @implements(np.einsum)
 def einsum(
     *args: Any, out: Any = None, dtype: Any = None, casting: Any = "safe", optimize: Any = False
-) -> Steps[GPUArray]:
+) -> Steps[Array]:
     """The order of contraction is always our own, so `optimize` changes nothing."""
     try:
         spec, given = subscripts.split_arguments(args)
     except (Malformed, request.Unusual):
         raise NeedsCpu("its arguments are unusual") from None
     inputs, target = operands.as_arrays(given), as_out(out)
-    if len(inputs) == 1 and target is None and isinstance(only := inputs[0], GPUArray):
+    if len(inputs) == 1 and target is None and isinstance(only := inputs[0], Array):
         # NumPy is asked whether it would give a view, on one element.
         corner = np.zeros([min(size, 1) for size in only.shape], np.uint8)
         if np.shares_memory(np.einsum(spec, corner), corner) and dtype is None:
@@ -263,5 +265,5 @@ def einsum(
         # Whether that is a scalar depends on NumPy's release and on its last step.
         corners = [np.zeros([min(size, 2) for size in operands.shape_of(x)]) for x in inputs]
         sample = native.stock(np.einsum, spec, *corners, optimize=bool(optimize))
-        return GPUArray._of_view(result._view(), scalar=isinstance(sample, np.generic))
+        return Array._of_view(result._view(), scalar=isinstance(sample, np.generic))
     return result

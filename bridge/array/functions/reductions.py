@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import ABSENT, NeedsCpu, implements
 from bridge.array.functions.ufuncs import as_out, deliver
-from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import node_of
 from bridge.core.dtypes import BOOL, FLOAT32, INT32, DType, Shape
 from bridge.graph import building, nodes
@@ -19,13 +19,13 @@ from bridge.products.plan import dense_strides
 
 
 class _Reduction(NamedTuple):
-    array: GPUArray
+    array: Array
     axes: Shape
     # The result's shape with the reduced axes kept, and as it was asked for.
     kept: Shape
     shape: Shape
     dtype: DType
-    out: GPUArray | None
+    out: Array | None
     # Which elements count, if not all.
     mask: Value | None
 
@@ -43,7 +43,7 @@ class _Reduction(NamedTuple):
             node = nodes.where(self.mask, node, identity)
         if ufunc is np.multiply and node.dtype.kind == "f" and self.array.size:
             # Only a running product keeps its parts from overflowing where the whole does not.
-            factors: Any = GPUArray._of_node(graph, nodes.same(cast(node, FLOAT32)))
+            factors: Any = Array._of_node(graph, nodes.same(cast(node, FLOAT32)))
             rows = np.moveaxis(factors, sorted(self.axes), range(-len(self.axes), 0))
             totals: Any = np.multiply.accumulate(rows.reshape(*shape, self.terms), -1)
             return nodes.same(totals[..., -1]._view())
@@ -60,11 +60,11 @@ class _Reduction(NamedTuple):
             np.divide, total, operate(np.maximum, freedom, node_of(graph, 0, total.dtype))
         )
 
-    def deliver(self, node: Value) -> GPUArray:
+    def deliver(self, node: Value) -> Array:
         return deliver(self.array._graph, cast(node, self.dtype), self.out)
 
 
-def _mask_for(a: GPUArray, where: Any) -> Value | None:
+def _mask_for(a: Array, where: Any) -> Value | None:
     if where is True:
         return None
     (mask,) = operands.as_arrays([where])
@@ -85,7 +85,7 @@ def _plan(
     where: Any = True,
     **options: Any,
 ) -> _Reduction:
-    if not isinstance(a, GPUArray):
+    if not isinstance(a, Array):
         raise NeedsCpu("its operand is not on the GPU")
     if dtype is not None:
         options["dtype"] = dtype
@@ -117,13 +117,11 @@ def _register_fold(ufunc: np.ufunc, combine: np.ufunc, *functions: Callable[...,
         keepdims: Any = False,
         initial: Any = ABSENT,
         where: Any = True,
-    ) -> GPUArray:
+    ) -> Array:
         if initial is None or (initial is not ABSENT and np.ndim(initial)):
             raise NeedsCpu("initial= is not a number")
         start = (
-            {}
-            if initial is ABSENT
-            else {"initial": 0 if isinstance(initial, GPUArray) else initial}
+            {} if initial is ABSENT else {"initial": 0 if isinstance(initial, Array) else initial}
         )
         plan = _plan(ufunc.reduce, a, axis, dtype, out, keepdims, where, **start)
         total = plan.of(combine, plan.operand(plan.dtype))
@@ -132,10 +130,10 @@ def _register_fold(ufunc: np.ufunc, combine: np.ufunc, *functions: Callable[...,
             total = operate(combine, total, cast(first, total.dtype))
         return plan.deliver(total)
 
-    def with_dtype(a: Any, axis: Any = None, *args: Any, **options: Any) -> GPUArray:
+    def with_dtype(a: Any, axis: Any = None, *args: Any, **options: Any) -> Array:
         return method(a, axis, *args, **options)
 
-    def without_dtype(a: Any, axis: Any = None, *args: Any, **options: Any) -> GPUArray:
+    def without_dtype(a: Any, axis: Any = None, *args: Any, **options: Any) -> Array:
         return method(a, axis, None, *args, **options)
 
     implements(*functions)(with_dtype if combine in (np.add, np.multiply) else without_dtype)
@@ -150,7 +148,7 @@ _register_fold(np.logical_and, np.minimum, np.all)
 
 
 @implements(np.count_nonzero)
-def count_nonzero(a: GPUArray, axis: Any = None, *, keepdims: Any = False) -> Any:
+def count_nonzero(a: Array, axis: Any = None, *, keepdims: Any = False) -> Any:
     return np.sum(a.astype(BOOL, copy=False), axis, keepdims=keepdims)
 
 
@@ -172,7 +170,7 @@ def mean(
     keepdims: Any = False,
     *,
     where: Any = True,
-) -> GPUArray:
+) -> Array:
     plan = _plan_average(a, axis, dtype, out, keepdims, where)
     return plan.deliver(plan.mean_of(plan.operand(plan.dtype)))
 
@@ -189,7 +187,7 @@ def _register_spread(function: Callable[..., Any], root: bool) -> None:
         *,
         where: Any = True,
         correction: Any = None,
-    ) -> GPUArray:
+    ) -> Array:
         if ddof and correction is not None:
             raise ValueError("ddof and correction can't be provided simultaneously.")
         plan, ddof = _plan_average(a, axis, dtype, out, keepdims, where), correction or ddof
@@ -209,7 +207,7 @@ _register_spread(np.std, root=True)
 
 def _register_search(function: Callable[..., Any], extreme: np.ufunc) -> None:
     @implements(function)
-    def search(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> GPUArray:
+    def search(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Array:
         """The least index at which the array has its extreme, or a NaN."""
         plan = _plan(function, a, axis, None, out, keepdims)
         operands.require_computed(a._graph, operands.narrowed(a.dtype), [a], to_reduce=True)

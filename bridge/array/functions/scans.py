@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.ufuncs import as_out, deliver
-from bridge.array.gpu_array import GPUArray
 from bridge.core.dtypes import BOOL, INT32, UINT32
 from bridge.core.waiting import require_blocking
 from bridge.graph import building, nodes
@@ -20,8 +20,8 @@ from bridge.graph.operations import Kind
 
 def _register_accumulate(ufunc: np.ufunc) -> None:
     @implements((ufunc, "accumulate"))
-    def accumulate(a: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> GPUArray:
-        if not isinstance(a, GPUArray):
+    def accumulate(a: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Array:
+        if not isinstance(a, Array):
             raise NeedsCpu("its operand is not on the GPU")
         # NumPy is asked, so that it also raises for a bad axis.
         kind = ufunc.accumulate(np.zeros((1,) * a.ndim, a.dtype), axis, dtype).dtype
@@ -74,7 +74,7 @@ _register_running(np.multiply, np.cumprod, "cumulative_prod")
 
 
 @implements(np.flatnonzero)
-def flatnonzero(a: GPUArray) -> GPUArray:
+def flatnonzero(a: Array) -> Array:
     require_blocking(
         "A mask's count must be read", "Use np.where(mask, x, y), whose shape is known."
     )
@@ -85,11 +85,11 @@ def flatnonzero(a: GPUArray) -> GPUArray:
         places = nodes.positions(INT32, mask.shape, (1,))
         before_the_first = found.arranged(mask.shape, (0,), -1)
         building.scatter(before_the_first, places, counts.view(UINT32)._view(), mask._view())
-    return GPUArray._of_view(found)
+    return Array._of_view(found)
 
 
 @implements(np.nonzero)
-def nonzero(a: GPUArray) -> tuple[Any, ...]:
+def nonzero(a: Array) -> tuple[Any, ...]:
     if not a.ndim:
         raise NeedsCpu("the array has no axes")
     places = flatnonzero(a)
@@ -98,5 +98,5 @@ def nonzero(a: GPUArray) -> tuple[Any, ...]:
 
 
 @implements(np.argwhere)
-def argwhere(a: GPUArray) -> Any:
+def argwhere(a: Array) -> Any:
     return np.stack(nonzero(a), 1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bridge.array.gpu_array import GPUArray
+from bridge.array.array import Array
 from bridge.array.operands import node_of
 from bridge.core.dtypes import BOOL, INT32, UINT32, NDArray, Shape
 from bridge.graph import building, nodes
@@ -15,7 +15,7 @@ from bridge.graph.nodes import Fault, Value, cast, compare, operate
 from bridge.graph.views import View
 from bridge.products.plan import dense_strides
 
-Index = GPUArray | NDArray
+Index = Array | NDArray
 
 
 class Indexed(NamedTuple):
@@ -85,7 +85,7 @@ class Selection:
             self._add(array[(..., *[None] * self._trailing)] if array.ndim else array, number, size)
 
     def _add(self, index: Index, number: int, size: int) -> None:
-        if not isinstance(index, GPUArray):
+        if not isinstance(index, Array):
             positions = _positions_from_heap(index, number, size)
             self._positions.append(node_of(self._graph, positions, UINT32))
             return

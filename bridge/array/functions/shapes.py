@@ -7,9 +7,9 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions import orders
-from bridge.array.gpu_array import GPUArray
 from bridge.core import native
 from bridge.core.dtypes import NDArray
 from bridge.graph import building
@@ -25,7 +25,7 @@ def _lead(view: View) -> int:
     return -sum(reach for reach in reaches if reach < 0)
 
 
-def outline(array: GPUArray) -> Any:
+def outline(array: Array) -> Any:
     """An ndarray or scalar with the array's layout, for functions that return views only."""
     view = array._view()
     if array._is_scalar:
@@ -36,7 +36,7 @@ def outline(array: GPUArray) -> Any:
     return shadow
 
 
-def following(array: GPUArray, shadow: NDArray | np.generic) -> GPUArray:
+def following(array: Array, shadow: NDArray | np.generic) -> Array:
     """The view of `array` that `shadow` is of its outline. A scalar shares its memory with none."""
     view, is_scalar, shift = array._view(), isinstance(shadow, np.generic), 0
     if is_scalar or array._is_scalar:
@@ -45,7 +45,7 @@ def following(array: GPUArray, shadow: NDArray | np.generic) -> GPUArray:
         start = (native.load().address(shadow) - native.load().address(_NOWHERE)) % 2**32
         shift = start - _lead(view) if shadow.size else -view.offset
     view = view.arranged(shadow.shape, shadow.strides, shift)
-    return GPUArray._of_view(view, is_scalar or shadow.flags.writeable, is_scalar)
+    return Array._of_view(view, is_scalar or shadow.flags.writeable, is_scalar)
 
 
 def _register_view(function: Callable[..., Any]) -> None:
@@ -54,7 +54,7 @@ def _register_view(function: Callable[..., Any]) -> None:
     @implements(function)
     def view(*args: Any, **kwargs: Any) -> Any:
         array, *rest = args or [kwargs.pop(first_name)]
-        if not isinstance(array, GPUArray) or any(isinstance(x, GPUArray) for x in rest):
+        if not isinstance(array, Array) or any(isinstance(x, Array) for x in rest):
             raise NeedsCpu("an argument other than the first is on the GPU")
         result = function(outline(array), *rest, **kwargs)
         if isinstance(result, np.ndarray | np.generic):
@@ -70,7 +70,7 @@ for _name in (
 
 
 @implements(sliding_window_view)
-def windows(x: GPUArray, window_shape: Any, axis: Any = None, *, subok: Any = False) -> Any:
+def windows(x: Array, window_shape: Any, axis: Any = None, *, subok: Any = False) -> Any:
     """They are never writable, since they overlap."""
     return following(x, sliding_window_view(outline(x), window_shape, axis))
 
@@ -93,7 +93,7 @@ if hasattr(np, "unstack"):  # from NumPy 2.1
 
 
 @implements(np.ndarray.view)
-def view_as(a: GPUArray, dtype: Any = None) -> GPUArray:
+def view_as(a: Array, dtype: Any = None) -> Array:
     if isinstance(dtype, type) and issubclass(dtype, np.ndarray):
         raise NeedsCpu("a GPUArray has no subclasses")
     view = building.copy(a._view()) if a._is_scalar else a._view()
@@ -117,14 +117,14 @@ def view_as(a: GPUArray, dtype: Any = None) -> GPUArray:
             (*(x * old // new for x in steps), 1),
         )
         view = view._replace(shape=shape, strides=strides, offset=view.offset * old // new)
-    return GPUArray._of_view(view._replace(dtype=kind), a._writable, a._is_scalar)
+    return Array._of_view(view._replace(dtype=kind), a._writable, a._is_scalar)
 
 
 def _register_at_least(function: Callable[..., Any]) -> None:
     @implements(function)
     def at_least(*arrays: Any) -> Any:
         results = tuple(
-            following(x, function(outline(x))) if isinstance(x, GPUArray) else function(x)
+            following(x, function(outline(x))) if isinstance(x, Array) else function(x)
             for x in arrays
         )
         return results[0] if len(results) == 1 else results
@@ -135,7 +135,7 @@ for _function in (np.atleast_1d, np.atleast_2d, np.atleast_3d):
 
 
 @implements(np.reshape)
-def reshape(a: GPUArray, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Any:
+def reshape(a: Array, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> Any:
     sizes = _NOWHERE[: a.size].reshape(shape).shape
     if order == "F":
         return reshape(a.T, sizes[::-1], copy=copy).T
@@ -143,34 +143,34 @@ def reshape(a: GPUArray, /, shape: Any, order: Any = "C", *, copy: bool | None =
         raise NeedsCpu(f"order={order!r} is not supported on the GPU")
     view = None if copy or a._is_scalar else a._view().reshaped(sizes)
     if view is not None:
-        return GPUArray._of_view(view, a._writable)
+        return Array._of_view(view, a._writable)
     if copy is not None and not copy:
         raise ValueError("Unable to avoid creating a copy while reshaping.")
     copied = building.reshape(building.copy(a._view()), sizes)
-    return GPUArray._of_view(copied, scalar=a._is_scalar)
+    return Array._of_view(copied, scalar=a._is_scalar)
 
 
 @implements(np.ravel)
-def ravel(a: GPUArray, order: Any = "C") -> Any:
+def ravel(a: Array, order: Any = "C") -> Any:
     ordered = a.T if order == "F" else a
     return reshape(a, -1, order, copy=None if ordered._view().is_contiguous else True)
 
 
 @implements(np.ndarray.copy)
-def copy_method(a: GPUArray, order: Any = "C") -> GPUArray:
+def copy_method(a: Array, order: Any = "C") -> Array:
     view = building.compute(a._graph, a._view(), orders.like(a, order or "C"))
-    return GPUArray._of_view(view, scalar=a._is_scalar)
+    return Array._of_view(view, scalar=a._is_scalar)
 
 
 @implements(np.copy)
-def copy(a: GPUArray, order: Any = "K", subok: Any = False) -> GPUArray:
-    return GPUArray._of_view(copy_method(a, order or "K")._view())
+def copy(a: Array, order: Any = "K", subok: Any = False) -> Array:
+    return Array._of_view(copy_method(a, order or "K")._view())
 
 
 def _register_overlap(function: Callable[..., Any]) -> None:
     @implements(function)
     def overlap(a: Any, b: Any, /, *args: Any, **options: Any) -> Any:
-        if not (isinstance(a, GPUArray) and isinstance(b, GPUArray)):
+        if not (isinstance(a, Array) and isinstance(b, Array)):
             # It may be `np.asarray(x)`, which NumPy's `permutation` must copy before it shuffles.
             is_frozen = any(isinstance(x, np.ndarray) and not x.flags.writeable for x in (a, b))
             return is_frozen and function is np.may_share_memory
@@ -191,7 +191,7 @@ _register_overlap(np.may_share_memory)
 
 def _register_part(function: Callable[..., Any], index: int) -> None:
     @implements(function)
-    def part(val: GPUArray) -> Any:
+    def part(val: Array) -> Any:
         if val.dtype.kind != "c":
             if not index:
                 return val
@@ -203,7 +203,7 @@ def _register_part(function: Callable[..., Any], index: int) -> None:
             strides=tuple(2 * stride for stride in view.strides),
             offset=2 * view.offset + index,
         )
-        return GPUArray._of_view(halves, val._writable, val._is_scalar)
+        return Array._of_view(halves, val._writable, val._is_scalar)
 
 
 _register_part(np.real, 0)
@@ -214,7 +214,7 @@ def _register_question(function: Callable[..., Any]) -> None:
     """These read only shapes and dtypes."""
 
     def plain(value: Any) -> Any:
-        return operands.stand_in(value) if isinstance(value, GPUArray) else value
+        return operands.stand_in(value) if isinstance(value, Array) else value
 
     @implements(function)
     def ask(*args: Any, **kwargs: Any) -> Any:

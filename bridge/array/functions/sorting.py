@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
-from bridge.array.gpu_array import GPUArray
 from bridge.core.dtypes import INT32
 from bridge.graph import building, nodes
 from bridge.graph.graph import Graph
@@ -24,7 +24,7 @@ def _keys_of(graph: Graph, node: Value) -> Value:
 
 def _along(a: Any, axis: Any, kind: Any, order: Any, stable: Any) -> tuple[Any, int]:
     """Every sort here is stable."""
-    if not isinstance(a, GPUArray) or order is not None:
+    if not isinstance(a, Array) or order is not None:
         raise NeedsCpu("its arguments are unusual")
     np.empty(0).sort(kind=kind, stable=stable)
     source = a.ravel() if axis is None else a
@@ -38,7 +38,7 @@ def argsort(
     source, axis = _along(np.atleast_1d(a), axis, kind, order, stable)
     keys = _keys_of(source._graph, np.moveaxis(source, axis, -1)._view())
     order_found = building.routine(Kind.SORT, building.compute(source._graph, keys), INT32)
-    positions: Any = GPUArray._of_view(order_found)
+    positions: Any = Array._of_view(order_found)
     return positions if axis == source.ndim - 1 else np.moveaxis(positions, -1, axis).copy()
 
 
@@ -71,14 +71,14 @@ def partition(
 
 @implements(np.ndarray.sort)
 def sort_in_place(
-    a: GPUArray, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
+    a: Array, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
 ) -> None:
     a[...] = sort(a, normalize_axis_index(axis, a.ndim), kind, order, stable=stable)
 
 
 @implements(np.ndarray.partition)
 def partition_in_place(
-    a: GPUArray, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
+    a: Array, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
 ) -> None:
     a[...] = partition(a, kth, normalize_axis_index(axis, a.ndim), kind, order)
 
@@ -92,7 +92,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> Any:
     keys: Any
     wanted: Any
     keys, wanted = (
-        GPUArray._of_node(graph, _keys_of(graph, operands.node_of(graph, x, dtype))) for x in pair
+        Array._of_node(graph, _keys_of(graph, operands.node_of(graph, x, dtype))) for x in pair
     )
     keys = keys if sorter is None else keys[sorter]
     found, precedes = np.zeros_like(wanted, INT32), np.less if side == "left" else np.less_equal

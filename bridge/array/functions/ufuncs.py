@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import ABSENT, NeedsCpu, implements
-from bridge.array.gpu_array import GPUArray
 from bridge.array.operands import Operand, dtype_of, node_of
 from bridge.core.dtypes import BOOL, INT32, DType
 from bridge.graph import nodes
@@ -21,16 +21,16 @@ _COMPARISONS = np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.gr
 _LOGICAL = np.logical_and, np.logical_or, np.logical_xor, np.logical_not
 
 
-def as_out(out: Any) -> GPUArray | None:
+def as_out(out: Any) -> Array | None:
     target = out[0] if type(out) is tuple and len(out) == 1 else out
-    if target is not None and not isinstance(target, GPUArray):
+    if target is not None and not isinstance(target, Array):
         raise NeedsCpu("it writes to an array that is not on the GPU")
     return target
 
 
-def deliver(graph: Graph, node: Value, out: GPUArray | None, scalar: bool = True) -> GPUArray:
+def deliver(graph: Graph, node: Value, out: Array | None, scalar: bool = True) -> Array:
     if out is None:
-        return GPUArray._of_node(graph, node, scalar)
+        return Array._of_node(graph, node, scalar)
     operands.store(node, out)
     return out
 
@@ -42,7 +42,7 @@ def _loop(ufunc: np.ufunc, asked: Any, casting: Any, *dtypes: Any) -> tuple[DTyp
 
 
 def loop_for(
-    ufunc: np.ufunc, inputs: Sequence[Operand], out: GPUArray | None, dtype: Any, casting: Any
+    ufunc: np.ufunc, inputs: Sequence[Operand], out: Array | None, dtype: Any, casting: Any
 ) -> tuple[DType, ...]:
     """The dtypes that NumPy would compute in; it raises if `out` cannot take the result."""
     asked = None if dtype is None else np.dtype(dtype)
@@ -58,7 +58,7 @@ def _compare_out_of_range(ufunc: np.ufunc, inputs: Sequence[Operand], graph: Gra
 
 
 def _integer_power(graph: Graph, exponent: Operand, node: Node) -> Node:
-    if not isinstance(exponent, GPUArray):
+    if not isinstance(exponent, Array):
         if (np.asarray(exponent) < 0).any() and 0 not in node.shape:
             raise ValueError(_NEGATIVE_POWER)
     elif exponent.dtype.kind == "i":
@@ -67,24 +67,22 @@ def _integer_power(graph: Graph, exponent: Operand, node: Node) -> Node:
     return node
 
 
-def _float_power(node: Node) -> Value:
-    """These are cheaper than `power`, and NumPy too computes all but the cube so."""
+def _float_power(node: Node, is_exact: bool) -> Value:
+    """These are cheaper than `power`, and NumPy too computes the first two so."""
     base, exponent = node.arguments
     if isinstance(exponent, Node) and exponent.opcode is Op.CONSTANT:
-        for value, ufunc in [(-1, np.reciprocal), (0.5, np.sqrt), (2, np.square)]:
+        for value, ufunc in [(-1, np.reciprocal), (2, np.square), (0.5, np.sqrt)][: 3 - is_exact]:
             if exponent.detail == nodes.scalar(np.array(value, node.dtype)).detail:
                 return nodes.operate(ufunc, base)
-        if exponent.detail == nodes.scalar(np.array(3, node.dtype)).detail:
+        if not is_exact and exponent.detail == nodes.scalar(np.array(3, node.dtype)).detail:
             wide = nodes.cast(base, nodes.accumulator_for(node.dtype))
             cube = nodes.operate(np.multiply, nodes.operate(np.square, wide), wide)
             return nodes.cast(cube, node.dtype)
     return node
 
 
-def _elementwise(ufunc: np.ufunc) -> Callable[..., GPUArray]:
-    def call(
-        *args: Any, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
-    ) -> GPUArray:
+def _elementwise(ufunc: np.ufunc) -> Callable[..., Array]:
+    def call(*args: Any, out: Any = None, dtype: Any = None, casting: Any = "same_kind") -> Array:
         target, inputs = as_out(out), [operands.as_operand(arg) for arg in args]
         graph = operands.graph_of((*inputs, target))
         *given, result = loop_for(ufunc, inputs, target, dtype, casting)
@@ -105,7 +103,7 @@ def _elementwise(ufunc: np.ufunc) -> Callable[..., GPUArray]:
         if ufunc is np.power and result.kind == "i":
             node = _integer_power(graph, inputs[1], node)
         if ufunc is np.power and result.kind == "f":
-            node = _float_power(node)
+            node = _float_power(node, graph.device.on_heap)
         return deliver(graph, node, target)
 
     return call
@@ -133,14 +131,14 @@ def where(condition: Any, /, *choices: Any) -> Any:
     graph, dtype = operands.graph_of((mask, *inputs)), operands.result_type(inputs)
     # Choosing only moves bits, but a promotion to float64 is better warned of at once.
     if dtype not in graph.device.converted or not any(
-        isinstance(x, GPUArray) and x.dtype == dtype for x in inputs
+        isinstance(x, Array) and x.dtype == dtype for x in inputs
     ):
         operands.require_computed(graph, dtype, inputs)
     try:
         values = [node_of(graph, mask, BOOL), *(node_of(graph, x, dtype) for x in inputs)]
     except OverflowError:
         raise NeedsCpu(f"a scalar is out of range for {dtype}") from None
-    return GPUArray._of_node(graph, nodes.where(*values), scalar=False)
+    return Array._of_node(graph, nodes.where(*values), scalar=False)
 
 
 @implements(np.clip)
@@ -152,7 +150,7 @@ def clip(
     *,
     min: Any = None,
     max: Any = None,
-) -> GPUArray:
+) -> Array:
     if (a_min is not ABSENT and min is not None) or (a_max is not ABSENT and max is not None):
         raise ValueError("A bound of clip was given twice.")
     limits = {
@@ -166,6 +164,8 @@ def clip(
     operands.require_computed(graph, dtype, inputs)
     if target is not None and not np.can_cast(dtype, target.dtype, "same_kind"):
         raise NeedsCpu(f"out= cannot hold {dtype}")
+    if graph.device.on_heap and dtype.kind in "fc" and any(map(operands.shape_of, inputs[1:])):
+        raise NeedsCpu("the strides decide which of two zeros NumPy picks")
     node = nodes.same(node_of(graph, inputs[0], dtype))
     try:
         for ufunc, limit in zip(limits, inputs[1:], strict=True):

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from bridge.array import operands
+from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.indexing import is_basic_key, selection_of, value_for
-from bridge.array.gpu_array import GPUArray
 from bridge.core.dtypes import FLOAT64, INT32
 from bridge.core.waiting import require_blocking
 from bridge.graph import nodes
@@ -31,7 +31,7 @@ def _totals_so_far(ufunc: np.ufunc, places: Any, values: Any) -> Any:
 def _register_at(ufunc: np.ufunc, combining: np.ufunc) -> None:
     @implements((ufunc, "at"))
     def at(a: Any, key: Any, b: Any, /) -> None:
-        if not isinstance(a, GPUArray) or a._is_scalar:
+        if not isinstance(a, Array) or a._is_scalar:
             raise NeedsCpu("it writes to an array that is not on the GPU")
         operands.require_computed(a._graph, a.dtype, [a])
         common = operands.result_type([a, operands.as_operand(b)])
@@ -43,16 +43,16 @@ def _register_at(ufunc: np.ufunc, combining: np.ufunc) -> None:
             return
         selection, graph = selection_of(a, key), a._graph
         spread = nodes.spread(value_for(a, selection.shape, b), selection.shape)
-        values: Any = GPUArray._of_node(graph, nodes.same(spread))
+        values: Any = Array._of_node(graph, nodes.same(spread))
         if 0 in selection.shape:
             return
         front = range(len(selection.axes))
         entries: Any = np.moveaxis(values, selection.axes, front)
-        places = GPUArray._of_view(selection.places())
+        places = Array._of_view(selection.places())
         totals = _totals_so_far(combining, places, entries.reshape(len(places), -1))
         totals = np.moveaxis(totals.reshape(entries.shape), front, selection.axes)
         # The last entry of each place has its whole total, and is the one that is written.
-        selection.write(ufunc(GPUArray._of_view(selection.gathered(spoils=False)), totals)._view())
+        selection.write(ufunc(Array._of_view(selection.gathered(spoils=False)), totals)._view())
 
 
 for _ufunc in (np.add, np.multiply, np.maximum, np.minimum):
@@ -62,7 +62,7 @@ _register_at(np.subtract, np.add)
 
 @implements(np.bincount)
 def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
-    if not isinstance(x, GPUArray):
+    if not isinstance(x, Array):
         x = np.asarray(x, like=weights)
     if x.ndim != 1 or x.dtype.kind not in "biu" or minlength < 0:
         raise NeedsCpu("its arguments are unusual")

@@ -17,6 +17,7 @@ from bridge.devices.webgpu.kernels.formulas import OPERATIONS
 from bridge.devices.webgpu.products import gemm, ozaki
 from bridge.devices.webgpu.program import Encoded, encoded
 from bridge.devices.webgpu.queue import Held, Queue
+from bridge.graph import nodes
 from bridge.graph.device import Program
 from bridge.graph.graph import Graph
 from bridge.graph.operations import Kind, Operation
@@ -50,7 +51,8 @@ class GpuDevice(Gpu):
     """Its `queue` is that of its graph, and so of its GPUArrays."""
 
     note = Note("webgpu", "resident", "The operands were on the GPU. The time is that of queueing.")
-    max_batch_axes = gemm.MAX_BATCH_AXES
+    on_heap, max_batch_axes = False, gemm.MAX_BATCH_AXES
+    accumulator_for = staticmethod(nodes.accumulator_for)
     converted, computed, reduced = frozenset(elements.ELEMENTS), elements.COMPUTED, elements.REDUCED
 
     def __init__(self, js: Any) -> None:

@@ -1,12 +1,6 @@
 // Describes a call on arrays, and replays the Recording of bridge/array/caching.py that it finds.
 #include "graph.h"
 
-// The slots of bridge/array/resident.py's class, in alphabetical order.
-typedef struct {
-  PyObject head;
-  PyObject *dtype, *is_scalar, *offset, *origin, *shape, *storage, *strides, *writable;
-} Resident;
-
 typedef struct {
   PyObject head;
   PyObject *start, *stop, *step;
@@ -15,12 +9,11 @@ typedef struct {
 // The fields of a Recording, and of a Result.
 enum { FRAGMENT, IS_LIGHT, HAS_LISTINGS, RESULTS, CONTAINER };
 enum { TYPE, DTYPE, IS_SCALAR, WRITABLE, SLOT, RANK };
-enum { MAX_WORDS = 2048, MAX_INPUTS = 4096, MAX_ARRAYS = 256, MAX_DEPTH = 16 };
+enum { MAX_WORDS = 2048, MAX_INPUTS = 4096, MAX_ARRAYS = 256 };
+// What `cached` was given.
+enum { FUNCTION, OF_NDARRAYS, INDEXES };
 
-static struct {
-  PyObject *resident, *storage, *constants, *integers, *floats, *mode, *profiles, *learn;
-  Py_ssize_t usual_length, max_length;
-} given;
+Settings given;
 
 // No Python runs between describing a call and making its results, so one serves.
 static struct {
@@ -41,10 +34,7 @@ static bool add_integer(PyObject *integer) {
   return (value != -1 || !PyErr_Occurred()) && add_input(value);
 }
 
-static bool add_float(PyObject *number) {
-  union { double value; int64_t bits; } both = {PyFloat_AsDouble(number)};
-  return add_input(both.bits);
-}
+static bool add_float(double number) { return add_input(__builtin_bit_cast(int64_t, number)); }
 
 static bool add_integers(PyObject *tuple) {
   for (Py_ssize_t i = 0, count = size_of(tuple); i < count; i++)
@@ -96,7 +86,7 @@ static bool describe(PyObject *value, int depth) {
   if (type == array_type) return describe_array((Resident *)value);
   if (value == &_Py_NoneStruct) return true;
   if (type == &PyLong_Type) return add_integer(value);
-  if (type == &PyFloat_Type) return add_float(value);
+  if (type == &PyFloat_Type) return add_float(PyFloat_AsDouble(value));
   if (type == &PyUnicode_Type) return describe_text(value);
   if (type == &PySlice_Type) {
     Slice *slice = (Slice *)value;
@@ -115,8 +105,9 @@ static bool describe(PyObject *value, int depth) {
     return add_word(0);
   }
   if (is_among(type, given.constants)) return add_object(value);
-  if (is_among(type, given.floats)) return add_float(value);
+  if (is_among(type, given.floats)) return add_float(PyFloat_AsDouble(value));
   if (is_among(type, given.integers)) return add_integer(value);
+  if (is_among(type, given.complexes)) return add_float(PyComplex_RealAsDouble(value)) && add_float(PyComplex_ImagAsDouble(value));
   if (!PyType_IsSubtype(type, given.resident)) return false;
   // The next array will most likely be of this class too.
   Py_DecRef(array_type), array_type = held(type);
@@ -124,18 +115,19 @@ static bool describe(PyObject *value, int depth) {
 }
 
 static bool describe_call(PyObject *function, PyObject *const *args, Py_ssize_t count, PyObject *names) {
-  PyObject *mode;
-  if (PyContextVar_Get(given.mode, NULL, &mode) != 0) return false;
-  let_go(mode);
+  PyObject *mode, *errors;
+  if (PyContextVar_Get(given.mode, NULL, &mode) != 0 || PyContextVar_Get(given.errors, &_Py_NoneStruct, &errors) != 0) return false;
+  let_go(mode), let_go(errors);
   call.words = call.input_count = call.array_count = call.storage_count = 0;
-  bool fits = add_object(function) && add_object(mode) && add_word(count) && describe(names ? names : &_Py_NoneStruct, 0);
+  bool fits = add_object(function) && add_object(mode) && add_word(2 * count + (errors == &_Py_NoneStruct)) &&
+              describe(names ? names : &_Py_NoneStruct, 0);
   count += names ? size_of(names) : 0;
   for (Py_ssize_t i = 0; fits && i < count; i++) fits = describe(args[i], 0);
   return fits && call.array_count;
 }
 
 // The same few shapes and strides come again and again, so the latest are shared.
-static PyObject *tuple_of(const int64_t *numbers, Py_ssize_t count) {
+PyObject *tuple_of(const int64_t *numbers, Py_ssize_t count) {
   static PyObject *latest[256];
   uint32_t hash = count;
   for (Py_ssize_t i = 0; i < count; i++) hash = (hash + numbers[i]) * 2654435761u;
@@ -153,19 +145,20 @@ static PyObject *tuple_of(const int64_t *numbers, Py_ssize_t count) {
   return tuple;
 }
 
+Storage *new_storage(PyObject *graph, int64_t size) {
+  Storage *storage = (Storage *)PyType_GenericAlloc(given.storage, 0);
+  if (!storage || !(storage->nbytes = PyLong_FromLongLong(size))) return let_go((PyObject *)storage), NULL;
+  storage->buffer = &_Py_NoneStruct, storage->graph = held(graph), storage->is_exposed = &_Py_FalseStruct;
+  return storage;
+}
+
 // `at` has the number of new storages and their sizes, and is moved past them.
 static PyObject *make_storages(PyObject *graph, const int64_t **at) {
   Py_ssize_t count = call.storage_count + *(*at)++;
   PyObject *storages = PyTuple_New(count);
   for (Py_ssize_t i = 0; storages && i < count; i++) {
-    if (i < call.storage_count) {
-      items_of(storages)[i] = held(&call.storages[i]->head);
-      continue;
-    }
-    Storage *storage = (Storage *)PyType_GenericAlloc(given.storage, 0);
-    if (storage) items_of(storages)[i] = &storage->head;
-    if (!storage || !(storage->nbytes = PyLong_FromLongLong(*(*at)++))) return let_go(storages), NULL;
-    storage->buffer = held(&_Py_NoneStruct), storage->graph = held(graph), storage->is_exposed = held(&_Py_FalseStruct);
+    items_of(storages)[i] = i < call.storage_count ? held(&call.storages[i]->head) : (PyObject *)new_storage(graph, *(*at)++);
+    if (!items_of(storages)[i]) return let_go(storages), NULL;
   }
   return storages;
 }
@@ -180,6 +173,8 @@ static PyObject *make_array(PyObject *result, PyObject *storages, const int64_t 
   array->is_scalar = held(items_of(result)[IS_SCALAR]);
   array->writable = held(items_of(result)[WRITABLE]);
   array->storage = held(items_of(storages)[value_of(items_of(result)[SLOT])]);
+  for (int i = 0; !array->base && array->head.type == given.array && i < call.array_count; i++)
+    if (call.arrays[i]->storage == array->storage) array->base = held(call.arrays[i]->base ?: &call.arrays[i]->head);
   bool is_made = (array->offset = PyLong_FromLongLong(**at)) && (array->shape = tuple_of(*at + 1, rank)) &&
                  (array->strides = tuple_of(*at + 1 + rank, rank));
   *at += 1 + 2 * rank;
@@ -240,30 +235,77 @@ static bool learn(PyObject *function, PyObject *const *args, Py_ssize_t count, P
   return !PyErr_Occurred();
 }
 
-static PyObject *call_cached(PyObject *function, PyObject *const *args, Py_ssize_t count, PyObject *names) {
-  for (int turn = 0; turn < 2; turn++) {
+// NumPy makes a call on the heap at once if somebody has a view of its memory, or if nothing is gained by waiting.
+static bool is_worth_deferring(bool indexes) {
+  int64_t sizes[NPY_MAXDIMS];
+  int rank = 0;
+  for (int i = 0; i < call.storage_count; i++) {
+    PyObject *buffer = call.storages[i]->buffer;
+    if (call.storages[i]->is_exposed == &_Py_TrueStruct || (buffer != &_Py_NoneStruct && buffer->refcount > 1)) return false;
+  }
+  for (int i = 0; !indexes && i < call.array_count; i++) {
+    PyObject *shape = call.arrays[i]->shape;
+    for (int back = 0; back < size_of(shape); back++) {
+      int64_t size = value_of(items_of(shape)[size_of(shape) - 1 - back]);
+      if (back == rank) sizes[rank++] = size;
+      else if (size > sizes[back]) sizes[back] = size;
+    }
+  }
+  double size = !indexes;
+  while (rank--) size *= sizes[rank];
+  for (int i = 0; size < given.min_deferred && i < call.storage_count; i++)
+    if (is_pending(call.storages[i])) return true;
+  return size >= given.min_deferred;
+}
+
+// On the heap it is NumPy's own scalar, so the work is done now. An argument that only the caller's
+// expression holds is about to die, and so need not be stored.
+static PyObject *as_numpy_gives_it(PyObject *result, PyObject *const *args, Py_ssize_t count) {
+  if (!result || !is_on_heap(result) || ((Resident *)result)->is_scalar != &_Py_TrueStruct) return result;
+  for (Py_ssize_t i = 0; Py_Version >= 0x030E0000 && i < count; i++) {
+    if (!is_on_heap(args[i]) || !PyUnstable_Object_IsUniqueReferencedTemporary(args[i])) continue;
+    Resident *array = (Resident *)args[i];
+    let_go(array->storage), let_go(array->base);
+    array->storage = &_Py_NoneStruct, array->base = NULL;
+  }
+  PyObject *scalar = scalar_of((Resident *)result);
+  return let_go(result), scalar;
+}
+
+// Whether it is `x[i] = y`, where both have the same memory.
+static bool assigns_own_part(PyObject *const *args, Py_ssize_t count) {
+  return count == 3 && args[1]->type == &PyLong_Type && is_on_heap(args[2]) && ((Resident *)args[0])->storage == ((Resident *)args[2])->storage;
+}
+
+static PyObject *call_cached(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names) {
+  PyObject *function = items_of(self)[FUNCTION];
+  bool indexes = items_of(self)[INDEXES] == &_Py_TrueStruct && count && is_on_heap(args[0]);
+  if (indexes && assigns_own_part(args, count) && !PyObject_CallNoArgs(given.check_shuffle)) return NULL;
+  bool may_defer = !indexes || !given.min_deferred || size_of(((Graph *)given.heap)->calls);
+  for (int turn = 0; may_defer && turn < 2; turn++) {
     if (!describe_call(function, args, count, names)) {
       PyErr_Clear();
       break;
     }
     PyObject *graph = call.storages[0]->graph, *recording, *outputs;
+    if (graph == given.heap && !is_worth_deferring(indexes)) break;
     Span key = {call.key, call.words * sizeof *call.key}, inputs = {call.inputs, call.input_count * sizeof *call.inputs};
     if (find_in(((Graph *)graph)->recordings, key, inputs, &recording, &outputs)) {
       bool is_recorded = recording != &_Py_NoneStruct;
       PyObject *results = is_recorded ? replay(graph, recording, outputs) : NULL;
       let_go(recording), let_go(outputs);
-      if (is_recorded) return results;
+      if (is_recorded) return as_numpy_gives_it(results, args, count);
       break;
     }
     if (PyErr_Occurred() || (!turn && !learn(function, args, count, names, key, inputs))) return NULL;
   }
-  return PyObject_Vectorcall(function, args, count, names);
+  return call_uncached(function, items_of(self)[OF_NDARRAYS], args, count, names);
 }
 
-// cached(function) -> a method that does the same
-static PyObject *cached(PyObject *self, PyObject *function) {
+// cached(function, of_ndarrays, indexes) -> a method that does the same
+static PyObject *cached(PyObject *self, PyObject *args) {
   static PyMethodDef definition = {"cached", call_cached, METH_FASTCALL | METH_KEYWORDS};
-  PyObject *wrapped = PyCFunction_NewEx(&definition, function, NULL);
+  PyObject *wrapped = PyCFunction_NewEx(&definition, args, NULL);
   PyObject *method = wrapped ? PyInstanceMethod_New(wrapped) : NULL;
   let_go(wrapped);
   return method;
@@ -272,11 +314,13 @@ static PyObject *cached(PyObject *self, PyObject *function) {
 // bind_calls(settings), which must live for ever
 static PyObject *bind_calls(PyObject *self, PyObject *settings) {
 #define OBJECT(name) .name = object_field(settings, #name)
-  given = (typeof(given)){OBJECT(resident), OBJECT(storage), OBJECT(constants), OBJECT(integers), OBJECT(floats),
-                          OBJECT(mode), OBJECT(profiles), OBJECT(learn),
-                          .usual_length = number_field(settings, "usual_length"),
-                          .max_length = number_field(settings, "max_length")};
+#define NUMBER(name) .name = number_field(settings, #name)
+#define TABLE(name) .name = PyCapsule_GetPointer(object_field(settings, #name), NULL)
+  given = (Settings){OBJECT(resident), OBJECT(array), OBJECT(ndarray), OBJECT(storage), OBJECT(constants), OBJECT(integers),
+                     OBJECT(floats), OBJECT(complexes), OBJECT(dtypes), OBJECT(mode), OBJECT(errors), OBJECT(profiles),
+                     OBJECT(learn), OBJECT(heap), OBJECT(prepare), OBJECT(check_shuffle), TABLE(array_api), TABLE(ufunc_api),
+                     NUMBER(usual_length), NUMBER(max_length), NUMBER(min_deferred), NUMBER(max_bytes_made)};
   return PyErr_Occurred() ? NULL : none();
 }
 
-PyMethodDef call_functions[] = {{"cached", cached, METH_O}, {"bind_calls", bind_calls, METH_O}, {NULL}};
+PyMethodDef call_functions[] = {{"cached", cached, METH_VARARGS}, {"bind_calls", bind_calls, METH_O}, {NULL}};

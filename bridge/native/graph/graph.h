@@ -8,6 +8,24 @@ typedef struct {
   PyObject *buffer, *graph, *is_exposed, *nbytes;
 } Storage;
 
+// Those of bridge/array/resident.py's class.
+typedef struct {
+  PyObject head;
+  PyObject *base, *dtype, *is_scalar, *offset, *origin, *shape, *storage, *strides, *writable;
+} Resident;
+
+// From bridge/array/caching.py.
+typedef struct {
+  PyObject *resident, *array, *ndarray, *storage, *constants, *integers, *floats, *complexes, *dtypes, *mode, *errors;
+  PyObject *profiles, *learn, *heap, *prepare, *check_shuffle;
+  void **array_api, **ufunc_api;
+  Py_ssize_t usual_length, max_length, min_deferred, max_bytes_made;
+} Settings;
+extern Settings given;
+
+// Of the containers within an argument.
+enum { MAX_DEPTH = 16 };
+
 // The first slots of the classes of graph.py and cache.py.
 typedef struct {
   PyObject head;
@@ -62,3 +80,21 @@ INLINE int64_t value_of(PyObject *integer) {
   Py_ssize_t tag = size_of(integer);
   return tag < 16 ? (1 - (tag & 3)) * (int32_t)((Builtin *)integer)->digit : PyLong_AsLongLong(integer);
 }
+
+// It has no buffer yet.
+Storage *new_storage(PyObject *graph, int64_t size);
+PyObject *tuple_of(const int64_t *numbers, Py_ssize_t count);
+
+// ---- heap.c ----
+
+INLINE bool is_on_heap(PyObject *value) {
+  Storage *storage = value->type == given.array ? (Storage *)((Resident *)value)->storage : NULL;
+  return storage && &storage->head != &_Py_NoneStruct && storage->graph == given.heap;
+}
+
+PyObject *new_buffer(int64_t size);
+// Whether a call that is still to be sent reads or writes it.
+bool is_pending(const Storage *storage);
+// With no Array of the heap among the arguments, this is a plain call of `function`.
+PyObject *call_uncached(PyObject *function, PyObject *of_ndarrays, PyObject *const *args, Py_ssize_t count, PyObject *names);
+PyObject *scalar_of(Resident *array);

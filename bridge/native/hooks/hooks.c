@@ -214,6 +214,7 @@ static PyObject *was_offered(PyObject *self, PyObject *address) {
 
 // Once hooks have been taken away, those that attach others must look again.
 static PyObject *lull(PyObject *self, PyObject *args) {
+  hooks_serve_arrays = false;
   for (Hook *hook = newest_hook; hook; hook = hook->earlier) hook->awake_for = 0, hook->passes_small = false;
   return none();
 }

@@ -11,6 +11,11 @@ static PyObject *scopes_variable, *scopes_read;
 // The request for stock NumPy lives in a context variable, so other tasks do not inherit it
 // during a suspension. The count only spares the common case the look-up.
 static int32_t stock_calls;
+// The calls on Arrays that are under way, and the rules that hold when there are none, or else some.
+static int32_t array_calls;
+static Rules other_rules;
+static bool has_other_rules;
+bool hooks_serve_arrays;
 
 Kept read_kept(PyObject *kept) {
   static PyObject *names[4];
@@ -46,7 +51,7 @@ static bool read_rules(void) {
   Py_DecRef(pair);
   if (!read.memo) return false;
   PyObject *replaced = current_rules.memo;
-  current_rules = read;
+  current_rules = read, has_other_rules = false;
   update_simply_on();
   Py_DecRef(replaced);
   return true;
@@ -82,6 +87,37 @@ bool find_callers_rules(void) {
   PyGILState_Release(held);
   return has_rules;
 }
+
+static bool switch_rules(void) {
+  if (scopes_variable && value_of(scopes_variable) != scopes_read) return note_scopes(value_of(scopes_variable)), read_rules();
+  Rules left = current_rules;
+  if (has_other_rules) current_rules = other_rules, update_simply_on();
+  else {
+    Py_IncRef(left.memo);
+    if (!read_rules()) return Py_DecRef(left.memo), false;
+    Py_DecRef(other_rules.memo);
+  }
+  return other_rules = left, has_other_rules = true;
+}
+
+bool enter_array_call(PyObject *prepare) {
+  if (!hooks_serve_arrays) {
+    PyObject *done = PyObject_CallNoArgs(prepare);
+    if (!done) return false;
+    Py_DecRef(done), hooks_serve_arrays = true;
+  }
+  return array_calls++ || switch_rules() || (array_calls--, false);
+}
+
+PyObject *leave_array_call(PyObject *result) {
+  if (--array_calls) return result;
+  PyObject *error = result ? NULL : PyErr_GetRaisedException();
+  if (!switch_rules()) PyErr_WriteUnraisable(find_rules);
+  if (error) PyErr_SetRaisedException(error);
+  return result;
+}
+
+static PyObject *count_array_calls(PyObject *self, PyObject *args) { return PyLong_FromLongLong(array_calls); }
 
 static void count_stock_calls(int32_t change) {
   stock_calls += change;
@@ -128,6 +164,7 @@ static PyObject *call_stock(PyObject *self, PyObject *const *args, size_t count,
 
 PyMethodDef rule_functions[] = {
     {"bind", bind, METH_O},
+    {"array_calls", count_array_calls, METH_VARARGS},
     {"follow", follow, METH_VARARGS},
     {"call_stock", call_stock, METH_FASTCALL | METH_KEYWORDS},
     {NULL},

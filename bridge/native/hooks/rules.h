@@ -48,6 +48,12 @@ INLINE const Rules *rules_for(uint32_t family) {
   return (!rules_vary || find_callers_rules()) && current_rules.families & family ? &current_rules : NULL;
 }
 
+// Calls on bridge.Arrays run as under install(). `prepare` attaches the hooks, if they may be missing.
+extern bool hooks_serve_arrays;
+bool enter_array_call(PyObject *prepare);
+// Passes the call's result on, or its error.
+PyObject *leave_array_call(PyObject *result);
+
 // NULL if the call is for Python to route.
 INLINE const Kept *look_up(const Rules *rules, Kind kind, double flops) {
   for (int i = 0; i < MAX_BANDS; i++)

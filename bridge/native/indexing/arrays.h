@@ -23,13 +23,6 @@ struct Shape {
   }
 };
 
-// 0 unless it holds plain numbers in this machine's byte order.
-INLINE int item_bytes(const Array *array) {
-  static constexpr uint8_t BYTES[NPY_HALF + 1] = {1, 1, 1, 2, 2, 4, 4, 4, 4, 8, 8, 4, 8, 0, 8, 16, 0, 0, 0, 0, 0, 0, 0, 2};
-  const Descriptor *descriptor = array->descriptor;
-  return (unsigned)descriptor->number <= NPY_HALF && descriptor->byte_order != '>' ? BYTES[descriptor->number] : 0;
-}
-
 INLINE bool is_dense(const Array *array) { return array->flags & NPY_C_CONTIGUOUS && item_bytes(array); }
 
 INLINE bool is_alike(const Array *x, const Array *y) {
@@ -56,12 +49,10 @@ static inline bool may_overlap(const Array *x, const Array *y) {
 
 // In C order. NULL, with no error set, if there is no room.
 static inline Array *new_array(const Shape &shape, PyObject *dtype) {
-  enum { NEW_FROM_DESCRIPTOR = 94 };
-  typedef PyObject *Maker(PyObject *, PyObject *, int, const Py_ssize_t *, void *, void *, int, void *);
   Py_IncRef(dtype);
-  PyObject *made = ((Maker *)bound.array_api[NEW_FROM_DESCRIPTOR])(bound.ndarray, dtype, shape.ndim, shape.lengths, 0, 0, 0, 0);
+  Array *made = ((NewArray *)bound.array_api[NEW_FROM_DESCRIPTOR])(bound.ndarray, dtype, shape.ndim, shape.lengths, 0, 0, 0, 0);
   if (!made) PyErr_Clear();
-  return (Array *)made;
+  return made;
 }
 
 INLINE PyObject *dtype_of(const Array *array) { return (PyObject *)array->descriptor; }

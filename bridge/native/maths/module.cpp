@@ -37,16 +37,6 @@ template <class T> HOT Outcome power(const Hook *hook, char **data, const Py_ssi
   X(arctanh, Arctanh) X(cbrt, Cbrt)
 #define EACH_BINARY(X) X(arctan2, Arctan2) X(hypot, Hypot)
 
-// Other modules may import each function of vectors, as bridge_exp_f or bridge_power_d.
-#define EXPORT(name, code, V, parameters, ...) \
-  extern "C" __attribute__((visibility("default"))) V bridge_##name##_##code parameters { return __VA_ARGS__; }
-#define EXPORT_UNARY(name, Op) EXPORT(name, f, Floats, (Floats x), Op::apply(x)) EXPORT(name, d, Doubles, (Doubles x), Op::apply(x))
-#define EXPORT_BINARY(name, Op) \
-  EXPORT(name, f, Floats, (Floats x, Floats y), Op::apply(x, y)) EXPORT(name, d, Doubles, (Doubles x, Doubles y), Op::apply(x, y))
-EACH_UNARY(EXPORT_UNARY)
-EACH_BINARY(EXPORT_BINARY)
-EXPORT_BINARY(power, Power)
-
 #define LISTED(name, Op) FOR_FLOATS(InlinedLoop, #name, map, Op),
 static const Kernel kernels[] = {
     EACH_UNARY(LISTED) EACH_BINARY(LISTED) FOR_FLOATS(InlinedLoop, "power", power),

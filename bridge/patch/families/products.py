@@ -23,7 +23,7 @@ def has_loops() -> bool:
 def _handler(op: str) -> Callable[..., Any]:
     def handle(*args: Any, **kwargs: Any) -> Any:
         """The result, or `Kept`."""
-        router = scopes.router()
+        router = scopes.acting_router()
         return Kept() if router is None else router.take(op, args, kwargs, has_loops())
 
     return handle

@@ -1,0 +1,1 @@
+"""Private: the CPU as a device. Its arrays are on the heap, and its kernels are WebAssembly."""

@@ -1,0 +1,27 @@
+"""NumPy's objects that make arrays, and are not functions."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from bridge.numpy._wrapping import made
+
+
+class _Indexed:
+    def __init__(self, source: Any) -> None:
+        self._source, self.__doc__ = source, source.__doc__
+
+    def __getitem__(self, key: Any) -> Any:
+        return made(operator.getitem, self._source, key)
+
+
+class vectorize(np.vectorize):
+    __doc__ = np.vectorize.__doc__
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        call = super().__call__
+        return made(lambda *given: call(*given[0], **given[1]), args, kwargs)
+
+
+c_, mgrid, ogrid, r_ = map(_Indexed, (np.c_, np.mgrid, np.ogrid, np.r_))

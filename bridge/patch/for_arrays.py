@@ -1,0 +1,52 @@
+"""The hooks and their loops, for the arrays on the heap. See `Hooks` in bridge/core/protocols.py."""
+
+import ctypes
+import functools
+
+import numpy as np
+
+from bridge.core import native
+from bridge.core.dtypes import DType
+from bridge.core.protocols import Loop
+from bridge.patch import families, installation, sites
+from bridge.routing.policy import Family
+
+_CAPSULE_NAME = b"numpy_1.24_ufunc_call_info"
+# A cast reads only its flags there, and none is set.
+_CAST_CONTEXT = bytearray(64)
+_capsules = []
+
+
+def attach() -> None:
+    native.require_room()
+    installation.follow_scopes((~Family(0)).value)
+
+
+def _wake(name: str, reason: int) -> None:
+    for row in families.ROWS:
+        if row.name == name and row.waker and not native.load().on_heap(row.waker, reason):
+            raise MemoryError(f"The heap has no room for the loops of {name}.")
+
+
+@functools.cache
+def loop_of(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Loop:
+    """A hook's function lasts, so this does too."""
+    _wake(ufunc.__name__, -1)
+    # Two type codes may stand for one size, and a loop has only one of them.
+    dtypes = tuple(np.dtype(x.str) for x in dtypes)
+    _, capsule = ufunc._resolve_dtypes_and_context(dtypes, signature=dtypes)  # type: ignore[attr-defined]
+    ufunc._get_strided_loop(capsule)  # type: ignore[attr-defined]
+    _capsules.append(capsule)
+    open_capsule = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+    return Loop(*(ctypes.c_size_t * 3).from_address(open_capsule(capsule, _CAPSULE_NAME)))
+
+
+@functools.cache
+def cast_of(source: DType, target: DType) -> Loop | None:
+    _wake("astype", source.num)
+    try:
+        return Loop(sites.cast_loop(source.char, target.char), native.load().address(_CAST_CONTEXT))
+    except (sites.Unexpected, AttributeError):
+        return None
