@@ -85,7 +85,11 @@ def test_memory(target):
         chain()
         tracemalloc.start()
         result = chain()
-        target(f"{name}, KiB beyond the result", (tracemalloc.get_traced_memory()[1] - result.nbytes) / 1024, most=64)
+        target(
+            f"{name}, KiB beyond the result",
+            (tracemalloc.get_traced_memory()[1] - result.nbytes) / 1024,
+            most=64,
+        )
         tracemalloc.stop()
     step, sizes = FUSED_LINES.stencil(50), []
     tracemalloc.start()

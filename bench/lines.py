@@ -1,4 +1,4 @@
-"""Single lines that fuse, and loops that cannot. They need only NumPy, as those of ordinary.py do."""
+"""Single lines that fuse, and loops that cannot. They need only NumPy."""
 
 import numpy as np
 

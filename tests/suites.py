@@ -6,3 +6,6 @@ SUITES = {
     path.stem.removeprefix("test_"): path.relative_to(ROOT).as_posix()
     for path in (ROOT / "tests" / "pyodide").rglob("test_*.py")
 }
+# These take `--device`.
+ON_EACH_DEVICE = """array_behaviour array_protocols writes array_operations array_functions
+array_properties program_properties"""

@@ -17,7 +17,6 @@ from bridge.adapters._library.tensors import (
     not_registered,
 )
 from bridge.array.array import Array
-from bridge.array.gpu_array import GPUArray
 from bridge.buffers import nesting
 from bridge.core import backends, javascript
 from bridge.core.dtypes import BOOL, FLOAT32, INT32, DType, NDArray

@@ -112,9 +112,9 @@ class Array(Resident, Operators):
         view: NDArray = native.load().ndarray_of(self)
         return view
 
-    def _change(self, change: Callable[[NDArray], Any]) -> None:
-        """Become the array that this gives for a view."""
-        other = on_heap(change, self)
+    def _take(self, view: NDArray) -> None:
+        """Become the array on that memory."""
+        other = on_heap(lambda own: view, self)
         for name in ("_storage", "_dtype", "_shape", "_strides", "_offset"):
             setattr(self, name, getattr(other, name))
 
@@ -125,9 +125,8 @@ class Array(Resident, Operators):
     @shape.setter
     def shape(self, shape: Any) -> None:
         view = self._ndarray()
-        if view.size and not np.may_share_memory(view, view.reshape(shape)):
-            raise AttributeError("Incompatible shape for in-place modification. Use `.reshape()`.")
-        self._change(lambda view: view.reshape(shape))
+        view.shape = shape
+        self._take(view)
 
     @property
     def dtype(self) -> DType:
@@ -169,7 +168,7 @@ class Array(Resident, Operators):
 
     @flat.setter
     def flat(self, values: Any) -> None:
-        self._ndarray().flat = values
+        self._ndarray().flat = values  # type: ignore[misc]
 
     def setflags(self, write: Any = None) -> None:
         if write is not None:
@@ -179,7 +178,9 @@ class Array(Resident, Operators):
     def resize(self, *shape: Any, refcheck: bool = True) -> None:
         if refcheck and self.base is not None:
             raise ValueError("cannot resize this array: it does not own its data")
-        self._change(lambda view: (own := view.copy("A"), own.resize(*shape, refcheck=False))[0])
+        own = self._ndarray().copy("A")
+        own.resize(*shape, refcheck=False)
+        self._take(own)
 
     # ---- Getting the values ----
 
@@ -224,7 +225,7 @@ class Array(Resident, Operators):
     __array_function__ = cached(_function, _function_of_views)
     __getitem__ = cached(lambda *args: call(operator.getitem, args, {}), operator.getitem, True)
     __setitem__ = cached(lambda *args: call(operator.setitem, args, {}), operator.setitem, True)
-    __hash__ = None  # type: ignore[assignment]
+    __hash__: Any = None
 
     def __len__(self) -> int:
         if not (shape := self._shape):

@@ -144,11 +144,12 @@ def _learn(graph: Graph, function: Any, values: Any, names: Any, key: bytes, inp
     graph.recordings.learn(key, inputs, derive)  # type: ignore[union-attr]
 
 
+_NUMBERED: dict[int, DType] = {dtype.num: dtype for dtype in device.DTYPES}
 _CORE = vars(np)["_core"]._multiarray_umath
 settings = types.SimpleNamespace(
     resident=Resident, ndarray=np.ndarray, storage=Storage, constants=_CONSTANTS,
     integers=_INTEGERS, floats=_FLOATS, complexes=_COMPLEXES, mode=keeping_float32,
-    dtypes=tuple(map({x.num: x for x in device.DTYPES}.get, range(24))), errors=deferring.ERRORS,
+    dtypes=tuple(_NUMBERED.get(x) for x in range(max(_NUMBERED) + 1)), errors=deferring.ERRORS,
     profiles=profiling.active, learn=_learn, heap=device.GRAPH, prepare=device.attach_hooks,
     check_shuffle=shuffling.check, array_api=_CORE._ARRAY_API, ufunc_api=_CORE._UFUNC_API,
     usual_length=USUAL_LENGTH, max_length=MAX_LENGTH, min_deferred=deferring.MIN_SIZE,

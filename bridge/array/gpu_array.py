@@ -6,7 +6,7 @@ import operator
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class GPUArray(Array):
     _backend, _on_heap = "webgpu", False
     __buffer__ = None  # type: ignore[assignment]
 
-    def __new__(cls) -> NoReturn:
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         raise TypeError("Make a GPUArray with bridge.to_gpu or bridge.from_gpu_buffer.")
 
     def _ndarray(self) -> NoReturn:

@@ -1,5 +1,6 @@
 """Python's operators. As ndarray's do, they give way to an operand that claims precedence."""
 
+import operator as builtin
 from collections.abc import Callable
 from typing import Any
 
@@ -88,7 +89,9 @@ def _by_power(general: Callable[[Any, Any], Any], in_place: bool) -> Callable[[A
 def _define(name: str, function: Callable[..., Any]) -> None:
     if name in ("__pow__", "__ipow__"):
         function = _by_power(function, name == "__ipow__")
-    setattr(Operators, name, cached(function, getattr(np.ndarray, name)))
+    # Python's own operator lets a subclass of ndarray go first.
+    is_plain = name in _MIRRORED and name != "__divmod__"
+    setattr(Operators, name, cached(function, getattr(builtin if is_plain else np.ndarray, name)))
 
 
 for _name, _mirror in _MIRRORED.items():

@@ -17,7 +17,10 @@ class Stage:
     """One pass over some indices, and what it needs."""
 
     def __init__(self, shape: Shape, values: Sequence[Value], combine: np.ufunc | None) -> None:
-        self.shape, self.values, self.combine = shape, values, combine
+        self.shape, self._values, self.combine = shape, values, combine
+        # Loads, and the values that are to take their place. Doing that at each fusion would take
+        # time with the square of a kernel's length.
+        self._owed: tuple[tuple[Sequence[View], Sequence[Value]], ...] = ()
         self.views: list[View] = []
         self.gathered: set[Storage] = set()
         self.constants: dict[int, DType] = {}
@@ -37,15 +40,42 @@ class Stage:
                 self.steps += 1
         self.sources = self.gathered.union(x.storage for x in self.views if x.storage)
 
-    def values_with(self, old: Sequence[View], new: Sequence[Value]) -> tuple[Value, ...]:
-        return rewritten(
-            self.values, lambda x: new[old.index(x)] if type(x) is View and x in old else x
-        )
+    @property
+    def values(self) -> Sequence[Value]:
+        if self._owed:
+            later: dict[Storage, list[tuple[View, Value]]] = {}
+
+            def change(part: Value) -> Value:
+                for view, value in later.get(part.storage, ()) if type(part) is View else ():
+                    if view == part:
+                        return value
+                return part
+
+            for old, new in reversed(self._owed):
+                for pair in zip(old, rewritten(new, change), strict=True):
+                    later.setdefault(pair[0].storage, []).insert(0, pair)
+            self._values, self._owed = rewritten(self._values, change), ()
+        return self._values
+
+    def having(self, old: Sequence[View], new: Sequence[Value]) -> "Stage":
+        """With these values in the place of those loads."""
+        stage = Stage(self.shape, new, self.combine)
+        stage._values, stage._owed = self._values, (*self._owed, (old, new))
+        stage.views += [x for x in self.views if x not in old and x not in stage.views]
+        stage.gathered |= self.gathered
+        stage.constants |= self.constants
+        stage.faults |= self.faults
+        stage.steps += self.steps
+        stage.sources = stage.gathered.union([x.storage for x in stage.views if x.storage])
+        return stage
 
     def moved(self, shape: Shape, moves: Sequence[tuple[Shape, int]]) -> Value:
         """Its first value, with new strides and a further offset for each of its views."""
         views = [x.arranged(shape, *move) for x, move in zip(self.views, moves, strict=True)]
-        return self.values_with(self.views, views)[0]
+        if views == self.views:
+            return self.values[0]
+        old = self.views
+        return rewritten(self.values, lambda x: views[old.index(x)] if type(x) is View else x)[0]
 
 
 def _read_as(value: Value, dtype: DType) -> Value:
@@ -105,9 +135,7 @@ class Kernel(NamedTuple):
         stages = []
         for stage, old, new in zip(self.stages, loads, values, strict=True):
             read = [_read_as(value, load.dtype) for load, value in zip(old, new, strict=True)]
-            stages.append(
-                Stage(stage.shape, stage.values_with(old, read), stage.combine) if old else stage
-            )
+            stages.append(stage.having(old, read) if old else stage)
         return tuple(stages)
 
     def _would_repeat(self, stage: Stage, load: View) -> bool:

@@ -7,12 +7,11 @@ import numpy
 from bridge.numpy import _wrapping
 
 if _wrapping.is_possible():
-    from bridge.array.array import Array as ndarray
-    from bridge.numpy import fft as fft
-    from bridge.numpy import linalg as linalg
-    from bridge.numpy import random as random
-    from bridge.numpy._makers import c_, mgrid, ogrid, r_, vectorize
+    from bridge.array.array import Array
+    from bridge.numpy import _makers, fft, linalg, random  # noqa: F401
 
+    ndarray, vectorize = Array, _makers.vectorize
+    c_, mgrid, ogrid, r_ = map(_makers.Indexed, (numpy.c_, numpy.mgrid, numpy.ogrid, numpy.r_))
     _wrapping.namespace(numpy, globals())
 else:
     sys.modules[__name__] = numpy

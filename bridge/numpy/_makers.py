@@ -8,7 +8,7 @@ import numpy as np
 from bridge.numpy._wrapping import made
 
 
-class _Indexed:
+class Indexed:
     def __init__(self, source: Any) -> None:
         self._source, self.__doc__ = source, source.__doc__
 
@@ -22,6 +22,3 @@ class vectorize(np.vectorize):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         call = super().__call__
         return made(lambda *given: call(*given[0], **given[1]), args, kwargs)
-
-
-c_, mgrid, ogrid, r_ = map(_Indexed, (np.c_, np.mgrid, np.ogrid, np.r_))

@@ -1,4 +1,4 @@
-"""The hooks and their loops, for the arrays on the heap. See `Hooks` in bridge/core/protocols.py."""
+"""The hooks and their loops, for the arrays on the heap: `Hooks` of bridge/core/protocols.py."""
 
 import ctypes
 import functools
@@ -14,24 +14,33 @@ from bridge.routing.policy import Family
 _CAPSULE_NAME = b"numpy_1.24_ufunc_call_info"
 # A cast reads only its flags there, and none is set.
 _CAST_CONTEXT = bytearray(64)
-_capsules = []
+# They hold what the loops are given.
+_capsules: list[object] = []
+# The hooks whose loops kernels call. Those must be attached again after `uninstall()`.
+_woken: set[tuple[str, int]] = set()
 
 
 def attach() -> None:
     native.require_room()
     installation.follow_scopes((~Family(0)).value)
+    for name, reason in _woken:
+        _wake(name, reason)
 
 
 def _wake(name: str, reason: int) -> None:
     for row in families.ROWS:
-        if row.name == name and row.waker and not native.load().on_heap(row.waker, reason):
+        if row.name == name and row.waker and not row.waker(reason):
             raise MemoryError(f"The heap has no room for the loops of {name}.")
+
+
+def _keep_awake(name: str, reason: int) -> None:
+    native.load().on_heap(_wake, name, reason)
+    _woken.add((name, reason))
 
 
 @functools.cache
 def loop_of(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Loop:
-    """A hook's function lasts, so this does too."""
-    _wake(ufunc.__name__, -1)
+    _keep_awake(ufunc.__name__, -1)
     # Two type codes may stand for one size, and a loop has only one of them.
     dtypes = tuple(np.dtype(x.str) for x in dtypes)
     _, capsule = ufunc._resolve_dtypes_and_context(dtypes, signature=dtypes)  # type: ignore[attr-defined]
@@ -45,7 +54,7 @@ def loop_of(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Loop:
 
 @functools.cache
 def cast_of(source: DType, target: DType) -> Loop | None:
-    _wake("astype", source.num)
+    _keep_awake("astype", source.num)
     try:
         return Loop(sites.cast_loop(source.char, target.char), native.load().address(_CAST_CONTEXT))
     except (sites.Unexpected, AttributeError):

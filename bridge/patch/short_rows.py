@@ -113,7 +113,7 @@ def apply(ufunc: np.ufunc, /, *args: Any, **options: Any) -> NDArray | None:
     ):
         return None
     _by_columns(ufunc, operands, out)
-    return out  # type: ignore[no-any-return]
+    return out
 
 
 def _across(ufunc: np.ufunc, array: NDArray, result: NDArray) -> bool:

@@ -59,9 +59,9 @@ def call(op: str, args: Arguments, kwargs: Keywords, backend: str, awaited: bool
     overrides = request.overrides_ufuncs if op == "matmul" else request.overrides_functions
     owners = [type(x) for x in (*args, *_outputs(kwargs)) if overrides(x)]
     if any(issubclass(x, DeviceArray) and x._on_heap for x in owners):
+        # It lends views only at the start of a call, and makes Arrays only at the end of one.
         on_heap = native.load().on_heap
-        # That adopts what it is given back, so the steps are taken between two calls of it.
-        (steps,) = on_heap(lambda *lent: [call(op, *lent, backend, awaited)], args, kwargs)
+        steps = on_heap(call, op, args, kwargs, backend, awaited)
         result, out = (yield from steps), _outputs(kwargs)[0]
         return on_heap(lambda: result) if out is None else out
     if owners:

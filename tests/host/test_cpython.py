@@ -17,6 +17,15 @@ def test_install_changes_nothing():
     assert "not Pyodide" in str(asyncio.run(bridge.ready()))
 
 
+def test_bridge_numpy_is_numpy():
+    import bridge.numpy as ours
+    from bridge.numpy.linalg import norm
+
+    assert ours is np and norm is np.linalg.norm
+    with bridge.default_device("auto"):
+        assert type(ours.zeros(1)) is np.ndarray
+
+
 def test_explicit_products_call_numpy():
     a = np.random.default_rng(0).random((300, 300), "f4")
     with bridge.profile() as seen:

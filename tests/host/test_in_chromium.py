@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.suites import SUITES
+from tests.suites import ON_EACH_DEVICE, SUITES
 from tools.server import ROOT
 
 quick, slow, elsewhere = pytest.mark.quick, pytest.mark.slow, pytest.mark.elsewhere
@@ -20,6 +20,7 @@ EVERYDAY = [
     "tfjs",
     "faults",
     "jit caching",
+    "wasm_kernels bridge_numpy",
     "install families fast_paths estimates ipython third_party benchmark",
     "js_kernel sharing",
     "pictures other_data gpu_js_kernel",
@@ -49,6 +50,10 @@ def test_page(suites, summarise, names):
             raise
     summarise("The first run hung, and was repeated.")
     return suites(names, "-m", "not slow", on="--timeout=300")
+
+
+def test_the_suites_of_arrays_on_the_heap(suites):
+    suites(ON_EACH_DEVICE, "--device=wasm")
 
 
 def test_the_backend_table(suites):

@@ -14,3 +14,8 @@ def test_the_simd_table():
 
 def test_sharing():
     assert run.main(["--node", "pytest", "-q", SUITES["sharing"]]) == 0
+
+
+def test_fused_arrays():
+    paths = SUITES["wasm_kernels"], SUITES["bridge_numpy"]
+    assert run.main(["--node", "pytest", "-q", *paths, "--device=wasm"]) == 0

@@ -12,7 +12,7 @@ from tools.server import ROOT
 pytestmark = pytest.mark.elsewhere
 OURS = """install families fast_paths einsum semantics differential elementwise transcendental
 reductions sort convolve vector_products linalg caching jit integers casts short_rows indexing fft
-draws""".split()
+draws wasm_kernels bridge_numpy""".split()
 PROGRAMS = {
     **{name: ["pytest", "-q", SUITES[name]] for name in OURS},
     "backend_table": ["pytest", "-q", SUITES["backend_table"], "-k", "simd"],

@@ -64,6 +64,7 @@ def test_in_firefox_on_lavapipe(suites, names):
         ("integers casts short_rows indexing fft draws", ""),
         ("js_kernel sharing other_data", "--worker"),
         ("threads", ""),
+        ("wasm_kernels bridge_numpy", ""),
     ],
 )
 def test_in_webkit(suites, names, on):

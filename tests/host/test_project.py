@@ -11,8 +11,8 @@ import pytest
 
 from tools.server import ROOT
 
-LAYERS = """core buffers products routing graph devices array numpy array_api random interop pictures
-adapters patch aio benchmark""".split()
+LAYERS = """core buffers products routing graph devices array numpy array_api random interop
+pictures adapters patch aio benchmark""".split()
 
 
 def run(*arguments):

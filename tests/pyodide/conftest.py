@@ -19,12 +19,18 @@ def pytest_addoption(parser):
     parser.addoption("--cases", type=int, default=1500, help="how many calls are drawn")
     parser.addoption("--programs", type=int, default=40, help="how many GPUArray programs")
     parser.addoption("--default-limits", action="store_true", help="use a device as a page has it")
+    parser.addoption("--device", default="gpu", help="where the suites of Arrays run: gpu or wasm")
     parser.addoption("--seed", type=int, default=0)
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: left to `make test-slow`")
     config.addinivalue_line("markers", "pauses: it needs JSPI")
+    config.addinivalue_line("markers", "only_on_gpu: in a suite that runs on each device")
+    if config.getoption("device") == "wasm":
+        import support
+
+        support.DEVICE[0] = "wasm"
     if library := config.getoption("library"):
         import support
 
@@ -34,14 +40,20 @@ def pytest_configure(config):
 
 def _pauses(item):
     names = map(str, getattr(item, "callspec", item).__dict__.get("params", {}).values())
-    is_marked = "gpu" in item.fixturenames or item.get_closest_marker("pauses")
+    on_gpu = "device" in item.fixturenames and item.config.getoption("device") == "gpu"
+    is_marked = on_gpu or "gpu" in item.fixturenames or item.get_closest_marker("pauses")
     return is_marked or not {"threads", "webgpu"}.isdisjoint(names)
 
 
+def _is_left_out(item):
+    needs_gpu = "gpu" in item.fixturenames or item.get_closest_marker("only_on_gpu")
+    is_for_another = needs_gpu and item.config.getoption("device") == "wasm"
+    return is_for_another or (not has_jspi() and _pauses(item))
+
+
 def pytest_collection_modifyitems(config, items):
-    if not has_jspi():
-        config.hook.pytest_deselected(items=list(filter(_pauses, items)))
-        items[:] = [item for item in items if not _pauses(item)]
+    config.hook.pytest_deselected(items=list(filter(_is_left_out, items)))
+    items[:] = [item for item in items if not _is_left_out(item)]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -96,6 +108,24 @@ def gpu():
 
     run_sync(bridge.ready())
     return gpus.require()
+
+
+@pytest.fixture
+def deferring_all():
+    """Small arrays go through kernels too."""
+    from bridge.array import caching, deferring
+
+    caching.bind(min_deferred=0)
+    yield
+    caching.bind(min_deferred=deferring.MIN_SIZE)
+
+
+@pytest.fixture
+def device(request):
+    """For the suites that run once for each."""
+    name = request.config.getoption("device")
+    request.getfixturevalue("gpu" if name == "gpu" else "deferring_all")
+    return name
 
 
 @pytest.fixture

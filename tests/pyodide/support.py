@@ -20,6 +20,8 @@ TABLE = {"simd": ON_CPU, "threads": ON_CPU, "webgpu": ["f4", "f8"]}
 CELLS = [(backend, dtype) for backend, dtypes in TABLE.items() for dtype in dtypes]
 # The WASM builds of NumPy 2.2 and 2.4 say nothing of a float16 overflow, so nor do we there.
 NUMPY_WARNS = np.lib.NumpyVersion(np.__version__) >= "2.6.0rc1"
+# That of `--device`.
+DEVICE = ["gpu"]
 
 
 def warnings_of(call):
@@ -165,31 +167,52 @@ _spy = run_js("""() => {
 }""")
 
 
+def placed(values, dtype=None):
+    """A copy on the device under test."""
+    if DEVICE == ["gpu"]:
+        return bridge.to_gpu(values, dtype=dtype)
+    return bridge.numpy.array(values, dtype, order="C")
+
+
+def is_placed(result):
+    """On the heap, a scalar is NumPy's own."""
+    if DEVICE == ["gpu"]:
+        return type(result) is bridge.GPUArray
+    return type(result) is bridge.Array or isinstance(result, np.generic)
+
+
+def fetched(result):
+    return np.array(result) if isinstance(result, np.generic) else result.numpy()
+
+
 @contextlib.contextmanager
 def resident():
     """Nothing within may fall back to the CPU, or download anything."""
     with bridge.profile() as seen, moved() as change:
         yield seen
-    assert [call.detail for call in seen.calls if call.backend != "webgpu"] == []
+    allowed = ["webgpu"] if DEVICE == ["gpu"] else ["simd", "numpy"]
+    assert [
+        x.detail for x in seen.calls if x.backend not in allowed or x.reason == "fallback"
+    ] == []
     assert change["bytes_downloaded"] == 0
 
 
 def assert_matches(result, expected, rtol=0, atol=0):
-    """A GPUArray has NumPy's shape, dtype and values."""
-    assert type(result) is bridge.GPUArray
+    """An array on the device has NumPy's shape, dtype and values."""
+    assert is_placed(result)
     assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
     if expected.dtype.kind in "fc":
-        np.testing.assert_allclose(result.numpy(), expected, rtol, atol)
+        np.testing.assert_allclose(fetched(result), expected, rtol, atol)
     else:
-        np.testing.assert_array_equal(result.numpy(), expected)
+        np.testing.assert_array_equal(fetched(result), expected)
 
 
 def check_resident(function, *arrays, rtol=0, atol=0):
-    """`function` gives the same for GPUArrays as for ndarrays, all on the GPU."""
+    """`function` gives the same for Arrays as for ndarrays, all on their device."""
     with np.errstate(all="ignore"):
         expected = function(*[array.copy() for array in arrays])
     with resident():
-        result = function(*map(bridge.to_gpu, arrays))
+        result = function(*map(placed, arrays))
     if not isinstance(expected, list | tuple):
         result, expected = [result], [expected]
     for ours, theirs in zip(result, expected, strict=True):

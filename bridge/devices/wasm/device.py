@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bridge.core import native, profiling, protocols
-from bridge.core.backends import Reason
+from bridge.core import interrupts, native, profiling, protocols
 from bridge.core.dtypes import FLOAT16, FLOAT32, DType
 from bridge.core.errors import warn_caller
 from bridge.devices.wasm import lowering, planning
@@ -54,6 +53,7 @@ class _Program:
         self._device, self._modules = device, modules
 
     def launch(self, storages: Sequence[Storage], constants: bytes, numbers: bytes) -> None:
+        interrupts.guard()
         started = perf_counter() if profiling.active else 0.0
         self._device.errors |= native.load().run_plan(numbers, storages, constants)
         if started and self._modules:
@@ -79,7 +79,7 @@ class WasmDevice:
             operation.kind is Kind.REDUCE and not is_unordered
         )
         if not (is_known and all(map(_can_compute, parts_of(operation.values)))):
-            raise Unsuited(Reason("unsupported", "NumPy does this."))
+            raise Unsuited("unsupported", "NumPy does this.")
         return 0.0
 
     def compile(

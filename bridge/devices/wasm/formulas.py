@@ -118,8 +118,8 @@ def formula_for(opcode: Opcode, source: DType, result: DType) -> Formula | None:
     if opcode is Op.CAST:
         return _cast(source, result)
     if opcode is Op.WHERE:
-        text = "b d a bitselect c e a bitselect" if result.kind == "c" else "b c a bitselect"
-        return _assembled(text, result)
+        choice = "b d a bitselect c e a bitselect" if result.kind == "c" else "b c a bitselect"
+        return _assembled(choice, result)
     if isinstance(opcode, Op):
         return (0, 1) if opcode is Op.COMPLEX else None
     text = None if source.char == "e" else _BY_KIND[source.kind].get(opcode.__name__)

@@ -129,8 +129,8 @@ def function_for(step: Step, lyings: Sequence[Lying]) -> bytes:
             fillers.append(ports[-1])
         else:
             given = [get(x) for argument in term.arguments for x in vectors[argument]]
-            code = [x if type(x) is bytes else given[x] for x in formula]  # type: ignore[index]
-            fillers.append(b"".join([*code, *map(put, reversed(own))]))
+            words = [x if isinstance(x, bytes) else given[x] for x in formula]
+            fillers.append(b"".join([*words, *map(put, reversed(own))]))
     # Storing a mask changes its vector, which may have to last.
     kept = b"".join(get(x) + put(free + part) for part, x in enumerate(own))
     ports.append(_Port(len(ports), root.dtype, lyings[-1], [*range(free, free + len(own))], width))

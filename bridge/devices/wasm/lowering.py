@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Collection, Sequence
+from operator import mul
 from typing import Any
 
 from bridge.devices.wasm import planning
@@ -16,22 +17,20 @@ from bridge.graph.views import Storage
 
 # Longer work is cut, which bounds compile times and the operands that running.c must hold.
 _MAX_STEPS, _MAX_VIEWS = 64, 32
-# NumPy adds fewer terms than this in their order.
+# NumPy adds fewer floats than this in their order.
 _FEW_TERMS = 8
 
 
 def _unrolled(operation: Operation) -> Operation:
     """A reduction of a few terms becomes a map, and so fuses with its readers too."""
     (target,), rank = operation.targets, len(operation.targets[0].shape)
-    if operation.kind is not Kind.REDUCE or math.prod(operation.shape[rank:]) >= _FEW_TERMS:
+    few = _FEW_TERMS // 2 if target.dtype.kind == "c" else _FEW_TERMS
+    if operation.kind is not Kind.REDUCE or math.prod(operation.shape[rank:]) >= few:
         return operation
     stage = Stage(operation.shape, operation.values, None)
     total: Value = literal(planning.start_of(operation.detail, target.dtype))
     for index in itertools.product(*map(range, operation.shape[rank:])):
-        moves = [
-            (x.strides[:rank], sum(i * step for i, step in zip(index, x.strides[rank:], strict=True)))
-            for x in stage.views
-        ]  # fmt: skip
+        moves = [(x.strides[:rank], sum(map(mul, index, x.strides[rank:]))) for x in stage.views]
         total = Node(operation.detail, target.dtype, (total, stage.moved(target.shape, moves)))
     return Operation(Kind.MAP, target.shape, (total,), (target,))
 
@@ -42,7 +41,7 @@ def _fits(kernel: Kernel) -> bool:
 
 
 def _gains(reader: Kernel, earlier: Any) -> bool:
-    """Nothing but a conversion or a constant is computed twice, since that costs more than a load."""
+    """Nothing but a conversion or a constant is computed twice, since a load costs less."""
     if earlier.root.kind is not Kind.MAP:
         return False
     (made,), stage, storage = earlier.stages, reader.stages[-1], earlier.target.storage

@@ -43,7 +43,7 @@ class _Header(NamedTuple):
 
 
 class Nest(NamedTuple):
-    """A value over some axes, outermost first. The strides are of its views, and then its target."""
+    """A value over some axes, outermost first. The strides are its views', then its target's."""
 
     cutting: Cutting
     target: View

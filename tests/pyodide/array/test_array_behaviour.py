@@ -15,6 +15,7 @@ from support import (
     check_resident,
     moved,
     new_device,
+    placed,
     resident,
     routes,
     spied,
@@ -23,7 +24,7 @@ from support import (
 import bridge
 from bridge.array import fallback
 
-pytestmark = pytest.mark.usefixtures("gpu")
+pytestmark = pytest.mark.usefixtures("device")
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +33,7 @@ def _unwarned():
 
 
 def arange(*shape, dtype="f4"):
-    return bridge.to_gpu(np.arange(np.prod(shape)).reshape(shape), dtype=dtype)
+    return placed(np.arange(np.prod(shape)).reshape(shape), dtype=dtype)
 
 
 def test_results_keep_the_values_of_their_time():
@@ -74,6 +75,7 @@ def test_bad_writes_raise_and_change_nothing():
     assert g.tolist() == [[0, 1, 2], [3, 4, 5]]
 
 
+@pytest.mark.only_on_gpu
 def test_conversions():
     g = arange(3)
     assert (float(g[2]), int(g[1]), bool(g[0]), g[1:2].item(), f"{g[1]:.1f}") == (
@@ -98,13 +100,14 @@ def test_conversions():
     with pytest.raises(TypeError, match="pickled"):
         pickle.dumps(g)
     with pytest.raises(TypeError, match="dtype <U1"):
-        bridge.to_gpu(["a"])
+        placed(["a"])
     with pytest.raises(TypeError, match="mask"):
-        bridge.to_gpu(np.ma.masked_less([1, 2], 2))
-    assert bridge.to_gpu(g) is g
-    assert bridge.to_gpu(np.arange(3, dtype=">i2")).tolist() == [0, 1, 2]
+        placed(np.ma.masked_less([1, 2], 2))
+    assert placed(g) is g
+    assert placed(np.arange(3, dtype=">i2")).tolist() == [0, 1, 2]
 
 
+@pytest.mark.only_on_gpu
 async def test_only_reading_waits():
     def work():
         g = arange(4, 4)
@@ -134,6 +137,7 @@ async def test_a_read_is_of_the_moment_it_starts():
     assert np.allclose(await reading, [1, 2, 4])
 
 
+@pytest.mark.only_on_gpu
 def test_the_fallback_warns_once_for_each_function_and_is_profiled():
     g = arange(2, 3)
     with warnings.catch_warnings(record=True) as issued, bridge.profile() as seen:
@@ -158,22 +162,23 @@ def test_the_fallback_gives_numpys_answers_and_keeps_its_writes(dtype):
         return x, y, y[y != 9], x.mean(), np.linalg.svd(x + 0.0).S, x.sum(where=x != 7), x.imag
 
     host = np.arange(6).reshape(2, 3).astype(dtype)
-    for ours, expected in zip(program(bridge.to_gpu(host)), program(host), strict=True):
+    for ours, expected in zip(program(placed(host)), program(host), strict=True):
         assert_matches(ours, expected)
 
 
+@pytest.mark.only_on_gpu
 @pytest.mark.filterwarnings("ignore::bridge.FallbackWarning")
 @pytest.mark.parametrize("name", ["matmul", "dot", "tensordot"])
 def test_an_explicit_call_runs_on_the_backend_that_it_names_or_raises(name):
     call, host = getattr(bridge, name), np.arange(4, dtype="f4").reshape(2, 2)
-    g, expected = bridge.to_gpu(host), getattr(np, name)(host, host)
+    g, expected = placed(host), getattr(np, name)(host, host)
     for backend in ("auto", "numpy", "webgpu"):
         with resident():
             result = call(g, host, backend=backend)
         assert_matches(result, expected)
     with pytest.raises(bridge.BackendUnavailable, match="GPUArray computes its own"):
         call(host, g, backend="simd")
-    wide = bridge.to_gpu(host, dtype="c8")
+    wide = placed(host, dtype="c8")
     with pytest.raises(bridge.BackendUnavailable, match="complex64"):
         call(wide, wide, backend="webgpu")
     with pytest.raises(ValueError, match=r"mismatch|not aligned"):
@@ -182,6 +187,7 @@ def test_an_explicit_call_runs_on_the_backend_that_it_names_or_raises(name):
         assert_matches(call(wide, wide), expected.astype("c8"))
 
 
+@pytest.mark.only_on_gpu
 def test_the_fallback_with_other_kinds_of_array():
     g, host = arange(3), np.ones(3, "f4")
     same = host
@@ -194,6 +200,7 @@ def test_the_fallback_with_other_kinds_of_array():
         g.getfield("u4")[0] = 1
 
 
+@pytest.mark.only_on_gpu
 def test_float64_scalars_promote_unless_told_not_to():
     g = arange(4)
     with pytest.warns(bridge.FallbackWarning, match="a float64 scalar.*keep_float32") as issued:
@@ -211,6 +218,7 @@ def test_float64_scalars_promote_unless_told_not_to():
         assert (g + np.ones(4)).dtype == "f8"
 
 
+@pytest.mark.only_on_gpu
 def test_memory_returns_to_the_pool():
     bridge.gpu_pool.clear()
     with moved() as change:
@@ -235,11 +243,12 @@ def test_memory_returns_to_the_pool():
         bridge.gpu_pool.limit = -1
 
 
+@pytest.mark.only_on_gpu
 def test_an_array_beyond_the_limits(adopt):
     adopt()
     column = arange(2**13, 1)
     for make in (
-        lambda: bridge.to_gpu(np.broadcast_to(np.float32(1), 2**26)),
+        lambda: placed(np.broadcast_to(np.float32(1), 2**26)),
         lambda: column + column.T,
         lambda: column @ column.T,
     ):
@@ -247,12 +256,13 @@ def test_an_array_beyond_the_limits(adopt):
             make()
 
 
+@pytest.mark.only_on_gpu
 def test_arrays_on_two_devices(adopt):
     earlier = arange(3)
     adopt()
     with pytest.raises(ValueError, match="different devices"):
         earlier + arange(3)
-    assert (bridge.to_gpu(earlier * 2) + arange(3)).tolist() == [0, 3, 6]
+    assert (placed(earlier * 2) + arange(3)).tolist() == [0, 3, 6]
 
 
 make_buffer = run_js("(device, size, usage) => device.createBuffer({size, usage})")
@@ -322,7 +332,7 @@ async def test_buffers_that_cannot_be_borrowed(gpu):
 @pytest.mark.parametrize("spec", ["ij,jk", "ij,ij", "ij,kl->kilj", "ij,jk,kl->li"])
 def test_a_repeated_product_follows_its_new_operands(spec, rng):
     hosts = rng.integers(-3, 4, (2, 8, 8)).astype("f4")
-    there = bridge.to_gpu(hosts)
+    there = placed(hosts)
     choices = [(0, 0), (0, 1), (1, 0), (0, 1), (0, 0)]
     for (i, j), copied in itertools.product(choices, (True, False, True)):
         a, b = (there[n].copy() if copied else there[n] for n in (i, j))

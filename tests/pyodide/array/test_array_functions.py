@@ -4,11 +4,19 @@ import numpy as np
 import pytest
 from numpy import linalg
 from numpy.lib.stride_tricks import sliding_window_view
-from support import assert_matches, awkward, called_from_javascript, check_resident, layouts, random
+from support import (
+    assert_matches,
+    awkward,
+    called_from_javascript,
+    check_resident,
+    layouts,
+    placed,
+    random,
+)
 
 import bridge
 
-pytestmark = pytest.mark.usefixtures("gpu")
+pytestmark = pytest.mark.usefixtures("device")
 NAMES = {"np": np, "linalg": linalg, "windows": sliding_window_view}
 
 
@@ -110,7 +118,7 @@ async def test_under_jit_and_without_jspi(source, rng):
     for shape in [(3, 4, 5), (4, 5, 6), (4, 5, 6), (5, 6, 7), (4, 4, 4)]:
         inputs = operands(np.random.default_rng(rng.integers(99)), shape, "f4")
         inputs = *inputs[:2], inputs[2].astype("i4"), inputs[3]
-        resident = list(map(bridge.to_gpu, inputs))
+        resident = list(map(placed, inputs))
         results, expected = called_from_javascript(lambda x=resident: fast(*x)), program(*inputs)
         if type(expected) not in (list, tuple):
             results, expected = [results], [expected]
@@ -128,17 +136,19 @@ WAITING = [
 
 
 @pytest.mark.parametrize("source", WAITING)
-def test_those_that_read_a_count(source, request):
+def test_those_that_read_a_count(source, request, device):
     for rng, shape in drawn(request, 3):
         program, inputs = through_a_view(source, rng), operands(rng, shape, "f4")
         inputs = *inputs[:2], inputs[2].astype("i4"), inputs[3]
-        resident = list(map(bridge.to_gpu, inputs))
+        resident = list(map(placed, inputs))
         with bridge.profile() as seen:
             results = program(*resident)
         expected = program(*inputs)
         assert not seen.calls
         for ours, theirs in zip(results, expected, strict=True):
             assert_matches(ours, theirs)
+    if device == "wasm":
+        return
     with pytest.raises(bridge.BackendUnavailable, match="must"):
         called_from_javascript(lambda: program(*resident))
 
@@ -148,14 +158,15 @@ def test_a_mask_on_the_heap_needs_no_waiting(rng):
     check_resident(lambda x: (x[mask], x[:, mask[0].tolist()]), x)
 
 
+@pytest.mark.only_on_gpu
 def test_bincount_with_weights_and_bad_input(rng):
     bins, weights = rng.integers(0, 5, 3000, "i8"), rng.random(3000, "f4")
     with bridge.keep_float32(arrays=True):
-        counts = np.bincount(bridge.to_gpu(bins), weights)
+        counts = np.bincount(placed(bins), weights)
     assert_matches(counts, np.bincount(bins.astype("i4"), weights).astype("f4"), 1e-6)
     for bad in (-1, 2**32):
         with pytest.raises(ValueError, match="from 0 to"):
-            np.bincount(bridge.to_gpu(np.array([0, bad], "i8")))
+            np.bincount(placed(np.array([0, bad], "i8")))
 
 
 @pytest.mark.parametrize("length", [1, 2, 15, 16, 17, 255, 257, 4097, 70_001])
@@ -170,7 +181,7 @@ def test_long_axes(length, rng):
 @pytest.mark.parametrize("kth", [0, -2, [1, 7]])
 def test_partitions(kth, rng):
     x = awkward(rng, (3, 9), "f4")
-    g, in_place = bridge.to_gpu(x), bridge.to_gpu(x)
+    g, in_place = placed(x), placed(x)
     in_place.partition(kth)
     for result in (np.partition(g, kth), np.take_along_axis(g, g.argpartition(kth), 1), in_place):
         np.testing.assert_array_equal(result.numpy()[:, kth], np.partition(x, kth)[:, kth])
@@ -191,7 +202,7 @@ def test_nan_and_inf_are_replaced_and_compared():
 
 def test_a_window_is_a_view(rng):
     for layout in layouts(random(rng, (4, 5))).values():
-        g = bridge.to_gpu(layout)
+        g = placed(layout)
         windows = sliding_window_view(g, (2, 3))
         g += 1
         assert_matches(windows, sliding_window_view(layout + 1, (2, 3)))
@@ -226,7 +237,7 @@ def test_empty_arrays():
 )
 def test_bad_arguments_raise_what_numpy_does(source):
     raised = []
-    for place in (np.asarray, bridge.to_gpu):
+    for place in (np.asarray, placed):
         x = place(np.ones((3, 4), "f4"))
         with pytest.raises((ValueError, TypeError, IndexError)) as caught:
             eval(source, NAMES | {"x": x, "m": x > 0})
@@ -234,9 +245,10 @@ def test_bad_arguments_raise_what_numpy_does(source):
     assert raised[0] is raised[1]
 
 
+@pytest.mark.only_on_gpu
 def test_add_at_with_a_bad_index_on_the_gpu_changes_nothing():
-    g = bridge.to_gpu(np.ones(3, "f4"))
-    np.add.at(g, bridge.to_gpu([0, 0, 3]), 1)
+    g = placed(np.ones(3, "f4"))
+    np.add.at(g, placed([0, 0, 3]), 1)
     with pytest.raises(IndexError, match="out of bounds"):
         g.numpy()
     assert g.tolist() == [1, 1, 1]

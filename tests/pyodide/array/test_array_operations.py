@@ -9,8 +9,10 @@ from support import (
     assert_accurate,
     assert_matches,
     check_resident,
+    is_placed,
     layouts,
     moved,
+    placed,
     random,
     resident,
 )
@@ -19,7 +21,7 @@ import bridge
 from bridge.devices.webgpu.kernels.elements import kind_of
 from bridge.devices.webgpu.kernels.formulas import OPERATIONS
 
-pytestmark = pytest.mark.usefixtures("gpu")
+pytestmark = pytest.mark.usefixtures("device")
 COMPUTED = ["f4", "f2", "i4", "u4", "?"]
 STORED = [*COMPUTED, "i1", "u1", "i2", "u2", "i8", "u8", "f8", "c8", "c16", "g", "G"]
 # A few units in the last place.
@@ -37,16 +39,17 @@ def test_every_dtype_is_stored_and_moved_bit_for_bit(dtype, rng):
         return np.pad(y, 1)
 
     for layout in layouts(array).values():
-        assert bridge.to_gpu(layout).numpy().tobytes() == array.tobytes()
+        assert placed(layout).numpy().tobytes() == array.tobytes()
     with resident():
-        result = rearranged(bridge.to_gpu(array))
+        result = rearranged(placed(array))
     assert result.dtype == array.dtype
     assert result.numpy().tobytes() == rearranged(array).tobytes()
 
 
+@pytest.mark.only_on_gpu
 def test_three_bytes_travel_once_each_way():
     with moved() as change:
-        assert bridge.to_gpu(np.ones(3, "u1")).numpy().tolist() == [1, 1, 1]
+        assert placed(np.ones(3, "u1")).numpy().tolist() == [1, 1, 1]
     assert (change["bytes_uploaded"], change["bytes_downloaded"], change["bytes_copied"]) == (
         3,
         3,
@@ -71,7 +74,7 @@ def test_every_ufunc_of_integers(dtype, rng):
         with np.errstate(all="ignore"):
             expected = ufunc(*inputs)
         with resident():
-            result = ufunc(*map(bridge.to_gpu, inputs))
+            result = ufunc(*map(placed, inputs))
         assert result.dtype == expected.dtype, name
         np.testing.assert_array_equal(result.numpy(), expected, name)
 
@@ -111,7 +114,7 @@ def test_astype(source):
     check_resident(lambda x: [x.astype(t) for t in ("f4", "f2", "i4", "?", "i1", "i2")], signed)
     check_resident(lambda x: [x.astype(t) for t in ("u4", "u1")], x)
     with pytest.raises(TypeError, match="safe"):
-        bridge.to_gpu(np.ones(2, "f4")).astype("i4", casting="safe")
+        placed(np.ones(2, "f4")).astype("i4", casting="safe")
 
 
 def test_promotion_and_mixing_with_ndarrays(rng):
@@ -121,11 +124,11 @@ def test_promotion_and_mixing_with_ndarrays(rng):
     check_resident(lambda x: (x + 1, x > -(2**40), x == 2**40, [1, 2, 3, 4] - x, ~(x > 1)), i)
     check_resident(lambda x: (x * np.float32(0.5), x + i), np.arange(4, dtype="u1"))
     with pytest.raises(OverflowError):
-        bridge.to_gpu(i) + 2**40
+        placed(i) + 2**40
     with pytest.raises(ValueError, match=r"broadcast together with shapes \(3,4\) \(3,\)"):
-        bridge.to_gpu(f) + f[:, 0]
+        placed(f) + f[:, 0]
     with pytest.raises(TypeError, match="subtract"):
-        bridge.to_gpu(f > 0) - (f > 0)
+        placed(f > 0) - (f > 0)
 
 
 def test_where_and_clip(rng):
@@ -145,7 +148,7 @@ def test_reductions_over_every_set_of_axes(dtype, rng):
     names = ["sum", "max", "min", "any", "all", *(["mean", "var", "std"] * (dtype[0] == "f"))]
     for name, axis in itertools.product(names, every):
         with resident():
-            result = getattr(bridge.to_gpu(x), name)(axis=axis, keepdims=axis == -1)
+            result = getattr(placed(x), name)(axis=axis, keepdims=axis == -1)
         wide = x.astype("f8") if dtype[0] == "f" else x
         exact = getattr(wide, name)(axis=axis, keepdims=axis == -1)
         expected = exact.astype(getattr(x, name)(axis=axis).dtype)
@@ -155,11 +158,12 @@ def test_reductions_over_every_set_of_axes(dtype, rng):
     )
 
 
+@pytest.mark.only_on_gpu
 @pytest.mark.parametrize("shape", [(1, 300_001), (70_001, 3), (1025, 513), (257, 2), (2, 255)])
 def test_long_reductions_keep_their_digits(shape, rng):
     x = rng.random(shape, "f4") + 100
     for axis in (None, 0, 1):
-        g = bridge.to_gpu(x)
+        g = placed(x)
         assert_matches(g.sum(axis), x.sum(axis, "f8").astype("f4"), 1e-6)
         assert_matches(g.var(axis), x.var(axis, "f8").astype("f4"), 1e-4, 1e-8)
         assert_matches(np.floor(g * 9).argmax(axis), np.floor(x * 9).argmax(axis))
@@ -172,9 +176,9 @@ def test_empty_arrays():
         lambda x: (np.concatenate([x, np.ones((1, 3), "f4")]), np.pad(x, 1), x.reshape(3, 0)), x
     )
     with pytest.raises(ValueError, match="zero-size"):
-        bridge.to_gpu(x).max(0)
+        placed(x).max(0)
     with pytest.raises(np.exceptions.AxisError):
-        bridge.to_gpu(x).sum(2)
+        placed(x).sum(2)
 
 
 PRODUCTS = [
@@ -197,18 +201,23 @@ PRODUCTS = [
 
 
 @pytest.mark.parametrize("dtype", COMPUTED)
-def test_products(dtype, rng):
+def test_products(dtype, rng, device):
     for function, shapes in PRODUCTS[: 13 if dtype in ("?", "f2") else None]:
         a, b = (random(rng, shape, dtype) for shape in shapes)
         with resident():
-            results = [function(bridge.to_gpu(a), right) for right in (b, bridge.to_gpu(b))]
+            results = [function(placed(a), right) for right in (b, placed(b))]
         for result in results:
-            assert (type(result), result.dtype) == (bridge.GPUArray, function(a, b).dtype)
-            assert_accurate(result, function, a, b, depth=21)
+            assert is_placed(result) and result.dtype == function(a, b).dtype
+            if device == "gpu":
+                assert_accurate(result, function, a, b, depth=21)
+            else:
+                with bridge.install("simd"):
+                    assert_matches(result, function(a, b))
 
 
+@pytest.mark.only_on_gpu
 def test_products_are_listed_and_checked(rng):
-    g = bridge.to_gpu(random(rng, (3, 4)))
+    g = placed(random(rng, (3, 4)))
     with bridge.install(strict=True), bridge.profile() as seen:
         g @ g.T, np.ones(3, "f4") @ g, bridge.dot(g, g.T)
     assert [(call.backend, call.reason) for call in seen.calls] == [("webgpu", "resident")] * 3
@@ -238,7 +247,7 @@ def test_joining_splitting_and_padding(rng):
         b,
     )
     with pytest.raises(ValueError, match="must match exactly"):
-        np.concatenate([bridge.to_gpu(a), a.T])
+        np.concatenate([placed(a), a.T])
 
 
 def test_gathers(rng):
@@ -262,14 +271,15 @@ def test_gathers(rng):
         )
 
 
+@pytest.mark.only_on_gpu
 @pytest.mark.parametrize(
     "index", [np.int32(5), np.int32(-6), np.int64(2**32), np.uint32(2**32 - 1)]
 )
 def test_a_gather_out_of_bounds(index):
-    g, indices = bridge.to_gpu(np.arange(5, dtype="f4")), np.array([0, index], index.dtype)
+    g, indices = placed(np.arange(5, dtype="f4")), np.array([0, index], index.dtype)
     with pytest.raises(IndexError, match=f"index {index} is out of bounds for axis 0 with size 5"):
         g[indices]
-    gathered = g[bridge.to_gpu(indices)]
+    gathered = g[placed(indices)]
     derived = (gathered + 1).sum()
     for spoiled in (g, gathered, derived, gathered):
         with pytest.raises(IndexError, match="out of bounds for axis 0 with size 5"):
@@ -278,7 +288,7 @@ def test_a_gather_out_of_bounds(index):
 
 
 def test_integers_to_negative_powers():
-    g = bridge.to_gpu(np.array([2, -1], "i4"))
+    g = placed(np.array([2, -1], "i4"))
     with pytest.raises(ValueError, match="negative integer powers"):
         g**-1
     with pytest.raises(ValueError, match="negative integer powers"):
@@ -291,7 +301,7 @@ def test_sine_and_cosine_over_the_whole_range(function, rng):
     near_zeros = np.arange(1, 2000) * np.pi / 2
     x = np.concatenate([sizes, -sizes, near_zeros, rng.uniform(-9, 9, 3000), [0]]).astype("f4")
     expected = function(x.astype("f8")).astype("f4")
-    np.testing.assert_array_max_ulp(function(bridge.to_gpu(x)).numpy(), expected, 3)
+    np.testing.assert_array_max_ulp(function(placed(x)).numpy(), expected, 3)
     check_resident(function, np.array([np.inf, -np.inf, np.nan], "f4"))
 
 
@@ -299,16 +309,16 @@ def test_sine_and_cosine_over_the_whole_range(function, rng):
 def test_repeat(dtype, rng):
     def program(x):
         along = [np.repeat(x, count, axis) for count in (0, 1, [3]) for axis in (None, 0, -1)]
-        return *along, x.T.repeat([2, 0, 1], 0), x[0, 0].repeat(2), x[:0].repeat(2, 0)
+        return *along, x.T.repeat([2, 0, 1], 0), x[0, 0, ...].repeat(2), x[:0].repeat(2, 0)
 
     check_resident(program, random(rng, (2, 3), dtype))
     for repeats in (-1, [1, 2], [-1, 1, 1]):
         with pytest.raises(ValueError, match=r"negative|broadcast|< 0"):
-            np.repeat(bridge.to_gpu(np.ones(3, dtype)), repeats)
+            np.repeat(placed(np.ones(3, dtype)), repeats)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "?", "u1", "f2", "i8", "c16"])
-@pytest.mark.parametrize("place", [np.asarray, bridge.to_gpu])
+@pytest.mark.parametrize("place", [np.asarray, placed])
 def test_writes_through_index_arrays(dtype, place, rng):
     rows, cols = rng.integers(-4, 4, (2, 300))
 
@@ -330,17 +340,18 @@ def test_writes_through_index_arrays(dtype, place, rng):
     check_resident(program, random(rng, (4, 5, 6), dtype), random(rng, (300, 6), dtype))
 
 
+@pytest.mark.only_on_gpu
 @pytest.mark.parametrize("index", [3, [0, -4], [[0], [9]]], ids=str)
 def test_a_write_that_is_out_of_bounds_changes_nothing(index):
-    g = bridge.to_gpu(np.arange(3, dtype="f4"))
-    g[bridge.to_gpu(index)] = 7
+    g = placed(np.arange(3, dtype="f4"))
+    g[placed(index)] = 7
     with pytest.raises(IndexError, match="axis 0 with size 3"):
         g.numpy()
     assert g.tolist() == [0, 1, 2]
 
 
 def test_a_bad_index_is_reported_even_if_its_element_is_not_used():
-    g, index = bridge.to_gpu(np.ones(3, "f4")), bridge.to_gpu([0, 5])
+    g, index = placed(np.ones(3, "f4")), placed([0, 5])
     for use in (lambda: g[index][:1] + 1, lambda: (g[index], g)[1]):
         with pytest.raises(IndexError):
             use().numpy()

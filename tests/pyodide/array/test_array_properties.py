@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from support import check_resident, random
 
-pytestmark = pytest.mark.usefixtures("gpu")
+pytestmark = pytest.mark.usefixtures("device")
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 shapes = arrays.array_shapes(min_dims=1, max_dims=4, min_side=1, max_side=5)
 

@@ -6,12 +6,12 @@ import operator
 import numpy as np
 import pytest
 from pyodide.code import run_js
-from support import assert_matches, check_resident, resident, routes, spied
+from support import assert_matches, check_resident, placed, resident, routes, spied
 
 import bridge
 
-pytestmark = pytest.mark.usefixtures("gpu")
-G = bridge.to_gpu
+pytestmark = pytest.mark.usefixtures("device")
+G = placed
 
 EMPTY_SUMS = {
     "matmul": np.matmul,
@@ -108,6 +108,7 @@ def test_a_scalar_rounds_and_hashes():
             refused(g)
 
 
+@pytest.mark.only_on_gpu
 def test_to_device():
     g = G(np.arange(3, dtype="f4"))
     host = g.to_device("cpu")
@@ -173,6 +174,7 @@ def test_like(call):
     )
 
 
+@pytest.mark.only_on_gpu
 @pytest.mark.parametrize("dtype", ["f8", "c8"])
 @pytest.mark.filterwarnings("ignore::bridge.FallbackWarning")
 async def test_awaited_products(dtype):
@@ -186,6 +188,7 @@ async def test_awaited_products(dtype):
     assert routes(seen) == [("webgpu", "resident") if dtype == "f8" else ("numpy", "fallback")] * 2
 
 
+@pytest.mark.only_on_gpu
 def test_a_long_loop_of_gathers_maps_few_buffers():
     x, shift = G(np.arange(7, dtype="f4")), G(np.roll(np.arange(7), -1))
     x[shift].numpy()
@@ -227,6 +230,7 @@ def test_huge_and_bad_shapes_are_named(gpu):
         assert np.zeros_like(g, shape=()).shape == ()
 
 
+@pytest.mark.only_on_gpu
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
@@ -245,6 +249,7 @@ def test_javascripts_arrays_keep_their_dtype(source, expected):
     assert_matches(G([run_js(source)], dtype="f8"), expected[None].astype("f8"))
 
 
+@pytest.mark.only_on_gpu
 def test_javascripts_arrays_as_arguments():
     x, half = run_js("Float32Array.of(1, 3)"), np.array([0.5, 1.5], "f4")
     assert_matches(bridge.wgsl_elementwise("x / 2", "x")(x), half)

@@ -6,12 +6,12 @@ All values are small whole numbers, so that every route must give the very same 
 
 import numpy as np
 import pytest
-from support import assert_matches, resident
+from support import assert_matches, placed, resident
 
 import bridge
 
 pytestmark = [
-    pytest.mark.usefixtures("gpu"),
+    pytest.mark.usefixtures("device"),
     pytest.mark.filterwarnings("error::bridge.FallbackWarning"),
 ]
 SIDE = 6
@@ -123,24 +123,24 @@ def drawn_program(rng, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f4", "i4", "f2"])
-def test_random_programs(dtype, request):
+def test_random_programs(dtype, request, device):
     count, seed = (request.config.getoption(name) for name in ("programs", "seed"))
     for case in range(count // 4):
         rng = np.random.default_rng([seed, case, *request.node.name.encode()])
         with_state, state = drawn_program(rng, dtype)
-        states = [state, bridge.to_gpu(state), bridge.to_gpu(state)]
+        states = [state, placed(state), placed(state)]
         on_cpu, eager, compiled = map(with_state, states)
-        fast, earlier = bridge.jit(compiled), []
+        fast, earlier = bridge.jit(compiled) if device == "gpu" else compiled, []
         for _ in range(4):
             hosts = [
                 *rng.integers(-9, 9, (2, SIDE, SIDE)).astype(dtype),
                 rng.integers(-SIDE, SIDE, SIDE),
             ]
-            routes = [(x, list(map(bridge.to_gpu, hosts))) for x in (eager, fast)]
+            routes = [(x, list(map(placed, hosts))) for x in (eager, fast)]
             with resident():
                 found = [[*program(*inputs), *inputs] for program, inputs in routes]
             expected = [*on_cpu(*hosts), *hosts]
             earlier += [pair for results in found for pair in zip(results, expected, strict=True)]
         for result, expected in [*earlier, (states[1], state), (states[2], state)]:
             assert_matches(result, expected)
-        assert " = " in str(fast)
+        assert device == "wasm" or " = " in str(fast)

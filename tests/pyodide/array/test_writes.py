@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 from pyodide.code import run_js
-from support import check_resident, moved, resident
+from support import check_resident, moved, placed, resident
 
 import bridge
 
 pytestmark = [
-    pytest.mark.usefixtures("gpu"),
+    pytest.mark.usefixtures("device"),
     pytest.mark.filterwarnings("ignore::bridge.FallbackWarning"),
 ]
 A = np.arange(24, dtype="f4").reshape(2, 3, 4)[:, ::-1].copy()
@@ -53,6 +53,7 @@ def test_a_write_lands_as_in_numpy(source):
     check_resident(lambda x: ran(source, x), A)
 
 
+@pytest.mark.only_on_gpu
 @pytest.mark.parametrize(
     "source",
     [
@@ -78,7 +79,7 @@ def test_a_write_lands_as_in_numpy(source):
 )
 def test_a_write_that_cannot_land_raises(source):
     np.random.seed(1)
-    x = bridge.to_gpu(A)
+    x = placed(A)
     with (
         warnings.catch_warnings(action="ignore"),
         pytest.raises((ValueError, TypeError), match=r"read-only|WRIT|writ|shuffle"),
@@ -88,14 +89,14 @@ def test_a_write_that_cannot_land_raises(source):
 
 
 def test_copies_stay_writable():
-    x = bridge.to_gpu(A)
+    x = placed(A)
     for copy in (x.numpy(), np.array(x), np.array(x.T), np.asarray(x, "f8"), np.asarray(x.sum())):
         copy[...] = 0
     assert np.array_equal(x.numpy(), A)
 
 
 def test_numpys_permutations_that_work_still_do():
-    x = bridge.to_gpu(A)
+    x = placed(A)
     for array, host in [(x[0], A[0]), (x.ravel(), A.ravel())]:
         for make in (np.random.default_rng, np.random.RandomState):
             assert np.array_equal(make(0).permutation(array), make(0).permutation(host))
@@ -107,7 +108,7 @@ def test_numpys_permutations_that_work_still_do():
 
 
 def test_a_row_at_a_moving_position_is_updated_under_jit():
-    x = bridge.to_gpu(np.zeros((3, 2), "f4"))
+    x = placed(np.zeros((3, 2), "f4"))
 
     @bridge.jit
     def add(i):
@@ -143,9 +144,7 @@ def test_new_arrays_lie_in_numpys_order(source):
 
     views = [lambda x: x, lambda x: x.T, lambda x: x.transpose(1, 0, 2)[::-1, :, ::2]]
     for view, order in itertools.product(views, "CFAK"):
-        results = [
-            eval(source, {"np": np, "x": view(x), "order": order}) for x in (A, bridge.to_gpu(A))
-        ]
+        results = [eval(source, {"np": np, "x": view(x), "order": order}) for x in (A, placed(A))]
         expected, ours = ([*map(layout, x if type(x) is tuple else [x])] for x in results)
         assert ours == expected, order
 
@@ -155,7 +154,7 @@ def test_shared_memory_is_seen():
         parts = [x, x[1:], x[0], x[..., ::2], x[..., 1::2], x.view("u1")[..., 4:6], x[:0]]
         return [*parts, x.copy(), x[0, 0, 0], x[0, 0, 0, ...]]
 
-    x = bridge.to_gpu(A)
+    x = placed(A)
     for function in (np.shares_memory, np.may_share_memory):
         with resident():
             ours = [function(*pair) for pair in itertools.combinations(views(x), 2)]
@@ -163,8 +162,9 @@ def test_shared_memory_is_seen():
         assert ours == [function(*pair) for pair in itertools.combinations(views(A), 2)]
 
 
+@pytest.mark.only_on_gpu
 def test_dlpack_says_that_it_copied():
-    x = bridge.to_gpu(A)
+    x = placed(A)
     assert "max_version" in inspect.signature(x.__dlpack__).parameters
     capsule, find = x.__dlpack__(max_version=(1, 0)), ctypes.pythonapi.PyCapsule_GetPointer
     find.restype, find.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
@@ -174,8 +174,9 @@ def test_dlpack_says_that_it_copied():
     assert np.array_equal(np.from_dlpack(x), A)
 
 
+@pytest.mark.only_on_gpu
 def test_the_profile_lists_every_conversion():
-    x = bridge.to_gpu(A)
+    x = placed(A)
     with bridge.profile() as seen, moved() as change:
         np.asarray(x), np.array([x, x]), np.ascontiguousarray(x)
     assert {(call.op, call.reason) for call in seen.calls} == {("download", "fallback")}
@@ -202,14 +203,14 @@ def interrupted(polls):
 def test_an_interrupt_arrives_and_loses_no_step(reads):
     def loop(w):
         nonlocal steps
-        for _ in range(5000):
+        for _ in range(500_000):
             w += w - w + 1
             steps += 1
             if reads:
                 w.numpy()
 
     for polls in range(3, 200, 4 + 3 * reads):
-        w, steps = bridge.to_gpu(np.zeros(4, "i4")), 0
+        w, steps = placed(np.zeros(4, "i4")), 0
         with interrupted(polls):
             loop(w)
         assert w.numpy()[0] in (steps, steps + 1), polls
@@ -220,7 +221,7 @@ def test_a_programs_own_handler_gets_the_interrupt():
         heard.append(arguments[0])
         raise KeyboardInterrupt
 
-    w, heard = bridge.to_gpu(np.zeros(4, "i4")), []
+    w, heard = placed(np.zeros(4, "i4")), []
     earlier = signal.signal(signal.SIGINT, handler)
     try:
         with interrupted(100):
