@@ -60,6 +60,8 @@ fuzz: build browser
 	$(RUN) --gpu $(GPU) pytest -q tests/pyodide/products/test_differential.py \
 		$(addprefix tests/pyodide/array/test_,program_properties.py caching.py jit.py) \
 		--cases 100000 --programs $(PROGRAMS) --seed $(SEED) $(ARGS)
+	$(RUN) --gpu none pytest -q tests/pyodide/array/test_program_properties.py --device wasm \
+		--programs $(PROGRAMS) --seed $(SEED) $(ARGS)
 
 site: build
 	$(STEP) "Writing the playground to build/site" $(BIN)/python -m tools.site

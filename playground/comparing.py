@@ -1,15 +1,19 @@
 """Times the user's code on stock NumPy and under `install()`, and claims only what that shows."""
 
 import contextlib
+import importlib
 import os
 import shutil
 import statistics
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from time import perf_counter
 from typing import Any
 from unittest.mock import patch
+
+import numpy as np
 
 import bridge
 from bridge.benchmark import timing
@@ -20,6 +24,7 @@ from playground.program import Program
 
 # Smaller ratios than this come and go with the machine's mood.
 _LEAST_DIFFERENCE = 1.1
+_NAMESPACES = "numpy", "numpy.fft", "numpy.linalg", "numpy.random"
 
 
 @contextlib.contextmanager
@@ -33,9 +38,18 @@ def _in_a_copy_of_the_folder() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _on_stock() -> Iterator[None]:
-    """The code's own `install()` changes nothing."""
+    """The code's own `install()` changes nothing, and `bridge.numpy` is NumPy."""
     with patch.object(bridge, "install", lambda *_, **__: contextlib.nullcontext()):
-        yield
+        if "bridge.numpy" not in sys.modules:
+            yield
+            return
+        ours = {name: sys.modules[f"bridge.{name}"] for name in _NAMESPACES}
+        sys.modules.update({f"bridge.{name}": importlib.import_module(name) for name in ours})
+        try:
+            with patch.object(bridge, "numpy", np):
+                yield
+        finally:
+            sys.modules.update({f"bridge.{name}": module for name, module in ours.items()})
 
 
 @contextlib.contextmanager

@@ -28,11 +28,16 @@ class Program:
         try:
             if inspect.iscoroutine(pending := eval(self._code, vars(module))):
                 await pending
+            # Work that nothing has read would be dropped with the globals, and never timed.
+            if heap := sys.modules.get("bridge.devices.wasm.device"):
+                heap.GRAPH.flush()
         except SystemExit as leaving:
             if leaving.code:
                 raise
         finally:
             sys.modules["__main__"] = main
+            if "bridge.array.placing" in sys.modules:
+                bridge.default_device("wasm")
             if left := asyncio.all_tasks() - others:
                 await _cancel([task for task in left if _is_the_users(task)])
 

@@ -1,5 +1,6 @@
 // Which code the editor shows: an example, one of the user's drafts, or that of a link.
 import drawing from "../examples/drawing.py";
+import heat from "../examples/heat.py";
 import kernel from "../examples/kernel.py";
 import linalg from "../examples/linalg.py";
 import products from "../examples/products.py";
@@ -12,6 +13,7 @@ import { stored, storedNames } from "./storage.js";
 const EXAMPLES = new Map([
   ["Matrix products", products],
   ["Linear algebra", linalg],
+  ["Fusing with bridge.numpy", heat],
   ["A simulation on a canvas", drawing],
   ["A live video filter", video],
   ["Training under jit", training],

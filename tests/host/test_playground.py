@@ -139,6 +139,7 @@ def test_make_serve_opens_the_playground_at_the_root():
 def test_every_example_runs(visitor):
     for name, printed, listed, drawn in [
         ("Matrix products", "(4, 200, 300)", "einsum", None),
+        ("Fusing with bridge.numpy", "cooled to 0.9", "fused kernels", None),
         ("Linear algebra", "sin( 2) =  0.91, fitted  0.9", "linalg.cholesky", None),
         ("A simulation on a canvas", "The pattern covers", "multiply", "#picture"),
         ("A live video filter", "Filtered on the GPU", "", "#picture"),
@@ -304,6 +305,18 @@ for stock in [3, 3, 3], [3, 3, 0.5], [1, 1.05, 0.5]:
     explicit = "import bridge, numpy; a = numpy.ones((99, 99)); bridge.matmul(a, a)"
     visitor.press("compare", explicit)
     assert visitor["verdict"].text.startswith("This code calls bridge itself")
+
+
+def test_comparing_bridge_numpy(visitor):
+    code = """import bridge.numpy as np
+from bridge.numpy.linalg import norm
+x = np.ones(10**5) * 2 + 1
+with open("/tmp/kinds", "a") as log:
+    log.write(type(x).__name__[0] + type(norm(np.eye(2), axis=0)).__name__[0])"""
+    assert visitor.press("compare", code) == "Done."
+    assert re.search("stock NumPy.*bridge.*fused kernels", visitor["report"].text, re.S)
+    visitor.press("run", "print(open('/tmp/kinds').read())")
+    assert re.fullmatch("AAnn((nn)+(AA)+){4,}", visitor["output"].text)
 
 
 def test_code_survives_a_reload_and_travels_by_link(visitor):

@@ -133,6 +133,7 @@ OWNERS = {
     "stats": lambda: [type("Keys", (), bridge.stats())],
     "share": lambda: [bridge.share(b"")],
     "js_api": lambda: [bridge.js_api()],
+    "Array": lambda: [bridge.Array],
     "GPUArray": lambda: [bridge.GPUArray],
     "jit": lambda: [bridge.jit(abs)],
     "random.default_rng": lambda: [bridge],
