@@ -13,6 +13,7 @@ from racing import host_figures, installed
 from swapping import with_numpy
 
 import bridge.numpy
+from bridge.array import caching
 from bridge.devices.wasm import binary
 from bridge.devices.wasm.device import GRAPH
 
@@ -44,6 +45,8 @@ def test_loops_on_small_arrays(race, target, name):
 def test_ordinary_programs(race, target, real):
     gains, native = {}, host_figures("native")
     for name in NAMES:
+        # Each program has the credit of a new page.
+        caching.bind()
         plain, fused = (partial(getattr(x, name), real) for x in (ON_NDARRAYS, ON_ARRAYS))
         assert fused() == pytest.approx(plain(), rel=1e-9 if real is np.float64 else 1e-4)
         peers = peers_for(name) if real is np.float32 else {}
@@ -65,6 +68,7 @@ def test_compiling(target):
     rng, x = np.random.default_rng(0), bridge.numpy.linspace(1, 2, 1024)
     others = [x + 1, x * 2, 0.5]
     ufuncs, times = [np.add, np.subtract, np.multiply, np.divide, np.maximum], []
+    caching.bind()
     for _ in range(60):
         np.asarray(y := x[...]), np.asarray(others[0])
         for _ in range(20):

@@ -1,8 +1,8 @@
 """Times the user's code on stock NumPy and under `install()`, and claims only what that shows."""
 
 import contextlib
-import importlib
 import os
+import re
 import shutil
 import statistics
 import sys
@@ -24,7 +24,6 @@ from playground.program import Program
 
 # Smaller ratios than this come and go with the machine's mood.
 _LEAST_DIFFERENCE = 1.1
-_NAMESPACES = "numpy", "numpy.fft", "numpy.linalg", "numpy.random"
 
 
 @contextlib.contextmanager
@@ -43,13 +42,15 @@ def _on_stock() -> Iterator[None]:
         if "bridge.numpy" not in sys.modules:
             yield
             return
-        ours = {name: sys.modules[f"bridge.{name}"] for name in _NAMESPACES}
-        sys.modules.update({f"bridge.{name}": importlib.import_module(name) for name in ours})
+        ours = {
+            x: y for x, y in sys.modules.items() if re.fullmatch(r"bridge\.numpy(\.[a-z].*)?", x)
+        }
+        sys.modules.update({name: sys.modules[name.removeprefix("bridge.")] for name in ours})
         try:
             with patch.object(bridge, "numpy", np):
                 yield
         finally:
-            sys.modules.update({f"bridge.{name}": module for name, module in ours.items()})
+            sys.modules.update(ours)
 
 
 @contextlib.contextmanager

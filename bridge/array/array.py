@@ -6,6 +6,7 @@ On the heap, all that is not deferred is done by ndarray's own methods, on a vie
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable, Collection, Iterator
 from types import GenericAlias, ModuleType
 from typing import Any, Self
@@ -13,7 +14,7 @@ from typing import Any, Self
 import numpy as np
 
 from bridge.array import caching, operands, shuffling
-from bridge.array.caching import cached
+from bridge.array.caching import Manner, cached
 from bridge.array.calling import call
 from bridge.array.dispatch import implementations, takes_like
 from bridge.array.operators import Operators
@@ -132,6 +133,12 @@ class Array(Resident, Operators):
     def dtype(self) -> DType:
         return self._dtype
 
+    @dtype.setter
+    def dtype(self, dtype: Any) -> None:
+        view: Any = self._ndarray()
+        view.dtype = dtype
+        self._take(view)
+
     @property
     def ndim(self) -> int:
         return len(self._shape)
@@ -171,6 +178,8 @@ class Array(Resident, Operators):
         self._ndarray().flat = values  # type: ignore[misc]
 
     def setflags(self, write: Any = None) -> None:
+        if write and isinstance(self.base, Array) and not self.base._writable:
+            raise ValueError("cannot set WRITEABLE flag to True of this array")
         if write is not None:
             self._ndarray().setflags(write=write)
             self._writable = bool(write)
@@ -179,6 +188,10 @@ class Array(Resident, Operators):
         if refcheck and self.base is not None:
             raise ValueError("cannot resize this array: it does not own its data")
         own = self._ndarray().copy("A")
+        # Beside this array or its storage, only the call of `getrefcount` may hold them.
+        is_viewed = sys.getrefcount(self._storage) + sys.getrefcount(self._view()[0].buffer) > 4
+        if refcheck and is_viewed:
+            raise ValueError("cannot resize an array that is referenced by another array.")
         own.resize(*shape, refcheck=False)
         self._take(own)
 
@@ -195,11 +208,18 @@ class Array(Resident, Operators):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray:
         return np.asarray(self._ndarray(), dtype, copy=copy)
 
-    def __buffer__(self, flags: int) -> memoryview:
-        # NumPy would take this before `__array__`, and a buffer's format cannot say all of those.
+    def _exported(self, error: type[Exception]) -> NDArray:
+        # NumPy would take these forms before `__array__`, and they cannot say every dtype.
         if self._dtype.kind not in "biufcSU" or self._dtype.metadata:
-            raise BufferError(f"An Array of {self._dtype} has no buffer. Use numpy.asarray(x).")
-        return self._ndarray().data
+            raise error(f"An Array of {self._dtype} is exported only by numpy.asarray(x).")
+        return self._ndarray()
+
+    def __buffer__(self, flags: int) -> memoryview:
+        return self._exported(BufferError).data
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        return self._exported(AttributeError).__array_interface__
 
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         np.empty(0).__array_namespace__(api_version=api_version)  # type: ignore[arg-type]
@@ -223,9 +243,14 @@ class Array(Resident, Operators):
 
     __array_ufunc__ = cached(_ufunc, _ufunc_of_views)
     __array_function__ = cached(_function, _function_of_views)
-    __getitem__ = cached(lambda *args: call(operator.getitem, args, {}), operator.getitem, True)
-    __setitem__ = cached(lambda *args: call(operator.setitem, args, {}), operator.setitem, True)
+    __getitem__ = cached(
+        lambda *args: call(operator.getitem, args, {}), operator.getitem, Manner.INDEXES
+    )
+    __setitem__ = cached(
+        lambda *args: call(operator.setitem, args, {}), operator.setitem, Manner.INDEXES
+    )
     __hash__: Any = None
+    __array_priority__ = 0.0
 
     def __len__(self) -> int:
         if not (shape := self._shape):
@@ -244,8 +269,10 @@ class Array(Resident, Operators):
 
     # ---- ndarray's methods ----
 
-    T = property(cached(lambda self: np.transpose(self), operator.attrgetter("T"), True))
-    mT = property(cached(lambda self: np.matrix_transpose(self), operator.attrgetter("mT"), True))
+    T = property(cached(lambda self: np.transpose(self), operator.attrgetter("T"), Manner.INDEXES))
+    mT = property(
+        cached(lambda self: np.matrix_transpose(self), operator.attrgetter("mT"), Manner.INDEXES)
+    )
 
     @property
     def real(self) -> Any:
@@ -334,6 +361,11 @@ def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
     return method
 
 
+def _looked_up(name: str) -> Callable[..., Any]:
+    """So that the class has the method too."""
+    return lambda self, /, *args, **kwargs: self.__getattr__(name)(*args, **kwargs)
+
+
 def _of_view(method: Callable[..., Any]) -> Callable[..., Any]:
     def of_view(self: Array, /, *args: Any, **kwargs: Any) -> Any:
         return method(self._ndarray(), *args, **kwargs)
@@ -345,4 +377,7 @@ for _name in _FUNCTION_METHODS:
     setattr(Array, _name, cached(_as_method(getattr(np, _name)), getattr(np.ndarray, _name)))
 for _name in _PLAIN_RESULTS:
     setattr(Array, _name, _of_view(getattr(np.ndarray, _name)))
+for _name, _own in vars(np.ndarray).items():
+    if callable(_own) and not _name.startswith("_") and not hasattr(Array, _name):
+        setattr(Array, _name, _looked_up(_name))
 caching.bind(array=Array)

@@ -3,13 +3,14 @@
 bridge/native/graph/calls.c finds a call's recording and replays it.
 """
 
+import enum
 import types
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bridge.array import deferring, shuffling
-from bridge.array.operands import keeping_float32
+from bridge.array.operands import Keeping, keeping_float32
 from bridge.array.resident import Resident
 from bridge.core import native, profiling
 from bridge.core.dtypes import DType, Function
@@ -31,6 +32,18 @@ _CONSTANTS = (
     types.BuiltinFunctionType, types.MethodDescriptorType, types.FunctionType,
     *{type(np.dtype(code)) for code in np.typecodes["All"]},
 )  # fmt: skip
+
+
+class Manner(enum.IntFlag):
+    """How a function is called on the heap. bridge/native/graph/graph.h has the same list."""
+
+    # It only moves data, and so is deferred only behind other work.
+    INDEXES = 1
+    # `of_ndarrays` takes its two arguments the other way round.
+    MIRRORED = 2
+    # Its results are Arrays, whatever its arguments are. `function` places those not for the heap.
+    MAKES = 4
+    AT_ONCE = 8
 
 
 class Result(NamedTuple):
@@ -126,13 +139,14 @@ def _learn(graph: Graph, function: Any, values: Any, names: Any, key: bytes, inp
     def derive(take: Take) -> tuple[Recording | None, list[int]]:
         given = _StandIns(trial := Trial(graph.device), take)
         given.constants.append(function)
+        native.load().charge(int(graph.device.on_heap))
         try:
             # What NumPy would warn of must happen in each call, so it is never recorded.
             with np.errstate(all="raise"):
                 args, count = given.of(values), len(values) - len(names)
                 returned = function(*args[:count], **dict(zip(names, args[count:], strict=True)))
             if graph.device.on_heap:
-                deferring.check(trial.operations, given.arrays.values())
+                deferring.check(trial.operations, given.arrays.values(), given.constants)
             recording, outputs = _recorded(trial, given, returned)
         except Exception:
             # The call is then simply made, and raises for itself.
@@ -141,7 +155,12 @@ def _learn(graph: Graph, function: Any, values: Any, names: Any, key: bytes, inp
         plain.append((recording, [*map(value_of, outputs)]))
         return (recording, outputs) if plain[0] == plain[-1] else (None, [])
 
-    graph.recordings.learn(key, inputs, derive)  # type: ignore[union-attr]
+    # The heap has float64, so nothing is narrowed there.
+    token = keeping_float32.set(Keeping.NOTHING if graph.device.on_heap else keeping_float32.get())
+    try:
+        graph.recordings.learn(key, inputs, derive)  # type: ignore[union-attr]
+    finally:
+        keeping_float32.reset(token)
 
 
 _NUMBERED: dict[int, DType] = {dtype.num: dtype for dtype in device.DTYPES}
@@ -153,23 +172,25 @@ settings = types.SimpleNamespace(
     profiles=profiling.active, learn=_learn, heap=device.GRAPH, prepare=device.attach_hooks,
     check_shuffle=shuffling.check, array_api=_CORE._ARRAY_API, ufunc_api=_CORE._UFUNC_API,
     usual_length=USUAL_LENGTH, max_length=MAX_LENGTH, min_deferred=deferring.MIN_SIZE,
-    max_bytes_made=deferring.MAX_BYTES_MADE,
+    max_bytes_made=deferring.MAX_BYTES_MADE, max_small_calls=deferring.MAX_SMALL_CALLS,
+    max_deferred_arrays=deferring.MAX_ARRAYS, large_bytes=deferring.LARGE_BYTES,
+    derivation_cost=deferring.DERIVATION_COST, max_credit=deferring.MAX_CREDIT,
+    has_room=deferring.has_room, device=deferring.DEVICE,
 )  # fmt: skip
 
 
 def bind(**changes: Any) -> None:
-    """Hand the settings to C. `array` is the class of the arrays on the heap."""
+    """Hand the settings to C, with a full credit. `array` is the class for the heap."""
     vars(settings).update(changes)
     if not native.why_missing():
         native.load().bind_calls(settings)
 
 
-def cached(function: Function, of_ndarrays: Any = None, indexes: bool = False) -> Function:
+def cached(function: Function, of_ndarrays: Any = None, manner: int = 0) -> Function:
     """For a function that depends on nothing but its arguments, and only adds to their graph.
 
     of_ndarrays: what makes the call instead, on views, if it is on the heap and is not deferred.
-    indexes: on the heap it only moves data, and so is deferred only behind other work.
     """
     if native.why_missing():
         return function
-    return native.load().cached(function, of_ndarrays, indexes)  # type: ignore[no-any-return]
+    return native.load().cached(function, of_ndarrays, int(manner))  # type: ignore[no-any-return]

@@ -99,9 +99,15 @@ def storable(dtype: Any) -> DType:
     return kind.newbyteorder("=")
 
 
+def leave_to_numpy(graph: Graph, why: str) -> None:
+    """On the heap, where that costs no copy."""
+    if graph.device.on_heap:
+        raise NeedsCpu(why)
+
+
 def check_device(device: Any, graph: Graph | None = None) -> None:
-    if device is not None and graph and graph.device.on_heap:
-        raise NeedsCpu("it names a device")
+    if device is not None and graph:
+        leave_to_numpy(graph, "it names a device")
     if device not in (None, DEVICE):
         raise ValueError(f'A GPUArray is on the device "gpu", not {device!r}. See to_device().')
 

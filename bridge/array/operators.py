@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from bridge.array import picking
-from bridge.array.caching import cached
+from bridge.array.caching import Manner, cached
 from bridge.array.dispatch import NeedsCpu
 
 _ARITHMETIC = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor".split()
@@ -17,6 +17,7 @@ _MIRRORED = {f"__{name}__": f"__r{name}__" for name in (*_ARITHMETIC, "divmod")}
     f"__{name}__": f"__{mirror}__"
     for name, mirror in zip("lt le gt ge eq ne".split(), "gt ge lt le eq ne".split(), strict=True)
 }
+_REFLECTED = {f"__r{name}__": f"__{name}__" for name in (*_ARITHMETIC, "divmod")}
 # NumPy's own figure for a scalar, and for an object that has no `__array_priority__`.
 _SCALAR_PRIORITY = -1e6
 _POWER_TAKES_ROOTS = np.signbit(np.power([-0.0], 0.5)).item()
@@ -89,9 +90,14 @@ def _by_power(general: Callable[[Any, Any], Any], in_place: bool) -> Callable[[A
 def _define(name: str, function: Callable[..., Any]) -> None:
     if name in ("__pow__", "__ipow__"):
         function = _by_power(function, name == "__ipow__")
-    # Python's own operator lets a subclass of ndarray go first.
-    is_plain = name in _MIRRORED and name != "__divmod__"
-    setattr(Operators, name, cached(function, getattr(builtin if is_plain else np.ndarray, name)))
+    # Python's own operator gives a subclass of ndarray its turn.
+    plain = name if name in _MIRRORED else _REFLECTED.get(name)
+    own = (
+        divmod
+        if plain == "__divmod__"
+        else getattr(builtin if plain else np.ndarray, plain or name)
+    )
+    setattr(Operators, name, cached(function, own, Manner.MIRRORED * (name in _REFLECTED)))
 
 
 for _name, _mirror in _MIRRORED.items():

@@ -1,36 +1,33 @@
 """The device on which `bridge.numpy` makes its arrays."""
 
-from contextvars import ContextVar
 from typing import Any, Self
 
 import numpy as np
 
 from bridge.array import operands, trees
 from bridge.array.array import Array, on_heap
+from bridge.array.deferring import DEVICE
 from bridge.array.exchange import current_gpu
 from bridge.array.gpu_array import GPUArray
 from bridge.core.errors import BackendUnavailable
 from bridge.core.pausing import can_block
 
 _NAMES = "wasm", "gpu", "auto"
-# What was chosen outside any block, and within the caller's innermost one.
-_outside = ["wasm"]
-_within = ContextVar[list[str]]("bridge_default_device", default=_outside)
 
 
 class DefaultDevice:
     """What `default_device()` returns. As a `with` block, it holds until that ends."""
 
     def __init__(self, name: str) -> None:
-        self._name, self._choice = name, _within.get()
+        self._name, self._choice = name, DEVICE.get()
         self._earlier, self._choice[0] = self._choice[0], name
 
     def __enter__(self) -> Self:
-        self._choice[0], self._token = self._earlier, _within.set([self._name])
+        self._choice[0], self._token = self._earlier, DEVICE.set([self._name])
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _within.reset(self._token)
+        DEVICE.reset(self._token)
 
     def __repr__(self) -> str:
         return f"<bridge: new arrays are made on {self._name}>"
@@ -55,7 +52,7 @@ def _has_hardware() -> bool:
 
 def chosen(device: Any = None) -> str:
     """For a constructor's `device=`. There "cpu" asks for an ndarray."""
-    name = _within.get()[0] if device is None else device
+    name = DEVICE.get()[0] if device is None else device
     if name == "auto":
         return "gpu" if _has_hardware() else "wasm"
     if name not in ("wasm", "gpu", "cpu"):

@@ -1,6 +1,7 @@
 """The calls that have not been sent to their device yet, and when to send them."""
 
 import contextlib
+import gc
 import itertools
 from collections.abc import Iterator
 from functools import partial
@@ -107,9 +108,10 @@ class Graph:
         finally:
             self._batch = None
 
-    def bytes_to_come(self) -> int:
+    def sizes_to_come(self) -> list[int]:
+        """Of the buffers that results will need."""
         *_, given, _ = native.load().summarise(self.calls)
-        return sum(storage.nbytes for storage in given if storage.buffer is None)
+        return [storage.nbytes for storage in given if storage.buffer is None]
 
     def flush(self, now: bool = False) -> None:
         self.send()
@@ -118,8 +120,18 @@ class Graph:
     @uninterrupted
     def send(self) -> None:
         """Launch the calls so far, as one program. A storage that only they hold dies with it."""
-        if not (count := len(self.calls)):
+        if not self.calls:
             return
+        # A finaliser that read an array would send the same calls again.
+        was_collecting = gc.isenabled()
+        try:
+            gc.disable()
+            self._send(len(self.calls))
+        finally:
+            if was_collecting:
+                gc.enable()
+
+    def _send(self, count: int) -> None:
         key, inputs, constants, storages, given, are_kept = native.load().summarise(self.calls)
         (program, _), numbers = self._programs.find(key, inputs) or self._programs.learn(
             key, inputs, partial(self._compile, self.calls[:count], storages, given, are_kept)

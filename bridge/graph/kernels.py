@@ -146,6 +146,9 @@ class Kernel(NamedTuple):
 
     def _having_map(self, earlier: "Kernel", loads: list[list[View]]) -> Self | None:
         (made,), size = earlier.stages, earlier.target.size
+        if loads == [[earlier.target]] and self.stages[0].shape == made.shape:
+            # A chain, as is usual.
+            return self._replace(stages=(self.stages[0].having(loads[0], made.values),))
         if earlier.target.strides != layouts.in_order(made.shape):
             return None
         # Every element must be checked.

@@ -4,7 +4,7 @@
 #include "module.h"
 
 extern PyMethodDef hook_functions[], rule_functions[], memo_functions[], cache_functions[], call_functions[],
-    sending_functions[], heap_functions[], running_functions[], column_functions[];
+    sending_functions[], heap_functions[], deferring_functions[], running_functions[], column_functions[];
 
 void *workspace;
 
@@ -120,7 +120,8 @@ static bool add_functions(PyObject *table, PyMethodDef *definition) {
 
 __attribute__((visibility("default"))) PyObject *bridge_functions(void) {
   PyMethodDef *lists[] = {kernel_functions, hook_functions, rule_functions, memo_functions, cache_functions,
-                          call_functions, sending_functions, heap_functions, running_functions, column_functions};
+                          call_functions, sending_functions, heap_functions, deferring_functions,
+                          running_functions, column_functions};
   PyObject *table = PyDict_New();
   for (size_t i = 0; table && i < sizeof lists / sizeof *lists; i++)
     if (!add_functions(table, lists[i])) return Py_DecRef(table), NULL;

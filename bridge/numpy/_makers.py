@@ -1,10 +1,11 @@
-"""NumPy's objects that make arrays, and are not functions."""
+"""NumPy's objects that make or place arrays, and are not functions."""
 
 import operator
 from typing import Any
 
 import numpy as np
 
+from bridge.array import placing
 from bridge.numpy._wrapping import made
 
 
@@ -22,3 +23,17 @@ class vectorize(np.vectorize):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         call = super().__call__
         return made(lambda *given: call(*given[0], **given[1]), args, kwargs)
+
+
+class NamespaceInfo:
+    """The array API's `__array_namespace_info__`."""
+
+    def __getattr__(self, name: str) -> Any:
+        own = getattr(np.__array_namespace_info__(), name)
+        return lambda *, device=None, **options: own(**options)
+
+    def default_device(self) -> str:
+        return placing.chosen()
+
+    def devices(self) -> list[str]:
+        return ["wasm", "gpu"]

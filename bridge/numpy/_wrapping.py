@@ -2,7 +2,11 @@
 
 import functools
 import inspect
+import operator
+import pkgutil
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
@@ -10,7 +14,7 @@ import numpy as np
 
 from bridge.array import placing, trees
 from bridge.array.array import Array, on_heap
-from bridge.array.caching import cached
+from bridge.array.caching import Manner, cached
 from bridge.array.dispatch import implementations, takes_like
 from bridge.array.exchange import current_gpu
 from bridge.array.gpu_array import GPUArray
@@ -27,8 +31,8 @@ def is_possible() -> bool:
     return not (native.why_missing() or javascript.why_missing())
 
 
-def _has_array(args: Any, kind: type = Array) -> bool:
-    return any(isinstance(x, kind) for x in trees.leaves_of(args))
+def _has_array(args: Any) -> bool:
+    return any(isinstance(x, Array) for x in trees.leaves_of(args))
 
 
 def made(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -36,33 +40,34 @@ def made(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     device = placing.chosen(asked := kwargs.get("device"))
     if asked is not None:
         kwargs["device"] = None
-    if device == "gpu" and function in _FILLED and not _has_array((args, kwargs)):
+        args = args if device == "gpu" else trees.mapped(args, _from_gpu)
+    is_new = not _has_array((args, kwargs))
+    if device == "gpu" and function in _FILLED and is_new:
         like = GPUArray._of_view(current_gpu().graph.allocate(FLOAT32, (0,)))
         return function(*args, **kwargs, like=like)
+    if args and type(args[0]) is GPUArray and function in takes_like:
+        return function(*args, **kwargs | {"like": args[0]})
     result = on_heap(function, *args, **kwargs)
-    if asked is None and (device == "wasm" or _has_array((args, kwargs))):
-        return result
-    return placing.moved(result, device)
+    return placing.moved(result, device) if asked is not None or is_new else result
+
+
+def _from_gpu(value: Any) -> Any:
+    return value.numpy() if type(value) is GPUArray else value
 
 
 def _apply(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    """For a function that a graph may take. On the heap this is only tried, on stand-ins."""
-    if args and isinstance(args[0], Array) and function in takes_like:
-        return function(*args, **kwargs | {"like": args[0]})
-    # NumPy hands a call over for an array in a list too, as in `concatenate`.
-    items = [*args[:3], *(args[0][:1] if args and type(args[0]) in (list, tuple) else ())]
-    if any(isinstance(x, Array) for x in items) and function not in takes_like:
+    """For a function that a graph may take."""
+    if "device" in kwargs or not _has_array(args[:3]):
+        return made(function, *args, **kwargs)
+    if function not in takes_like:
         return function(*args, **kwargs)
+    if isinstance(args[0], Array):
+        return function(*args, **kwargs | {"like": args[0]})
     return made(function, *args, **kwargs)
 
 
-def _of_views(function: Any, /, *args: Any, **kwargs: Any) -> Any:
-    if "device" in kwargs:
-        return made(function, *args, **kwargs)
-    return function(*args, **kwargs)
-
-
-_cached_apply = cached(_apply, _of_views)
+_DEFERRING = cached(_apply, operator.call, Manner.MAKES)
+_AT_ONCE = cached(made, operator.call, Manner.MAKES | Manner.AT_ONCE)
 
 
 class Function(functools.partial[Any]):
@@ -85,6 +90,9 @@ class Function(functools.partial[Any]):
     def __hash__(self) -> int:
         return hash(self.args[0])
 
+    def __reduce__(self) -> Any:
+        return wrapped, self.args
+
     def __repr__(self) -> str:
         return repr(self.args[0])
 
@@ -92,7 +100,7 @@ class Function(functools.partial[Any]):
 def wrapped(function: Any) -> Any:
     is_known = isinstance(function, np.ufunc) or function in implementations
     return functools.update_wrapper(
-        Function(_cached_apply if is_known else made, function), function, updated=()
+        Function(_DEFERRING if is_known else _AT_ONCE, function), function, updated=()
     )
 
 
@@ -103,9 +111,27 @@ def namespace(source: ModuleType, names: dict[str, Any]) -> None:
         if name in ("__path__", "__file__"):
             raise AttributeError(name)
         found = getattr(source, name)
-        if callable(found) and not isinstance(found, type) and name not in _LEFT_ALONE:
+        if isinstance(found, ModuleType) and found.__name__.startswith("numpy."):
+            found = pkgutil.resolve_name(f"bridge.{found.__name__}")
+        elif (inspect.isroutine(found) or isinstance(found, np.ufunc)) and name not in _LEFT_ALONE:
             found = wrapped(found)
         names[name] = found
         return found
 
-    names.update(__getattr__=find, __dir__=lambda: dir(source), __all__=list(source.__all__))
+    names.update(__getattr__=find, __dir__=lambda: dir(source))
+    if hasattr(source, "__all__"):
+        names["__all__"] = list(source.__all__)
+
+
+class Submodules:
+    """Finds NumPy's other modules under `bridge.numpy`, and wraps them as they are imported."""
+
+    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
+        is_ours = name.startswith("bridge.numpy.") and find_spec(name.removeprefix("bridge."))
+        return ModuleSpec(name, self, is_package=True) if is_ours else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """The usual kind will do."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        namespace(pkgutil.resolve_name(module.__name__.removeprefix("bridge.") + ":"), vars(module))

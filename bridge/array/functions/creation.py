@@ -43,15 +43,18 @@ def full_like(
     return Array._of_view(building.compute(a._graph, nodes.spread(node, sizes), axes))
 
 
-def _register_like(value: bool, *functions: Callable[..., Any]) -> None:
-    @implements(*functions)
+def _register_like(value: bool, function: Callable[..., Any]) -> None:
+    @implements(function)
     def filled(
         a: Array, dtype: Any = None, order: Any = "K", *, shape: Any = None, device: Any = None
     ) -> Array:
+        if function is np.empty_like:
+            operands.leave_to_numpy(a._graph, "it fills nothing")
         return full_like(a, value, dtype, order, shape=shape, device=device)
 
 
-_register_like(False, np.zeros_like, np.empty_like)
+_register_like(False, np.zeros_like)
+_register_like(False, np.empty_like)
 _register_like(True, np.ones_like)
 
 

@@ -41,7 +41,7 @@ def round_(a: Any, decimals: Any = 0, out: Any = None) -> Any:
         raise NeedsCpu("its arguments are unusual")
     if a.dtype.kind in "iu" and decimals >= 0:
         return np.positive(a, out=out)
-    if a.dtype.kind != "f" or abs(decimals) > np.log10(np.finfo(a.dtype).max):
+    if a.dtype.kind != "f" or abs(int(decimals)) > min(int(np.log10(np.finfo(a.dtype).max)), 22):
         raise NeedsCpu(f"it would round {a.dtype} in float64")
     operands.require_computed(a._graph, operands.narrowed(a.dtype), [a])
     scale = 10.0 ** abs(int(decimals))
@@ -56,7 +56,9 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any =
     graph, dtype = operands.graph_of([a, b, rtol, atol]), operands.result_type([b, 1.0])
     if b.__class__ not in operands.WEAK:
         operands.require_computed(graph, operands.result_type([a, b, 1.0]), [a, b])
-        b = b.astype(dtype, copy=False) if dtype.itemsize <= 4 else b
+        b = b.astype(dtype, copy=False)
+    elif b.__class__ is int:
+        b = float(b)
     finite = np.isfinite(b)
     result = np.less_equal(abs(a - b), atol + rtol * abs(b)) & finite | (a == b)
     return result | np.isnan(a) & np.isnan(b) if equal_nan else result
@@ -66,10 +68,10 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any =
 def nan_to_num(
     x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
-    if not isinstance(x, Array):
-        raise NeedsCpu("its array is not on the GPU")
-    result = x.copy() if copy or x._is_scalar else x
-    if x.dtype.kind in "fc":
+    if not isinstance(x, Array) or x.dtype.kind == "c":
+        raise NeedsCpu("its array is complex, or is not on the GPU")
+    result = x.copy("K") if copy or x._is_scalar else x
+    if x.dtype.kind == "f":
         operands.require_computed(x._graph, x.dtype, [x])
         limits, result = np.finfo(x.dtype), result[...]
         # All three are found first, since a replacement may itself be infinite.

@@ -122,8 +122,7 @@ def _masked_view(array: Array, parts: tuple[Any, ...]) -> tuple[Array, list[int]
 
 def selection_of(array: Array, key: Any) -> Selection:
     """For a key with an array in it. A mask on the GPU makes this wait."""
-    if array._graph.device.on_heap:
-        raise NeedsCpu("NumPy checks the indices at once")
+    operands.leave_to_numpy(array._graph, "it checks the indices at once")
     parts = _read_parts(key)
     if any(map(_is_mask, parts)):
         _masked_view(array, parts)
@@ -158,8 +157,7 @@ def getitem(array: Array, key: Any) -> Array:
     result = _sliced(array, parts)
     if result.shape or _has_ellipsis(parts):
         return result
-    if array._graph.device.on_heap:
-        raise NeedsCpu("NumPy reads an element at once")
+    operands.leave_to_numpy(array._graph, "it reads an element at once")
     # NumPy gives a scalar here, which later writes do not change.
     return Array._of_view(building.copy(result._view()), scalar=True)
 
@@ -251,6 +249,8 @@ def setitem(array: Array, key: Any, value: Any) -> None:
     parts = _read_parts(key)
     if is_basic_key(parts):
         target = _sliced(array, parts)
+        if not (target.shape and target.size) and np.ndim(value):
+            operands.leave_to_numpy(array._graph, "it may refuse the value, or warn of it")
         building.assign(target._target(), value_for(target, target.shape, value))
     elif not _assign_where(array, parts, value):
         selection = selection_of(array, parts)

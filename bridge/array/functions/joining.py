@@ -94,7 +94,8 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
 def tile(A: Any, reps: Any) -> Any:
     if not isinstance(A, Array):
         raise NeedsCpu("its array is not on the GPU")
-    counts = as_shape(reps, "reps")
+    if set(counts := as_shape(reps, "reps")) <= {1}:
+        operands.leave_to_numpy(A._graph, "it keeps the order of a plain copy")
     rank = max(A.ndim, len(counts))
     counts, sizes = ((*[1] * (rank - len(x)), *x) for x in (counts, A.shape))
     spaced: Any = A.reshape([n for size in sizes for n in (1, size)])

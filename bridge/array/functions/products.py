@@ -172,8 +172,7 @@ def _product(
         if out is not None and out.shape != shape:
             raise NeedsCpu("out= does not have the product's shape")
         graph = operands.graph_of([*inputs, out])
-        if graph.device.on_heap:
-            raise NeedsCpu("the products of `install()` are there")
+        operands.leave_to_numpy(graph, "it has the products of `install()`")
         if dtype != FLOAT64:
             operands.require_computed(graph, dtype, inputs, to_reduce=True)
         node = yield from _contract(op, spec, inputs, dtype, graph)

@@ -156,6 +156,8 @@ def _plan_average(a: Any, *options: Any) -> _Reduction:
     if 0 in operands.shape_of(a):
         raise NeedsCpu("the array is empty")
     plan = _plan(np.mean, a, *options)
+    if plan.mask is not None:
+        operands.leave_to_numpy(a._graph, "it warns of a mean of nothing")
     if plan.dtype.kind != "f":
         raise NeedsCpu(f"it averages in {plan.dtype}")
     return plan

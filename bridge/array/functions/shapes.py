@@ -78,6 +78,7 @@ def windows(x: Array, window_shape: Any, axis: Any = None, *, subok: Any = False
 @implements(np.broadcast_arrays)
 def broadcast_arrays(*arrays: Any, subok: Any = False) -> Any:
     parts: list[Any] = operands.as_arrays(arrays)
+    operands.leave_to_numpy(operands.graph_of(parts), "its views can be written to")
     shape = np.broadcast_shapes(*(part.shape for part in parts))
     return tuple(x if x.shape == shape else np.broadcast_to(x, shape) for x in parts)
 
@@ -195,6 +196,7 @@ def _register_part(function: Callable[..., Any], index: int) -> None:
         if val.dtype.kind != "c":
             if not index:
                 return val
+            operands.leave_to_numpy(val._graph, "it has its own order for the zeros")
             zeros = np.broadcast_to(np.zeros_like(val), val.shape)
             return zeros[()] if val._is_scalar else zeros
         view = val._view()

@@ -164,8 +164,8 @@ def clip(
     operands.require_computed(graph, dtype, inputs)
     if target is not None and not np.can_cast(dtype, target.dtype, "same_kind"):
         raise NeedsCpu(f"out= cannot hold {dtype}")
-    if graph.device.on_heap and dtype.kind in "fc" and any(map(operands.shape_of, inputs[1:])):
-        raise NeedsCpu("the strides decide which of two zeros NumPy picks")
+    if dtype.kind in "fc" and any(map(operands.shape_of, inputs[1:])):
+        operands.leave_to_numpy(graph, "the strides decide which of two zeros it picks")
     node = nodes.same(node_of(graph, inputs[0], dtype))
     try:
         for ufunc, limit in zip(limits, inputs[1:], strict=True):

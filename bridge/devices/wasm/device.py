@@ -85,6 +85,7 @@ class WasmDevice:
     def compile(
         self, operations: Sequence[Operation], given: Sequence[Storage], kept: Collection[Storage]
     ) -> tuple[Program, list[int]]:
+        native.load().charge(len(operations))
         kernels = lowering.kernels_for(operations, kept)
         slots = lowering.Slots(kernels, given, kept)
         nests = [nest for kernel in kernels for nest in planning.nests_for(kernel)]

@@ -87,12 +87,12 @@ class Slots:
 
     def _slot_for(self, storage: Storage, is_overwritten: bool) -> int:
         size, place = storage.nbytes, self._places.get(storage, -1)
-        if is_overwritten or place < 0:
+        # One that is kept may have a buffer, whose address somebody knows.
+        if place < 0 or (is_overwritten and storage not in self._kept):
             # Only the choice goes by the sizes' values, and any would be right.
             for slot in sorted(self._free, key=lambda x: abs(value_of(self._slots[x][1] - size))):
                 owner, room = self._slots[slot]
-                can_grow = owner < 0 and storage not in self._kept
-                if can_grow or room == size:
+                if owner < 0 or room == size:
                     self._slots[slot][1] = most(room, size)
                     self._free.remove(slot)
                     return slot
@@ -100,10 +100,4 @@ class Slots:
         return len(self._slots) - 1
 
     def words(self) -> list[int]:
-        takers = [(self._places[x], slot) for x, slot in self.of.items() if x in self._kept]
-        return [
-            len(self._slots),
-            *itertools.chain(*self._slots),
-            len(takers),
-            *itertools.chain(*takers),
-        ]
+        return [len(self._slots), *itertools.chain(*self._slots)]

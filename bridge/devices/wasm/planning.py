@@ -90,7 +90,9 @@ def nests_for(kernel: Kernel) -> Iterator[Nest]:
         return
     # NumPy goes by the memory order of what it reduces.
     given = [x.strides for x in parts_of(kernel.root.values) if isinstance(x, View)]
-    leading = tuple(max(map(abs, steps)) for steps in zip([0] * len(shape), *given, strict=True))
+    widest = (max(map(abs, steps)) for steps in zip([0] * len(shape), *given, strict=True))
+    # A kept axis that is broadcast has no place in memory, and outermost it costs no accuracy.
+    leading = tuple(x or 2**40 * (axis < len(result.shape)) for axis, x in enumerate(widest))
     target = result.arranged(shape, result.strides + (0,) * (len(shape) - len(result.shape)))
     axes = _axes_of(cutting := Cutting(value), target, shape, leading)
     along = _best_to_run_along(axes)

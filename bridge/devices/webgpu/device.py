@@ -127,4 +127,4 @@ class GpuDevice(Gpu):
 
     def bytes_live(self) -> int:
         held = sum(queue.live_bytes + int(queue.js.heldBytes) for queue in self.queues)
-        return held + self.graph.bytes_to_come()
+        return held + sum(self.graph.sizes_to_come())

@@ -11,7 +11,7 @@ enum { FRAGMENT, IS_LIGHT, HAS_LISTINGS, RESULTS, CONTAINER };
 enum { TYPE, DTYPE, IS_SCALAR, WRITABLE, SLOT, RANK };
 enum { MAX_WORDS = 2048, MAX_INPUTS = 4096, MAX_ARRAYS = 256 };
 // What `cached` was given.
-enum { FUNCTION, OF_NDARRAYS, INDEXES };
+enum { FUNCTION, OF_NDARRAYS, MANNER };
 
 Settings given;
 
@@ -235,29 +235,6 @@ static bool learn(PyObject *function, PyObject *const *args, Py_ssize_t count, P
   return !PyErr_Occurred();
 }
 
-// NumPy makes a call on the heap at once if somebody has a view of its memory, or if nothing is gained by waiting.
-static bool is_worth_deferring(bool indexes) {
-  int64_t sizes[NPY_MAXDIMS];
-  int rank = 0;
-  for (int i = 0; i < call.storage_count; i++) {
-    PyObject *buffer = call.storages[i]->buffer;
-    if (call.storages[i]->is_exposed == &_Py_TrueStruct || (buffer != &_Py_NoneStruct && buffer->refcount > 1)) return false;
-  }
-  for (int i = 0; !indexes && i < call.array_count; i++) {
-    PyObject *shape = call.arrays[i]->shape;
-    for (int back = 0; back < size_of(shape); back++) {
-      int64_t size = value_of(items_of(shape)[size_of(shape) - 1 - back]);
-      if (back == rank) sizes[rank++] = size;
-      else if (size > sizes[back]) sizes[back] = size;
-    }
-  }
-  double size = !indexes;
-  while (rank--) size *= sizes[rank];
-  for (int i = 0; size < given.min_deferred && i < call.storage_count; i++)
-    if (is_pending(call.storages[i])) return true;
-  return size >= given.min_deferred;
-}
-
 // On the heap it is NumPy's own scalar, so the work is done now. An argument that only the caller's
 // expression holds is about to die, and so need not be stored.
 static PyObject *as_numpy_gives_it(PyObject *result, PyObject *const *args, Py_ssize_t count) {
@@ -277,32 +254,59 @@ static bool assigns_own_part(PyObject *const *args, Py_ssize_t count) {
   return count == 3 && args[1]->type == &PyLong_Type && is_on_heap(args[2]) && ((Resident *)args[0])->storage == ((Resident *)args[2])->storage;
 }
 
-static PyObject *call_cached(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names) {
-  PyObject *function = items_of(self)[FUNCTION];
-  bool indexes = items_of(self)[INDEXES] == &_Py_TrueStruct && count && is_on_heap(args[0]);
-  if (indexes && assigns_own_part(args, count) && !PyObject_CallNoArgs(given.check_shuffle)) return NULL;
-  bool may_defer = !indexes || !given.min_deferred || size_of(((Graph *)given.heap)->calls);
-  for (int turn = 0; may_defer && turn < 2; turn++) {
-    if (!describe_call(function, args, count, names)) {
-      PyErr_Clear();
-      break;
-    }
-    PyObject *graph = call.storages[0]->graph, *recording, *outputs;
-    if (graph == given.heap && !is_worth_deferring(indexes)) break;
-    Span key = {call.key, call.words * sizeof *call.key}, inputs = {call.inputs, call.input_count * sizeof *call.inputs};
-    if (find_in(((Graph *)graph)->recordings, key, inputs, &recording, &outputs)) {
-      bool is_recorded = recording != &_Py_NoneStruct;
-      PyObject *results = is_recorded ? replay(graph, recording, outputs) : NULL;
-      let_go(recording), let_go(outputs);
-      if (is_recorded) return as_numpy_gives_it(results, args, count);
-      break;
-    }
-    if (PyErr_Occurred() || (!turn && !learn(function, args, count, names, key, inputs))) return NULL;
-  }
-  return call_uncached(function, items_of(self)[OF_NDARRAYS], args, count, names);
+static bool is_integer(PyObject *value) { return value->type == &PyLong_Type || is_among(value->type, given.integers); }
+
+static bool reads_an_element(PyObject *const *args, Py_ssize_t count) {
+  if (count != 2) return false;
+  bool is_tuple = args[1]->type == &PyTuple_Type;
+  Py_ssize_t parts = is_tuple ? size_of(args[1]) : 1;
+  for (Py_ssize_t i = 0; i < parts; i++)
+    if (!is_integer(is_tuple ? items_of(args[1])[i] : args[1])) return false;
+  return parts == size_of(((Resident *)args[0])->shape);
 }
 
-// cached(function, of_ndarrays, indexes) -> a method that does the same
+// The largest of the storages that a recording would make.
+static int64_t largest_made(PyObject *outputs) {
+  const int64_t *at = span_of(outputs).start;
+  int64_t largest = 0;
+  for (int64_t left = *(at += 2 + at[0] + at[1]); left; left--) largest = at[left] > largest ? at[left] : largest;
+  return largest;
+}
+
+// NULL, with no error set, if the call is not replayed.
+static PyObject *replayed(PyObject *function, bool indexes, PyObject *const *args, Py_ssize_t count, PyObject *names) {
+  bool has_room = false;
+  for (int turn = 0, has_learnt = false; describe_call(function, args, count, names); turn++) {
+    PyObject *graph = call.storages[0]->graph, *recording, *outputs, *results = NULL;
+    if (graph == given.heap && !turn && !is_worth_deferring(call.arrays, call.array_count, indexes)) return NULL;
+    Span key = {call.key, call.words * sizeof *call.key}, inputs = {call.inputs, call.input_count * sizeof *call.inputs};
+    if (!find_in(((Graph *)graph)->recordings, key, inputs, &recording, &outputs)) {
+      if (PyErr_Occurred() || has_learnt++ || !learn(function, args, count, names, key, inputs)) return NULL;
+      continue;
+    }
+    int64_t largest = graph == given.heap && recording != &_Py_NoneStruct && !has_room ? largest_made(outputs) : 0;
+    if (largest < given.large_bytes && recording != &_Py_NoneStruct) results = replay(graph, recording, outputs);
+    let_go(recording), let_go(outputs);
+    if (largest < given.large_bytes) return as_numpy_gives_it(results, args, count);
+    // That runs Python, so the call is described again.
+    if (!(has_room = PyObject_CallFunction(given.has_room, "L", largest) == &_Py_TrueStruct)) return NULL;
+  }
+  return PyErr_Clear(), NULL;
+}
+
+static PyObject *call_cached(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names) {
+  PyObject *function = items_of(self)[FUNCTION];
+  int manner = value_of(items_of(self)[MANNER]);
+  bool indexes = manner & INDEXES && count && is_on_heap(args[0]);
+  if (indexes && assigns_own_part(args, count) && !PyObject_CallNoArgs(given.check_shuffle)) return NULL;
+  bool is_idle = given.min_deferred && !size_of(((Graph *)given.heap)->calls);
+  bool is_direct = manner & AT_ONCE || (indexes && (is_idle || reads_an_element(args, count)));
+  PyObject *results = is_direct ? NULL : replayed(function, indexes, args, count, names);
+  if (results || (!is_direct && PyErr_Occurred())) return results;
+  return call_uncached(function, items_of(self)[OF_NDARRAYS], manner, args, count, names);
+}
+
+// cached(function, of_ndarrays, manner) -> a method that does the same
 static PyObject *cached(PyObject *self, PyObject *args) {
   static PyMethodDef definition = {"cached", call_cached, METH_FASTCALL | METH_KEYWORDS};
   PyObject *wrapped = PyCFunction_NewEx(&definition, args, NULL);
@@ -319,7 +323,10 @@ static PyObject *bind_calls(PyObject *self, PyObject *settings) {
   given = (Settings){OBJECT(resident), OBJECT(array), OBJECT(ndarray), OBJECT(storage), OBJECT(constants), OBJECT(integers),
                      OBJECT(floats), OBJECT(complexes), OBJECT(dtypes), OBJECT(mode), OBJECT(errors), OBJECT(profiles),
                      OBJECT(learn), OBJECT(heap), OBJECT(prepare), OBJECT(check_shuffle), TABLE(array_api), TABLE(ufunc_api),
-                     NUMBER(usual_length), NUMBER(max_length), NUMBER(min_deferred), NUMBER(max_bytes_made)};
+                     NUMBER(usual_length), NUMBER(max_length), NUMBER(min_deferred), NUMBER(max_bytes_made),
+                     OBJECT(has_room), OBJECT(device), NUMBER(max_small_calls), NUMBER(max_deferred_arrays),
+                     NUMBER(large_bytes), NUMBER(derivation_cost), NUMBER(max_credit)};
+  restore_credit();
   return PyErr_Occurred() ? NULL : none();
 }
 

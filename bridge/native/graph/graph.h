@@ -17,9 +17,10 @@ typedef struct {
 // From bridge/array/caching.py.
 typedef struct {
   PyObject *resident, *array, *ndarray, *storage, *constants, *integers, *floats, *complexes, *dtypes, *mode, *errors;
-  PyObject *profiles, *learn, *heap, *prepare, *check_shuffle;
+  PyObject *profiles, *learn, *heap, *prepare, *check_shuffle, *has_room, *device;
   void **array_api, **ufunc_api;
-  Py_ssize_t usual_length, max_length, min_deferred, max_bytes_made;
+  Py_ssize_t usual_length, max_length, min_deferred, max_small_calls, max_deferred_arrays, max_bytes_made, large_bytes;
+  double derivation_cost, max_credit;
 } Settings;
 extern Settings given;
 
@@ -95,6 +96,14 @@ INLINE bool is_on_heap(PyObject *value) {
 PyObject *new_buffer(int64_t size);
 // Whether a call that is still to be sent reads or writes it.
 bool is_pending(const Storage *storage);
-// With no Array of the heap among the arguments, this is a plain call of `function`.
-PyObject *call_uncached(PyObject *function, PyObject *of_ndarrays, PyObject *const *args, Py_ssize_t count, PyObject *names);
+// The bits of `Manner` in bridge/array/caching.py.
+enum { INDEXES = 1, MIRRORED = 2, MAKES = 4, AT_ONCE = 8 };
+// With no Array of the heap among the arguments, this is a plain call of `function`, unless it MAKES some.
+PyObject *call_uncached(PyObject *function, PyObject *of_ndarrays, int manner, PyObject *const *args, Py_ssize_t count, PyObject *names);
 PyObject *scalar_of(Resident *array);
+
+// ---- deferring.c ----
+
+// Whether a call on the heap, with these arrays among its arguments, should join the graph.
+bool is_worth_deferring(Resident *const *arrays, int count, bool indexes);
+void restore_credit(void);

@@ -93,7 +93,8 @@ static PyObject *lent(PyObject *value, Visit *visit, int depth) {
     return let_go(result), tuple;
   }
   PyObject *name, *item;
-  for (Py_ssize_t at = 0; type == &PyDict_Type && PyDict_Next(value, &at, &name, &item);) {
+  // Only that of `__array_function__`, since an array of objects may be about to hold any other.
+  for (Py_ssize_t at = 0; type == &PyDict_Type && depth == 1 && PyDict_Next(value, &at, &name, &item);) {
     PyObject *changed = lent(item, visit, depth);
     bool is_set = changed == item || (changed && (result = result ?: PyDict_Copy(value)) && PyObject_SetItem(result, name, changed) == 0);
     let_go(changed);
@@ -172,13 +173,21 @@ static PyObject *adopted(PyObject *result, Visit *visit, int depth) {
   return result;
 }
 
-static PyObject *call_on_views(PyObject *function, PyObject *otherwise, PyObject *const *args, Py_ssize_t count, PyObject *names) {
+static bool has_name(PyObject *names, const char *name) {
+  for (Py_ssize_t i = 0; names && i < size_of(names); i++)
+    if (PyUnicode_CompareWithASCIIString(items_of(names)[i], name) == 0) return true;
+  return false;
+}
+
+static PyObject *call_on_views(PyObject *function, PyObject *otherwise, int manner, PyObject *const *args, Py_ssize_t count, PyObject *names) {
   Py_ssize_t all = count + (names ? size_of(names) : 0), done = 0;
   PyObject *few[8], **views = all <= 8 ? few : PyMem_Calloc(all, sizeof *views), *result = NULL;
   if (!views) return PyErr_NoMemory();
   Visit visit;
-  visit.count = visit.has_array = 0;
-  while (done < all && (views[done] = lent(args[done], &visit, 0))) done++;
+  visit.count = 0, visit.has_array = !otherwise && has_name(names, "out");
+  bool stores_an_object = manner & INDEXES && is_on_heap(args[0]) && ((Descriptor *)((Resident *)args[0])->dtype)->kind == 'O';
+  while (done < all && (views[done] = stores_an_object && done == 2 ? held(args[done]) : lent(args[done], &visit, 0))) done++;
+  if (done == 2 && manner & MIRRORED) few[2] = few[0], few[0] = few[1], few[1] = few[2];
   if (done == all && otherwise && !visit.has_array) result = PyObject_Vectorcall(otherwise, args, count, names);
   else if (done == all && (bytes_made <= given.max_bytes_made || flush()) && enter_array_call(given.prepare)) {
     result = leave_array_call(PyObject_Vectorcall(function, views, count, names));
@@ -189,9 +198,23 @@ static PyObject *call_on_views(PyObject *function, PyObject *otherwise, PyObject
   return result;
 }
 
-PyObject *call_uncached(PyObject *function, PyObject *of_ndarrays, PyObject *const *args, Py_ssize_t count, PyObject *names) {
-  bool is_elsewhere = count && args[0]->type != given.array && PyType_IsSubtype(args[0]->type, given.resident);
-  return call_on_views(is_elsewhere || of_ndarrays == &_Py_NoneStruct ? function : of_ndarrays, function, args, count, names);
+static bool is_elsewhere(PyObject *value) { return !is_on_heap(value) && PyType_IsSubtype(value->type, given.resident); }
+
+// Whether Python must find out where a function of bridge.numpy makes its arrays.
+static bool needs_placing(PyObject *const *args, Py_ssize_t count, PyObject *names) {
+  for (Py_ssize_t i = 1; i < count; i++)
+    if (is_elsewhere(args[i])) return true;
+  PyObject *choice;
+  if (has_name(names, "device") || PyContextVar_Get(given.device, NULL, &choice) != 0) return true;
+  let_go(choice);
+  return PyUnicode_CompareWithASCIIString(list_items_of(choice)[0], "wasm") != 0;
+}
+
+PyObject *call_uncached(PyObject *function, PyObject *of_ndarrays, int manner, PyObject *const *args, Py_ssize_t count, PyObject *names) {
+  if (manner & MAKES && needs_placing(args, count, names)) return PyObject_Vectorcall(function, args, count, names);
+  if (manner & MAKES) return call_on_views(of_ndarrays, NULL, 0, args, count, names);
+  bool is_own = count && of_ndarrays != &_Py_NoneStruct && !is_elsewhere(args[0]);
+  return call_on_views(is_own ? of_ndarrays : function, function, is_own ? manner : 0, args, count, names);
 }
 
 PyObject *scalar_of(Resident *array) {
@@ -201,7 +224,7 @@ PyObject *scalar_of(Resident *array) {
 
 // on_heap(function, *args, **kwargs)
 static PyObject *on_heap(PyObject *self, PyObject *const *args, Py_ssize_t count, PyObject *names) {
-  return call_on_views(args[0], NULL, args + 1, count - 1, names);
+  return call_on_views(args[0], NULL, 0, args + 1, count - 1, names);
 }
 
 static PyObject *ndarray_of(PyObject *self, PyObject *array) {

@@ -120,8 +120,8 @@ static const int64_t *run_kernel(const int64_t *word, PyObject *buffers, const c
 
 // run_plan(plan, storages, constants) -> NumPy's flags of floating-point errors
 //
-// The plan starts with its slots, as a storage's place or -1 and a size. Then come the storages that
-// take over a slot's buffer, and the kernels. Nothing is written unless there is memory for all of it.
+// The plan has its slots, as a storage's place or -1 and a size, and then its kernels. Nothing is
+// written unless there is memory for all of it.
 static PyObject *run_plan(PyObject *self, PyObject *const *args, size_t count) {
   Span plan = span_of(args[0]);
   const int64_t *word = plan.start, *end = word + plan.size / sizeof *word;
@@ -132,10 +132,9 @@ static PyObject *run_plan(PyObject *self, PyObject *const *args, size_t count) {
     if (!(items_of(buffers)[slot] = has_one ? held(storages[word[0]]->buffer) : new_buffer(word[1]))) let_go(buffers), buffers = NULL;
   }
   if (!buffers || !enter_array_call(given.prepare)) return let_go(buffers), NULL;
-  for (int64_t left = *word++; left--; word += 2) {
-    PyObject *earlier = storages[word[0]]->buffer;
-    storages[word[0]]->buffer = held(items_of(buffers)[word[1]]);
-    let_go(earlier);
+  for (Py_ssize_t slot = 0; slot < size_of(buffers); slot++) {
+    int64_t place = ((const int64_t *)plan.start)[1 + 2 * slot];
+    if (place >= 0 && storages[place]->buffer == &_Py_NoneStruct) storages[place]->buffer = held(items_of(buffers)[slot]);
   }
   int (*take_errors)(void) = given.ufunc_api[GET_FLOAT_ERRORS];
   // A profile lists the kernels, and not the loops that they call on each block.

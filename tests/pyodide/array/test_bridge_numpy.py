@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import gc
 import io
 import json
 import pickle
@@ -16,8 +17,14 @@ from support import assert_same_bits, called_from_javascript, outcome_of
 import bridge
 import bridge.numpy as np
 from bench.swapping import with_numpy
+from bridge.array import caching
 
 SIZE = 2000
+
+
+@pytest.fixture(autouse=True)
+def _as_in_a_new_page():
+    caching.bind()
 
 
 def pending():
@@ -68,6 +75,7 @@ def test_a_line_has_numpys_results_errors_and_warnings(line):
 def test_the_ordinary_programs(real):
     plain, fused = (with_numpy("ordinary", module) for module in (numpy, np))
     for program in plain.PROGRAMS + plain.STENCILS:
+        caching.bind()
         with bridge.profile() as seen:
             result = getattr(fused, program.__name__)(real)
         assert "fused kernels" in seen.loops and type(result) is type(expected := program(real))
@@ -75,8 +83,12 @@ def test_the_ordinary_programs(real):
 
 
 def test_it_has_every_name():
+    from bridge.numpy.typing import NDArray
+
     from bridge.numpy import linalg, pi
     from bridge.numpy.random import default_rng
+
+    assert NDArray[float] and np.__array_namespace_info__().default_device() == "wasm"
 
     for ours, theirs in [
         (np, numpy),
@@ -193,12 +205,85 @@ def test_float16_warns_of_overflow_when_it_is_computed():
         assert x[0] == np.inf
 
 
-def test_work_that_has_no_room_changes_nothing():
-    x = pending()
-    x += 1
+@pytest.mark.slow
+def test_a_result_with_no_room_raises_at_its_line():
+    x, held = pending(), []
     with pytest.raises(MemoryError):
-        numpy.asarray([np.ones((2**14, 1)) * np.ones(2**14 - 9) for _ in range(3)][0:3], object)
-    assert x[1] == 3
+        for _ in range(4):
+            held.append(np.ones((13_000, 1)) * np.ones(13_000))
+    assert x[1] == 2 and [y[-1, -1] for y in held] == [1] * len(held)
+
+
+def test_a_finaliser_that_reads_repeats_no_work():
+    class Model:
+        def __init__(self):
+            self.weights, self.cycle = pending(), self
+
+        def __del__(self):
+            self.weights.sum()
+
+    x, thresholds = np.zeros(SIZE), gc.get_threshold()
+    gc.set_threshold(20)
+    try:
+        for count in range(1, 30):
+            Model()
+            for _ in range(count):
+                x += 1
+            assert x[0] == count * (count + 1) // 2
+    finally:
+        gc.set_threshold(*thresholds)
+
+
+def test_keeping_float32_narrows_nothing_on_the_heap():
+    x = np.full(SIZE, 1 + 1e-12)
+    with bridge.keep_float32(arrays=True):
+        x += 0
+        assert (x + 1).dtype == "f8" and x[0] == 1 + 1e-12
+
+
+def test_a_warning_names_the_users_line():
+    with pytest.warns(RuntimeWarning) as issued:
+        np.nanmean(np.array([np.nan])), np.arange(SIZE) // 0, np.floor_divide(np.arange(3), 0)
+    assert [x.filename for x in issued] == [__file__] * 3
+
+
+def test_resizing_detaches_no_view():
+    for view_of in (numpy.asarray, np.transpose):
+        view = view_of(x := np.ones((2, 2)))
+        with pytest.raises(ValueError, match="referenced"):
+            x.resize(9)
+        assert np.shares_memory(view, x)
+    del view
+    x.resize(5)
+    assert x.tolist() == [1, 1, 1, 1, 0]
+
+
+def kernels_of(work):
+    with bridge.profile() as seen:
+        work()
+    return seen.loops["fused kernels"].calls if "fused kernels" in seen.loops else 0
+
+
+def test_a_loop_of_small_calls_is_left_to_numpy():
+    grid = np.zeros((3000, 50)) + 1
+
+    def loop():
+        for k in range(3000):
+            grid[k, : 1 + k % 50] += 1
+
+    assert kernels_of(loop) < 20 and grid[-1].sum() == 100
+
+
+def test_a_program_that_never_repeats_itself_is_left_to_numpy():
+    ufuncs = numpy.random.default_rng(0).choice([np.add, np.subtract, np.maximum], 12_000)
+    x = pending()
+
+    def branching():
+        for ufunc in ufuncs:
+            ufunc(x, 1, out=x)
+        return x[0]
+
+    assert 0 < kernels_of(branching) < len(ufuncs) / 4
 
 
 def test_it_needs_no_waiting():
@@ -231,6 +316,7 @@ def test_the_default_device(gpu):
         assert (heap.device, (heap + 1).device, np.sort(heap).device) == ("wasm",) * 3
         assert np.asarray(made[0]) is made[0] and np.array(["a"]).device == "wasm"
     assert made[3].tolist() == numpy.random.default_rng(0).random(2).tolist()
+    assert np.asarray(made[0], device="wasm").flags.writeable
     assert np.zeros(1).device == "wasm" and type(np.zeros(1, device="cpu")) is numpy.ndarray
     assert (
         np.zeros_like(heap, device="gpu").device == np.asarray(heap, device="gpu").device == "gpu"

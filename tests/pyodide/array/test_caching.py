@@ -50,11 +50,11 @@ def test_new_numbers_need_nothing_new(name, gpu, rng):
     gpu.graph.forget()
     with our_python() as at_first:
         run(range(10, 22))
-    assert {"_learn", "_steps", "GpuDevice.compile"} <= set(at_first)
+    assert {"_learn", "steps", "GpuDevice.compile"} <= set(at_first)
     with our_python() as entered:
         run(range(50, 56))
     assert "Graph.send" in entered
-    assert not {"_learn", "_steps", "GpuDevice.compile"} & set(entered)
+    assert not {"_learn", "steps", "GpuDevice.compile"} & set(entered)
 
 
 def test_slices_are_numpys_once_they_are_traced(rng):

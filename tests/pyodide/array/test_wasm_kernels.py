@@ -15,7 +15,10 @@ import bridge
 import bridge.numpy
 from bridge.devices.wasm import binary
 
-pytestmark = pytest.mark.filterwarnings("ignore:overflow encountered")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:overflow encountered"),
+    pytest.mark.usefixtures("deferring_all"),
+]
 CODES = "?bBhHiIlqQefdFD"
 UFUNCS = {
     x for x in vars(np).values() if isinstance(x, np.ufunc) and x.nout == 1 and not x.signature

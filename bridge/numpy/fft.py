@@ -1,7 +1,0 @@
-"""`numpy.fft`, for Arrays."""
-
-import numpy
-
-from bridge.numpy import _wrapping
-
-_wrapping.namespace(numpy.fft, globals())

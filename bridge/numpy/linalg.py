@@ -1,7 +1,0 @@
-"""`numpy.linalg`, for Arrays."""
-
-import numpy
-
-from bridge.numpy import _wrapping
-
-_wrapping.namespace(numpy.linalg, globals())
