@@ -2,9 +2,9 @@
 
 import gc
 import statistics
-import time
 import tracemalloc
 from functools import partial
+from time import perf_counter as now
 
 import numpy as np
 import pytest
@@ -14,7 +14,7 @@ from swapping import with_numpy
 
 import bridge.numpy
 from bridge.array import caching
-from bridge.devices.wasm import binary
+from bridge.devices.wasm import binary, lowering
 from bridge.devices.wasm.device import GRAPH
 
 ON_NDARRAYS, ON_ARRAYS = (with_numpy("ordinary", x) for x in (np, bridge.numpy))
@@ -63,21 +63,25 @@ def test_ordinary_programs(race, target, real):
         target(f"speed over {other}, in the geometric mean", statistics.geometric_mean(own), least)
 
 
-def test_compiling(target):
-    """From sending twenty operations, in an order that is new, to their result."""
-    rng, x = np.random.default_rng(0), bridge.numpy.linspace(1, 2, 1024)
-    others = [x + 1, x * 2, 0.5]
-    ufuncs, times = [np.add, np.subtract, np.multiply, np.divide, np.maximum], []
+def test_compiling(target, monkeypatch):
+    """Twenty operations in an order that is new, which are fused first."""
+    fuse, fused_at = lowering.kernels_for, []
+    monkeypatch.setattr(lowering, "kernels_for", lambda *x: (fuse(*x), fused_at.append(now()))[0])
     caching.bind()
+    rng, x = np.random.default_rng(0), bridge.numpy.linspace(1, 2, 1024)
+    ufuncs, others = [np.add, np.subtract, np.multiply, np.divide, np.maximum], [x + 1, x * 2, 0.5]
+    compiling, whole = [], []
     for _ in range(60):
-        np.asarray(y := x[...]), np.asarray(others[0])
+        GRAPH.flush()
+        y = x
         for _ in range(20):
             y = ufuncs[rng.integers(5)](y, others[rng.integers(3)])
-        compiled, started = binary.linked.cache_info().misses, time.perf_counter()
+        modules, started = binary.linked.cache_info().misses, now()
         GRAPH.flush()
-        times.append(time.perf_counter() - started)
-        assert binary.linked.cache_info().misses == compiled + 1
-    target("ms", 1e3 * statistics.median(times), most=3)
+        compiling.append(now() - fused_at[-1]), whole.append(now() - started)
+        assert binary.linked.cache_info().misses == modules + 1
+    target("ms from the fused kernel to its result", 1e3 * statistics.median(compiling), most=3)
+    target("ms with the fusing", 1e3 * statistics.median(whole), most=3)
 
 
 def test_memory(target):
