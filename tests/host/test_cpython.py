@@ -18,8 +18,9 @@ def test_install_changes_nothing():
 
 
 def test_bridge_numpy_is_numpy():
-    import bridge.numpy as ours
     from bridge.numpy.linalg import norm
+
+    import bridge.numpy as ours
 
     assert ours is np and norm is np.linalg.norm
     with bridge.default_device("auto"):
