@@ -18,9 +18,11 @@ EXPORTERS = (np.ndarray, DeviceArray, memoryview, bytes, bytearray, stdlib_array
 class Call(ABC):
     """`copy` is as for `share`."""
 
-    # The types of the arguments that are arrays.
-    _arrays: tuple[type, ...]
     _proxies: Any = None
+
+    @abstractmethod
+    def _is_array(self, value: Any) -> bool:
+        """Any other argument is passed as a proxy."""
 
     @abstractmethod
     def _input(self, array: Any) -> Any: ...
@@ -71,7 +73,7 @@ class Call(ABC):
             value = value.item()
         if isinstance(value, (int, float)):
             return value
-        return self._input(value) if isinstance(value, self._arrays) else self._other(value)
+        return self._input(value) if self._is_array(value) else self._other(value)
 
     def release(self) -> None:
         failures = []

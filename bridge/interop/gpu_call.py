@@ -44,8 +44,6 @@ def _write_back(original: View | None, before: View, after: View) -> None:
 
 
 class GpuCall(Call):
-    _arrays = EXPORTERS
-
     def __init__(self, invoke: Any, copy: bool | None) -> None:
         self._invoke, self._copy, self._gpu = invoke, copy, current_gpu()
         reading.raise_known_failure(self._gpu)
@@ -54,6 +52,9 @@ class GpuCall(Call):
         # An array that is passed twice gets one copy, so that each sees the other's writes.
         self._copies: dict[object, View] = {}
         self._write_backs: list[Callable[[], object]] = []
+
+    def _is_array(self, value: Any) -> bool:
+        return isinstance(value, EXPORTERS)
 
     def _stand_in(self, key: object, dense: Callable[[], View], original: View | None) -> View:
         if key not in self._copies:

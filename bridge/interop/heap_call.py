@@ -18,11 +18,10 @@ from bridge.interop.call import EXPORTERS, Call
 # The source of each kernel whose result may have kept a view's `data`. Its later calls get copies,
 # since JavaScript's collector, which frees that memory, does not run in a Python loop.
 _keepers: set[str] = set()
+_ARRAYS = *EXPORTERS, Share
 
 
 class HeapCall(Call):
-    _arrays = (*EXPORTERS, Share)
-
     def __init__(self, invoke: Any, source: str, kind: str, copy: bool | None) -> None:
         self._invoke, self._source = invoke, source
         self._by_pointer, self._copy = kind == "wasm", copy
@@ -33,6 +32,9 @@ class HeapCall(Call):
         self._copied_inputs: dict[object, Any] = {}
         # Of the outputs that are off the heap, each ArrayBuffer and its length.
         self._output_buffers: list[tuple[Any, int]] = []
+
+    def _is_array(self, value: Any) -> bool:
+        return isinstance(value, _ARRAYS) and not viewing.is_on_gpu(value)
 
     def _lend(self, array: NDArray, copy: bool | None) -> tuple[Any, Any]:
         """What the kernel is passed, and its ArrayBuffer if that is not the heap."""

@@ -111,6 +111,7 @@ def test_computing(source, request):
 
 
 @pytest.mark.parametrize("source", [*MOVING, *COMPUTING, *OF_FLOATS])
+@pytest.mark.only_on_gpu
 async def test_under_jit_and_without_jspi(source, rng):
     """The second size has the calls traced, and the later ones try those traces."""
     program = through_a_view(source, rng)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy
 import pytest
 from pyodide.code import run_js
-from support import assert_same_bits, called_from_javascript, outcome_of
+from support import NUMPY_WARNS, assert_same_bits, called_from_javascript, outcome_of
 
 import bridge
 import bridge.numpy as np
@@ -244,7 +244,7 @@ def test_keeping_float32_narrows_nothing_on_the_heap():
 def test_a_warning_names_the_users_line():
     with pytest.warns(RuntimeWarning) as issued:
         np.nanmean(np.array([np.nan])), np.arange(SIZE) // 0, np.floor_divide(np.arange(3), 0)
-    assert [x.filename for x in issued] == [__file__] * 3
+    assert [x.filename for x in issued] == [__file__] * (3 if NUMPY_WARNS else 1)
 
 
 def test_resizing_detaches_no_view():

@@ -192,7 +192,10 @@ def test_reductions(code, shape, rng):
 def test_sums_add_in_numpys_order(code, rng):
     x = random(rng, (300, 1001), code)
     for axis in (None, 1, 0):
-        check(lambda x, axis=axis: (x[1:, 1:] * x[:-1, :-1]).sum(axis), x, kernels=1 + (axis == 0))
+        with np.errstate():
+            # Before 2.3, NumPy starts anew with each buffer, which is less accurate.
+            np.setbufsize(2**19)
+            check(lambda x, by=axis: (x[1:, 1:] * x[:-1, :-1]).sum(by), x, kernels=1 + (axis == 0))
     check(lambda x: (x[:, :7] + 1).sum(1), x)
     check(lambda x: (x * -0.0).sum(1), abs(x))
 

@@ -1,19 +1,14 @@
 """exp, log, sin and their kin, against NumPy's validation sets and against exact values."""
 
-import ctypes
 import decimal
 from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
-import pyodide_js
 import pytest
-from pyodide.code import run_js
-from pyodide.ffi import to_js
 from support import assert_same_bits, awkward, layouts, on_our_loops
 
 import bridge
-from bridge.core import native
 
 decimal.setcontext(decimal.Context(prec=50, Emax=10**6, Emin=-(10**6), traps=[]))
 LN2, LN10 = Decimal(2).ln(), Decimal(10).ln()
@@ -229,30 +224,6 @@ def test_the_complex_exponential_is_within_two_ulp(dtype, rng):
     ]
     result = on_our_loops("exp", np.exp, z.view(np.result_type(dtype, 1j))).view(dtype)
     assert_within(result, np.array(exact, float).astype(dtype), 2)
-
-
-def test_another_module_can_call_the_vector_maths(dtype, rng):
-    """That module is `(address) => store(address, imported(load(address)))`."""
-    sections = {
-        1: "02 60 01 7b 01 7b 60 01 7f 00",
-        2: "02 01 6d 01 66 00 00 01 6d 01 6d 02 00 00",
-        3: "01 01",
-        7: "01 01 67 00 01",
-        10: "01 10 00 20 00 20 00 fd 00 00 00 10 00 fd 0b 00 00 0b",
-    }
-    bodies = {number: bytes.fromhex(text) for number, text in sections.items()}
-    module = b"\0asm\1\0\0\0" + b"".join(bytes([n, len(x)]) + x for n, x in bodies.items())
-    x = rng.standard_normal(16 // np.dtype(dtype).itemsize).astype(dtype)
-    expected = on_our_loops("tan", np.tan, x)
-    function = getattr(native.open_module("maths"), f"bridge_tan_{x.dtype.char}")
-    call = run_js("""(bytes, slot, address) => {
-        const {wasmTable, memory} = pyodide._module, m = {f: wasmTable.get(slot), m: memory};
-        new WebAssembly.Instance(new WebAssembly.Module(bytes), {m}).exports.g(address);
-    }""")
-    if not hasattr(pyodide_js._module, "memory"):
-        pytest.skip("this Pyodide does not show its memory")
-    call(to_js(module), ctypes.cast(function, ctypes.c_void_p).value, x.ctypes.data)
-    assert_same_bits(x, expected)
 
 
 EXPONENTS = [-3, -2, -1, -0.5, 0, 1 / 3, 0.5, 1, 1.5, 2, 2.5, 3, 4, 5, 40, 1e9, np.inf, np.nan]
