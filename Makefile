@@ -74,8 +74,8 @@ serve: build
 
 bench: build browser models build/assets/limits.wasm $(RELEASE)
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python bench/native_numpy.py build/assets/native.json
-	$(RUN) --gpu $(GPU) --packages pytest-benchmark,planer --output build/bench pytest bench -q \
-		--benchmark-json=/output/results.json $(ARGS)
+	$(RUN) --gpu $(GPU) --packages pytest-benchmark,planer,autograd --output build/bench \
+		pytest bench -q --benchmark-json=/output/results.json $(ARGS)
 	$(RUN) --isolated --packages pytest-benchmark pytest -q bench/bench_threads.py::test_peers
 
 lint: $(VENV) $(NPM)

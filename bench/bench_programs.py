@@ -9,11 +9,11 @@ import numpy as np
 import peers
 import programs
 import pytest
+from by_hand import Network
 from pyodide.ffi import run_sync, to_js
 from racing import Contender, installed, operands
 
 import bridge
-from examples.digits.network import Network
 from examples.transformers import assets
 from tests import libraries
 

@@ -12,7 +12,8 @@ MOST, SAMPLE_SECONDS = 1.15, 0.1
 
 _start = run_js("""async (wheel) => {
     const { boot } = await import(`${site}/page/boot.js`);
-    const outer = pyodide, fresh = await boot(wheel ? {wheel: site + wheel} : {});
+    const outer = pyodide;
+    const fresh = await boot({packages: ["autograd"], ...(wheel && {wheel: site + wheel})});
     globalThis.pyodide = outer;
     fresh.runPython("import sys; sys.path.append('bench'); import guarded");
     const timer = fresh.runPython("guarded.Timer()");

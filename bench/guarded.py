@@ -8,12 +8,12 @@ from time import perf_counter
 import js
 import numpy as np
 import programs
+from by_hand import Network
 from pyodide.ffi import run_sync
 from racing import operands
 from workloads import WORKLOADS
 
 import bridge
-from examples.digits.network import Network
 
 # "Why is the sky blue?", as a user's turn
 QUESTION = [1, 4093, 198, 4898, 314, 260, 6376, 4461, 47, 2, 198, 1, 520, 9531, 198]

@@ -91,6 +91,35 @@ export async function jax(jax, device, a, b) {
 }
 
 /**
+ * Its `fft2`, in the place of a product.
+ * @type {(jax: any, real: Operand, imag: Operand) => Promise<Peer>}
+ */
+export async function jaxTransform(jax, real, imag) {
+  await jax.init("webgpu");
+  const np = jax.numpy;
+  const parts = [real, imag].map(({ data, shape }) => np.array(data, { shape, device: "webgpu" }));
+  const transform = jax.jit((/** @type {any} */ z) => np.fft.fft2(z));
+  /** @type {any} */
+  let last;
+  return {
+    async run(count) {
+      last?.dispose();
+      const results = Array.from({ length: count }, () =>
+        transform({ real: parts[0].ref, imag: parts[1].ref }),
+      ).flatMap((z) => [z.imag, z.real]);
+      await Promise.all(results.map((part) => part.blockUntilReady()));
+      await jax.getWebGPUDevice().queue.onSubmittedWorkDone();
+      last = results.pop();
+      for (const part of results) part.dispose();
+    },
+    result: () => last.ref.data(),
+    dispose() {
+      for (const array of [...parts, last]) array.dispose();
+    },
+  };
+}
+
+/**
  * From TypedArrays to a TypedArray: what a JavaScript caller pays for one product.
  * @type {(tf: any, a: Operand, b: Operand) => Promise<unknown>}
  */

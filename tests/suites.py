@@ -8,4 +8,4 @@ SUITES = {
 }
 # These take `--device`.
 ON_EACH_DEVICE = """array_behaviour array_protocols writes array_operations array_functions
-array_properties program_properties"""
+array_properties program_properties composed autograd"""

@@ -67,7 +67,7 @@ class WebGpu(Backend[Geometry, Product]):
         rows, cols = sorted((form.m, form.n))
         seconds = gpu.scheduler.choose((form.count, rows, form.k, cols)).seconds
         if form.dtype == FLOAT64:
-            seconds = gpu.link.latency + FLOAT64_PRODUCTS * (seconds + DISPATCH_SECONDS)
+            seconds = FLOAT64_PRODUCTS * (seconds + DISPATCH_SECONDS)
         return costs.GPU_PLANNING_SECONDS + gpu.link.seconds(form) + seconds
 
     def run(self, work: Product) -> Steps[int]:

@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from bridge.array import fallback
+from bridge.array import fallback, masking
 from bridge.array.dispatch import NeedsCpu, implementations
 from bridge.core.errors import BackendUnavailable
 from bridge.core.waiting import Steps, block_on
@@ -25,8 +25,7 @@ def steps(key: Any, args: Any, kwargs: Any, only_gpu: bool) -> Steps[Any]:
     try:
         if implementation is None:
             raise NeedsCpu("it has no GPU implementation")
-        result = implementation(args, kwargs)
-        return (yield from result) if implementation.may_wait else result
+        return implementation(args, kwargs)
     except NeedsCpu as needed:
         cause = str(needed)
     if only_gpu:
@@ -36,4 +35,6 @@ def steps(key: Any, args: Any, kwargs: Any, only_gpu: bool) -> Steps[Any]:
 
 
 def call(key: Any, args: Any, kwargs: Any) -> Any:
+    if masking.pending and (result := masking.attempt(key, args, kwargs)) is not NotImplemented:
+        return result
     return block_on(steps(key, args, kwargs, False))

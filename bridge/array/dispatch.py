@@ -21,8 +21,6 @@ class Implementation(NamedTuple):
     function: Callable[..., Any]
     positional: float
     keywords: frozenset[str] | None
-    # Whether it is a generator of `Steps`.
-    may_wait: bool
 
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if len(args) > self.positional:
@@ -50,7 +48,6 @@ def implements(*keys: Any) -> Callable[[Function], Function]:
             function,
             float("inf") if code.co_flags & inspect.CO_VARARGS else code.co_argcount,
             None if code.co_flags & inspect.CO_VARKEYWORDS else frozenset(names),
-            inspect.isgeneratorfunction(function),
         )
         implementations.update(dict.fromkeys(keys, implementation))
         return function

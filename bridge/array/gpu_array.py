@@ -4,13 +4,12 @@ import functools
 import math
 import operator
 import sys
-from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from bridge.array import calling, fallback, operands, picking, reading, shuffling
+from bridge.array import calling, fallback, masking, operands, picking, reading, shuffling
 from bridge.array.array import Array
 from bridge.array.caching import cached
 from bridge.core import native
@@ -68,6 +67,7 @@ class GPUArray(Array):
 
     def release(self) -> None:
         """Let go of the memory now. Views and results that need it keep it for themselves."""
+        masking.settle(self, is_wanted=False)
         self._storage = self._origin = None
 
     # ---- Waiting for the GPU ----
@@ -180,6 +180,8 @@ class GPUArray(Array):
         return calling.steps(key, args, kwargs, on_device_only)
 
     def __getitem__(self, key: Any) -> Any:
+        if type(key) is GPUArray and (result := masking.select(self, key)) is not None:
+            return result
         result = _cached_call(operator.getitem, self, key)
         if not result._writable:
             picking.note(result, self, key)
@@ -190,10 +192,12 @@ class GPUArray(Array):
             shuffling.check(1)
         if picking.origin_of(self):
             picking.write_back(self, lambda copy: operator.setitem(copy, key, value))
-        else:
+        elif not (type(key) is GPUArray and masking.assign(self, key, value)):
             _cached_call(operator.setitem, self, key, value)
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
+    def __getattr__(self, name: str) -> Any:
+        if name in masking.UNKNOWN and masking.settle(self):
+            return getattr(self, name)
         if name in _SCALAR_METHODS and self._is_scalar and hasattr(self._dtype.type, name):
             return lambda: getattr(self._as_numpy_has_it(), name)()
         if name.startswith("_") or name in _WITHHELD or not callable(getattr(np.ndarray, name, 0)):

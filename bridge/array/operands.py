@@ -12,9 +12,10 @@ from bridge.array.dispatch import NeedsCpu
 from bridge.array.resident import Resident
 from bridge.buffers.viewing import as_array
 from bridge.core.arguments import as_dtype
-from bridge.core.dtypes import FLOAT32, FLOAT64, DType, NDArray, Shape
+from bridge.core.dtypes import FLOAT32, FLOAT64, DType, NDArray, Shape, real_of
+from bridge.core.errors import warn_caller
 from bridge.graph import building, nodes
-from bridge.graph.graph import Graph
+from bridge.graph.graph import Graph, NotRecordable, Trial
 from bridge.graph.nodes import Value
 from bridge.graph.symbols import Symbol, bits_of, pinned, value_of
 from bridge.graph.views import View, check_fits
@@ -41,7 +42,7 @@ keeping_float32 = ContextVar("bridge_keep_float32", default=Keeping.NOTHING)
 def keep_float32(*, arrays: bool = False) -> Iterator[None]:
     """Within this block, NumPy scalars do not promote a float32 or float16 GPUArray.
 
-    NumPy 2 makes `x / np.sqrt(64)` float64, which a GPU cannot compute.
+    NumPy 2 makes `x / np.sqrt(64)` float64, in which a GPU is many times slower.
 
     arrays: whatever would be float64 on the GPU is float32 instead, unless a `dtype` asks for it.
     """
@@ -75,7 +76,7 @@ def _is_narrow_float(value: Any) -> bool:
 
 def _is_wide_scalar(value: Any) -> bool:
     if isinstance(value, Resident):
-        return not value._shape and (value._dtype == FLOAT64 or value._dtype.kind in "iu")
+        return (value._dtype == FLOAT64 or value._dtype.kind in "iu") and not value._shape
     is_scalar = isinstance(value, np.generic) or (type(value) is np.ndarray and not value.ndim)
     return is_scalar and (value.dtype == FLOAT64 or value.dtype.kind in "iu")
 
@@ -103,6 +104,17 @@ def leave_to_numpy(graph: Graph, why: str) -> None:
     """On the heap, where that costs no copy."""
     if graph.device.on_heap:
         raise NeedsCpu(why)
+
+
+def warn(graph: Graph, warning: Warning) -> None:
+    require_own_call(graph)
+    warn_caller(warning)
+
+
+def require_own_call(graph: Graph) -> None:
+    """For what a recording would not repeat."""
+    if isinstance(graph, Trial):
+        raise NotRecordable
 
 
 def check_device(device: Any, graph: Graph | None = None) -> None:
@@ -150,28 +162,9 @@ def graph_of(values: Iterable[Any]) -> Graph:
     raise ValueError("These GPUArrays are on different devices. Move one with bridge.to_gpu(x).")
 
 
-def require_computed(
-    graph: Graph, dtype: DType, operands: Sequence[Operand], to_reduce: bool = False
-) -> None:
-    if dtype in (graph.device.reduced if to_reduce else graph.device.computed):
-        return
-    advice = "Cast with astype() to stay on the GPU"
-    if dtype == FLOAT64:
-        advice = "Cast with astype(), or use `with bridge.keep_float32(arrays=True):`"
-        wide = [x for x in operands if x.__class__ not in WEAK and not _is_narrow_float(x)]
-        if any(map(_is_narrow_float, operands)) and wide and all(map(_is_wide_scalar, wide)):
-            advice = "Use a Python float, or `with bridge.keep_float32():`"
-    if any(dtype_of(x) == dtype for x in operands if isinstance(x, Resident)):
-        raise NeedsCpu(f"the GPU stores {dtype} but does not compute this in it. {advice}")
-    listed = " and ".join(dict.fromkeys(map(_describe, operands)))
-    raise NeedsCpu(f"NumPy promotes {listed} to {dtype}, which the GPU lacks. {advice}")
-
-
-def _describe(operand: Operand) -> str:
-    if operand.__class__ in WEAK:
-        return f"a Python {type(operand).__name__}"
-    article = "an" if dtype_of(operand).kind == "i" else "a"
-    return f"{article} {dtype_of(operand)} {'array' if shape_of(operand) else 'scalar'}"
+def require_computed(graph: Graph, dtype: DType) -> None:
+    if dtype not in graph.device.dtypes:
+        raise NeedsCpu(f"the GPU stores {dtype} but does not compute in it")
 
 
 def send(graph: Graph, exporter: Any, dtype: DType) -> View:
@@ -189,8 +182,11 @@ def send(graph: Graph, exporter: Any, dtype: DType) -> View:
 
 
 def converted(graph: Graph, value: Value, dtype: DType) -> Value:
-    if value.dtype != dtype and not graph.device.converted >= {value.dtype, dtype}:
+    if value.dtype != dtype and not graph.device.dtypes >= {value.dtype, dtype}:
         raise NeedsCpu(f"the GPU does not convert {value.dtype} to {dtype}")
+    if value.dtype.kind == "c" and dtype.kind not in "bc":
+        message = "Casting complex values to real discards the imaginary part"
+        warn(graph, np.exceptions.ComplexWarning(message))
     return nodes.cast(value, dtype)
 
 
@@ -200,16 +196,15 @@ def node_of(graph: Graph, operand: Operand, dtype: DType) -> Value:
         return converted(graph, operand._view(), dtype)
     if (bits := bits_of(operand, dtype)) is not None:
         return nodes.constant(dtype, bits)
-    if dtype.kind == "c" and dtype in graph.device.computed:
-        part = np.finfo(dtype).dtype
-        if (bits := bits_of(operand, part)) is not None:
-            parts = nodes.constant(part, bits), nodes.constant(part, 0)
-            return nodes.operate(nodes.Op.COMPLEX, *parts, dtype=dtype)
+    part = real_of(dtype)
+    if dtype.kind == "c" and (bits := bits_of(operand, part)) is not None:
+        parts = nodes.constant(part, bits), nodes.constant(part, 0)
+        return nodes.operate(nodes.Op.COMPLEX, *parts, dtype=dtype)
     operand = as_operand(pinned(operand))
     if isinstance(operand, np.ndarray) and operand.ndim:
         return send(graph, operand, dtype)
     value = operand.astype(dtype) if isinstance(operand, np.ndarray) else np.array(operand, dtype)
-    return nodes.scalar(value) if dtype in graph.device.converted else graph.upload(value)
+    return nodes.scalar(value) if dtype in graph.device.dtypes else graph.upload(value)
 
 
 def view_of(graph: Graph, operand: Operand, dtype: DType) -> View:
@@ -233,4 +228,6 @@ def stand_in(operand: Any) -> NDArray:
     """An ndarray of the operand's shape and dtype, with no memory, to ask NumPy about."""
     if not isinstance(operand, Resident):
         return np.asarray(operand)
-    return np.broadcast_to(np.zeros((), operand._dtype), operand._shape)
+    return np.ndarray(
+        operand._shape, operand._dtype, bytes(operand._dtype.itemsize), 0, [0] * len(operand._shape)
+    )

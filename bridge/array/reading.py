@@ -19,6 +19,8 @@ _EXCEPTIONS: dict[str, type[Exception]] = {
     "foreign-buffer": ValueError,
     "index": IndexError,
     "value": ValueError,
+    "zero": ZeroDivisionError,
+    "linalg": np.linalg.LinAlgError,
 }
 
 

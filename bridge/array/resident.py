@@ -28,7 +28,7 @@ class Resident(DeviceArray):
     _dtype: DType
     # NumPy would have given an immutable scalar here, so `x += 1` must rebind.
     _is_scalar: bool
-    # Only some arrays have one; see picking.py.
+    # Only some arrays have one; see picking.py and masking.py.
     _origin: Any
     _shape: Shape
     _storage: Storage | None

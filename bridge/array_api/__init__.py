@@ -19,6 +19,7 @@ from numpy import (
     zeros_like,
 )  # fmt: skip
 
+from bridge.array_api import fft
 from bridge.array_api._adapted import (
     argsort, astype, broadcast_arrays, clip, cumulative_prod, cumulative_sum, expand_dims, finfo,
     iinfo, reshape, sort, take_along_axis, unstack,

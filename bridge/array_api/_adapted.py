@@ -57,8 +57,22 @@ def reshape(x: Any, /, shape: tuple[int, ...], *, copy: bool | None = None) -> A
     return np.reshape(x, shape) if copy is None else shapes.reshape(x, shape, copy=copy)
 
 
+class _FloatFacts:
+    """NumPy's, with Python's floats."""
+
+    def __init__(self, own: Any) -> None:
+        self._own = own
+
+    def __getattr__(self, name: str) -> Any:
+        fact = getattr(self._own, name)
+        return float(fact) if isinstance(fact, np.floating) else fact
+
+    def __repr__(self) -> str:
+        return repr(self._own)
+
+
 def finfo(type: Any, /) -> Any:
-    return np.finfo(np.result_type(type))
+    return _FloatFacts(np.finfo(np.result_type(type)))
 
 
 def iinfo(type: Any, /) -> Any:

@@ -1,4 +1,4 @@
-"""New GPUArrays. Python's numbers become the dtypes that a GPU computes in."""
+"""New GPUArrays. Python's numbers become the dtypes in which a GPU is fast."""
 
 from typing import Any
 
@@ -83,15 +83,7 @@ empty = zeros
 
 
 def meshgrid(*arrays: Any, indexing: str = "xy") -> list[Any]:
-    if indexing not in ("xy", "ij"):
-        raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}.')
-    axes = list(range(len(arrays)))
-    if indexing == "xy" and len(axes) > 1:
-        axes[:2] = 1, 0
-    lines = [
-        x.reshape(-1, *[1] * (len(axes) - 1 - axis)) for x, axis in zip(arrays, axes, strict=True)
-    ]
-    return [x.copy() for x in np.broadcast_arrays(*lines)]
+    return list(np.meshgrid(*arrays, indexing=indexing))
 
 
 class _Info:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bridge.core.dtypes import BOOL, UINT32, DType, NDArray, Shape
+from bridge.core.dtypes import BOOL, COMPLEX128, UINT32, DType, NDArray, Shape
 from bridge.graph import layouts, nodes
 from bridge.graph.graph import Graph
 from bridge.graph.nodes import Node, Op, Value
@@ -19,8 +19,10 @@ def _add_over(kind: Kind, target: View, *values: Value, detail: object = None) -
 
 
 def _write(target: View, value: Value) -> None:
-    if isinstance(value, View) and not target.storage.graph.device.on_heap:
-        # A plain copy moves the bits, so it serves every dtype and keeps every NaN.
+    is_plain = isinstance(value, View) and value.dtype != COMPLEX128
+    if is_plain and not target.storage.graph.device.on_heap:
+        # A plain copy moves the bits, so it serves every dtype and keeps every NaN. Those of
+        # complex128 would get one more axis, and then not fuse.
         value, target = value.broadcast_to(target.shape).as_bits(), target.as_bits()
     _add_over(Kind.MAP, target, value)
 
@@ -100,7 +102,7 @@ def scatter(
 
 
 def routine(kind: Kind, source: View, dtype: DType, detail: object = None) -> View:
-    """A scan or a sort, into a new array."""
+    """A scan, a sort or an FFT, into a new array."""
     target = (graph := source.storage.graph).allocate(dtype, source.shape)
     if source.size:
         graph.add(Operation(kind, source.shape, (source,), (target,), detail))
@@ -112,10 +114,10 @@ def identity_of(ufunc: np.ufunc, dtype: DType) -> NDArray:
         return np.array(ufunc.identity, dtype)
     if dtype == BOOL:
         return np.array(ufunc is np.minimum)
-    low, high = (
-        (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    )
-    return np.array(low if ufunc is np.maximum else high, dtype)
+    if dtype.kind in "iu":
+        return np.array(np.iinfo(dtype).min if ufunc is np.maximum else np.iinfo(dtype).max, dtype)
+    limit = -np.inf if ufunc is np.maximum else np.inf
+    return np.array(complex(limit, limit) if dtype.kind == "c" else limit, dtype)
 
 
 def reduce(graph: Graph, ufunc: np.ufunc, value: Value, axes: Shape, shape: Shape) -> Value:

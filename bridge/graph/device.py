@@ -10,7 +10,7 @@ from bridge.core.dtypes import DType, NDArray
 from bridge.core.profiling import Note
 from bridge.core.waiting import Steps
 from bridge.graph.operations import Operation
-from bridge.graph.views import Storage, View
+from bridge.graph.views import Storage
 
 
 class Unsuited(Declined):
@@ -26,10 +26,8 @@ class Device(Protocol):
     # Whether NumPy can view its memory, and so do at no cost whatever the device does not.
     on_heap: bool
     max_bytes: int
-    # The dtypes that it converts, those that it computes in, and those that it reduces.
-    converted: frozenset[DType]
-    computed: frozenset[DType]
-    reduced: frozenset[DType]
+    # Those that it computes in. It can store and move any.
+    dtypes: frozenset[DType]
     # Why it was lost, or "" while it works.
     lost: str
 
@@ -63,5 +61,5 @@ class DistantDevice(Device, Protocol):
     def read(self, parts: Sequence[tuple[Storage, int, NDArray]]) -> Steps[None]:
         """Fill each dense array from its storage, from a byte offset that is a multiple of 4."""
 
-    def multiply_float64(self, a: View, b: View, out: View) -> Steps[None]:
-        """Of stacks with one batch axis. It may raise `Unsuited`, or another `Declined`."""
+    def has_product(self, dtype: DType, count: int, m: int, k: int, n: int) -> bool:
+        """Whether that is better as a product than as a reduction. float64 takes one batch axis."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import partial
 from time import perf_counter
 from typing import Any, NoReturn
+from weakref import WeakValueDictionary
 
 from bridge.core import native, profiling
 from bridge.core.dtypes import DType, NDArray, Shape
@@ -47,6 +48,8 @@ class Graph:
         self._programs: Cache[tuple[Program, list[Fragment]]] = Cache(_MAX_PROGRAMS)
         self._surplus, self._seconds, self._when_idle = 0, 0.0, WhenIdle()
         self._batch: list[Program] | None = None
+        self._unchanged: WeakValueDictionary[Storage, Any] = WeakValueDictionary()
+        self._searched = 0
 
     def forget(self) -> None:
         """All that was derived from what the device could do."""
@@ -108,6 +111,14 @@ class Graph:
         finally:
             self._batch = None
 
+    def unchanged(self) -> WeakValueDictionary[Storage, Any]:
+        """A note here on a storage stays until a call writes to that, or nobody holds the note."""
+        for fragment, storages, _ in self.calls[self._searched :] if self._unchanged else ():
+            for target in (x for operation in fragment.operations for x in operation.targets):
+                self._unchanged.pop(storages[target.storage], None)  # type: ignore[call-overload]
+        self._searched = len(self.calls)
+        return self._unchanged
+
     def sizes_to_come(self) -> list[int]:
         """Of the buffers that results will need."""
         *_, given, _ = native.load().summarise(self.calls)
@@ -137,8 +148,9 @@ class Graph:
             key, inputs, partial(self._compile, self.calls[:count], storages, given, are_kept)
         )
         program.launch(given, constants, numbers)
+        self.unchanged()
         del self.calls[:count]
-        self._surplus, self._seconds = 0, 0.0
+        self._surplus, self._seconds, self._searched = 0, 0.0, 0
         if self._batch is not None:
             self._batch.append(program)
 

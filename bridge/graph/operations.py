@@ -10,6 +10,8 @@ from bridge.core.dtypes import DType, Shape
 from bridge.graph.nodes import Node, Op, Value, rewritten
 from bridge.graph.views import Storage, View
 
+MAX_RADIX = 61
+
 
 class Kind(enum.Enum):
     """In the first three, every view has the operation's shape, and 0 for an idle stride."""
@@ -17,6 +19,7 @@ class Kind(enum.Enum):
     MAP = enum.auto()
     # The values are what is written, how much further on than the target says, and where at all.
     # Of several for one place any may stay, or the greatest if the detail is `np.maximum`.
+    # With `np.add`, 32-bit integers are added to what is there.
     SCATTER = enum.auto()
     # By the ufunc in the detail, over the last axes, which the target lacks.
     REDUCE = enum.auto()
@@ -26,6 +29,14 @@ class Kind(enum.Enum):
     SCAN = enum.auto()
     # The positions that sort unsigned keys stably along the last axis. The keys fill their storage.
     SORT = enum.auto()
+    # Of complex numbers along the middle axis of three, unscaled. The detail says whether it is the
+    # inverse. The length is above 1, and has no prime factor above `MAX_RADIX`.
+    FFT = enum.auto()
+    # In place, on a stack of matrices. The diagonal becomes that of U, and any columns beyond the
+    # square become solutions. The second target gets the row that each changed places with.
+    LU = enum.auto()
+    # The same with no pivots, for Hermitian matrices. The upper triangle becomes U.
+    CHOLESKY = enum.auto()
     # Says that the maps that come next will together fill the target.
     JOIN = enum.auto()
     # The detail is a kernel that only its own device knows. It may also read its targets.
@@ -33,7 +44,7 @@ class Kind(enum.Enum):
 
 
 class Operation(NamedTuple):
-    """A reduction, product, scan or sort writes all of a new storage."""
+    """A reduction, product, scan, sort or FFT writes all of a new storage."""
 
     kind: Kind
     shape: Shape

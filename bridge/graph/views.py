@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from bridge.core.dtypes import DType, NDArray, Shape
+from bridge.core.dtypes import DType, NDArray, Shape, real_of
 from bridge.graph.layouts import spread_over
 from bridge.products.plan import dense_strides
 
@@ -86,6 +86,13 @@ class View(NamedTuple):
     def unbroadcast(self) -> Self:
         sizes = zip(self.shape, self.strides, strict=True)
         return self.arranged(tuple(n if step else min(n, 1) for n, step in sizes), self.strides)
+
+    def part(self, index: int) -> Self:
+        """The real parts of complex numbers, or for 1 the imaginary ones."""
+        strides = tuple(2 * stride for stride in self.strides)
+        return type(self)(
+            self.storage, real_of(self.dtype), self.shape, strides, 2 * self.offset + index
+        )
 
     def as_bits(self) -> Self:
         """Unsigned integers on the same memory. Elements above eight bytes become a last axis."""

@@ -23,6 +23,7 @@ from bridge.core.dtypes import FLOAT32
 
 # The GPU fills these itself.
 _FILLED = np.empty, np.full, np.ones, np.zeros
+_CONVERSIONS = np.array, np.asarray, np.asanyarray, np.ascontiguousarray
 # These look at their caller's frame, or give no arrays.
 _LEFT_ALONE = frozenset("bmat info test show_config show_runtime".split())
 
@@ -45,8 +46,11 @@ def made(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     if device == "gpu" and function in _FILLED and is_new:
         like = GPUArray._of_view(current_gpu().graph.allocate(FLOAT32, (0,)))
         return function(*args, **kwargs, like=like)
-    if args and type(args[0]) is GPUArray and function in takes_like:
-        return function(*args, **kwargs | {"like": args[0]})
+    for leaf in trees.leaves_of(args[:2]) if function in takes_like and not is_new else ():
+        if type(leaf) is GPUArray and (
+            function in _CONVERSIONS or function is np.full or leaf is args[0]
+        ):
+            return function(*args, **kwargs | {"like": leaf})
     result = on_heap(function, *args, **kwargs)
     return placing.moved(result, device) if asked is not None or is_new else result
 

@@ -1,22 +1,41 @@
-"""A small convolutional network in plain NumPy. Its arrays may be ndarrays or GPUArrays."""
+"""A small convolutional network, trained by autograd. Its arrays may be ndarrays or GPUArrays."""
 
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+import autograd
+import autograd.numpy as np
 
 CLASSES, DROPPED = 10, 0.2
 
 
-def _windows(x: Any) -> Any:
-    """(images, rows, columns, channels, 3, 3), with zeros around the edges."""
-    return sliding_window_view(np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)]), (3, 3), (1, 2))
-
-
-def _in_pairs(x: Any) -> Any:
+def in_pairs(x: Any) -> Any:
     count, rows, cols, channels = x.shape
     return x.reshape(count, rows // 2, 2, cols // 2, 2, channels)
+
+
+def _convolved(x: Any, weight: Any) -> Any:
+    """By 3×3 windows, with zeros around the edges."""
+    count, rows, cols, _ = x.shape
+    padded = np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)), "constant")
+    windows = np.concatenate(
+        [padded[:, i : i + rows, j : j + cols] for i in range(3) for j in range(3)], 3
+    )
+    flat = windows.reshape(count * rows * cols, -1) @ weight.reshape(-1, weight.shape[3])
+    return flat.reshape(count, rows, cols, -1)
+
+
+def _scores(parameters: list[Any], images: Any, kept: Any) -> Any:
+    weights, biases, x = parameters[:3], parameters[3:], images[..., None]
+    for layer in range(2):
+        x = np.maximum(in_pairs(_convolved(x, weights[layer])).max((2, 4)) + biases[layer], 0)
+    return x.reshape(len(x), -1) * kept @ weights[2] + biases[2]
+
+
+def _loss(parameters: list[Any], images: Any, targets: Any, kept: Any) -> Any:
+    scores = _scores(parameters, images, kept)
+    scores = scores - scores.max(1, keepdims=True)
+    return np.sum(targets * (np.log(np.exp(scores).sum(1, keepdims=True)) - scores)) / len(images)
 
 
 class Network:
@@ -31,55 +50,28 @@ class Network:
         first, second = channels
         shapes = [(3, 3, 1, first), (3, 3, first, second), ((side // 4) ** 2 * second, CLASSES)]
         self.rng, self.classes = rng, place(np.arange(CLASSES))
-        self.weights = [
+        self.parameters = [
             rng.standard_normal(shape, np.float32) * float(2 / np.prod(shape[:-1])) ** 0.5
             for shape in shapes
-        ]
-        self.biases = [place(np.zeros(shape[-1], np.float32)) for shape in shapes]
-        self.moments = [[np.zeros_like(x) for _ in range(2)] for x in self.weights + self.biases]
+        ] + [place(np.zeros(shape[-1], np.float32)) for shape in shapes]
+        self.moments = [[np.zeros_like(x) for _ in range(2)] for x in self.parameters]
         self.steps = place(np.zeros((), np.float32))
 
-    def _features(self, images: Any) -> tuple[Any, list[tuple[Any, Any, Any]]]:
-        x, layers = images[..., None], []
-        for weight, bias in zip(self.weights[:2], self.biases, strict=False):
-            windows = _windows(x)
-            active = np.maximum(np.einsum("nhwcij,ijco->nhwo", windows, weight) + bias, 0)
-            x = _in_pairs(active).max((2, 4))
-            layers.append((windows, active, x))
-        return x.reshape(len(x), -1), layers
-
     def predict(self, images: Any) -> Any:
-        return (self._features(images)[0] @ self.weights[2] + self.biases[2]).argmax(1)
+        return _scores(self.parameters, images, 1).argmax(1)
+
+    def loss_and_slopes(self, images: Any, targets: Any, kept: Any) -> Any:
+        return autograd.value_and_grad(_loss)(self.parameters, images, targets, kept)
 
     def step(self, images: Any, labels: Any, rate: Any) -> Any:
         """One step of Adam, in place. Returns the loss."""
-        features, layers = self._features(images)
-        kept = (self.rng.random(features.shape, np.float32) > DROPPED) / np.float32(1 - DROPPED)
-        features = features * kept
-        scores = features @ self.weights[2] + self.biases[2]
-        odds = np.exp(scores - scores.max(1, keepdims=True))
-        shares = odds / odds.sum(1, keepdims=True)
-        error = (shares - (labels[:, None] == self.classes)) / len(images)
-        weight_slopes, bias_slopes = [features.T @ error], [error.sum(0)]
-        error = error @ self.weights[2].T * kept
-        for number in (1, 0):
-            windows, active, pooled = layers[number]
-            pooled, error = (x.reshape(pooled.shape)[:, :, None, :, None] for x in (pooled, error))
-            error = (error * ((_in_pairs(active) == pooled) & (pooled > 0))).reshape(active.shape)
-            weight_slopes.insert(0, np.einsum("nhwcij,nhwo->ijco", windows, error))
-            bias_slopes.insert(0, error.sum((0, 1, 2)))
-            if number:
-                flipped = self.weights[number][::-1, ::-1]
-                error = np.einsum("nhwoij,ijco->nhwc", _windows(error), flipped)
-        self._descend(weight_slopes + bias_slopes, rate)
-        return -np.log(np.take_along_axis(shares, labels[:, None], 1) + 1e-9).mean()
-
-    def _descend(self, slopes: list[Any], rate: Any) -> None:
+        draws = self.rng.random((len(images), len(self.parameters[2])), np.float32)
+        kept = (draws > DROPPED) / np.float32(1 - DROPPED)
+        loss, slopes = self.loss_and_slopes(images, labels[:, None] == self.classes, kept)
         self.steps += 1
         size = rate * np.sqrt(1 - 0.999**self.steps) / (1 - 0.9**self.steps)
-        for x, (mean, square), slope in zip(
-            self.weights + self.biases, self.moments, slopes, strict=True
-        ):
+        for x, (mean, square), slope in zip(self.parameters, self.moments, slopes, strict=True):
             mean += 0.1 * (slope - mean)
             square += 0.001 * (slope * slope - square)
             x -= size * mean / (np.sqrt(square) + 1e-8)
+        return loss

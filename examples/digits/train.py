@@ -10,12 +10,14 @@ import js
 import numpy as np
 
 import bridge
+import bridge.adapters.autograd
 from examples.digits.network import Network
 
 EPOCHS, BATCH, HELD_OUT = 8, 60, 357
 
 warnings.simplefilter("error", bridge.FallbackWarning)
 bridge.install("simd")
+bridge.adapters.autograd.use()
 await bridge.ready()
 response = await js.fetch(f"{js.site}/assets/digits/digits.npz")
 if not response.ok:
@@ -44,6 +46,8 @@ for name, *setting in [
     ("ndarrays", np.asarray, np.random.default_rng(0), lambda step: step),
     ("GPUArrays", bridge.to_gpu, bridge.random.default_rng(0), bridge.jit),
 ]:
-    accuracy = train(*setting)  # type: ignore[arg-type]
+    # Some of autograd's rules would make the gradients float64.
+    with bridge.keep_float32(arrays=True):
+        accuracy = train(*setting)  # type: ignore[arg-type]
     print(f"{name}: {accuracy:.1%} of the held-out images are right")
     assert accuracy >= 0.97

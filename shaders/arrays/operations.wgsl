@@ -46,12 +46,15 @@ fn heaviside(x: f32, at_zero: f32) -> f32 {
 // One of x and y if the other is NaN.
 fn ignoring_nan(extreme: f32, x: f32, y: f32) -> f32 { return select(select(extreme, y, is_nan(x)), x, is_nan(y)); }
 
-fn upper_word_of_product(x: u32, y: u32) -> u32 {
-  let low = (x & 0xffffu) * (y & 0xffffu);
-  let middle = (x & 0xffffu) * (y >> 16u) + (low >> 16u);
+// x · y + more, as its low word and its high word.
+fn word_product(x: u32, y: u32, more: u32) -> vec2u {
+  let low = (x & 0xffffu) * (y & 0xffffu) + (more & 0xffffu);
+  let middle = (x & 0xffffu) * (y >> 16u) + (low >> 16u) + (more >> 16u);
   let other = (x >> 16u) * (y & 0xffffu) + (middle & 0xffffu);
-  return (x >> 16u) * (y >> 16u) + (middle >> 16u) + (other >> 16u);
+  return vec2u(x * y + more, (x >> 16u) * (y >> 16u) + (middle >> 16u) + (other >> 16u));
 }
+
+fn upper_word_of_product(x: u32, y: u32) -> u32 { return word_product(x, y, 0u).y; }
 
 // Integers wrap alike whether signed or not.
 fn whole_power(x: u32, y: u32) -> u32 {

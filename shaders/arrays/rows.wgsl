@@ -7,18 +7,19 @@ struct Parameters { fused: Fused }
 
 @group(0) @binding(0) var<uniform> p: Parameters;
 
-var<workgroup> partial: array<u32, 256>;
+var<workgroup> partial: array<Total, 256>;
 
 // A thread's row and its place in it. `pitch` is the distance to the thread of the next lane.
 struct Share { thread: u32, row: u32, part: u32, lane: u32, pitch: u32 }
 
-fn own_terms(number: u32, share: Share) -> u32 {
+fn own_terms(number: u32, share: Share) -> Total {
   let own = p.fused.stages[number];
   let start = outer_offsets(number, share.row);
   let stride = p.fused.lanes * p.fused.parts;
-  var total = own.identity;
+  var total = total_in(own.identity);
   var inner = share.part * p.fused.lanes + share.lane;
-  if (own.inner_rank == 1u) {
+  // Wider totals take longer to compute than to load.
+  if (TOTAL_WORDS == 1u && own.inner_rank == 1u) {
     let axis = own.first_axis + own.outer_rank;
     let step = stepped(Offsets(), stride, axis);
     var at = stepped(start, inner, axis);
@@ -37,7 +38,7 @@ fn own_terms(number: u32, share: Share) -> u32 {
 }
 
 fn reduce(number: u32, share: Share) {
-  var total = 0u;
+  var total = Total();
   if (share.row < p.fused.count) { total = own_terms(number, share); }
   if (number < STAGES) { workgroupBarrier(); }
   partial[share.thread] = total;

@@ -4,7 +4,7 @@
 // through the same outer indices, and for each of those through inner indices of its own.
 //
 // The host declares the inputs, `result_at`, and for a kernel that reduces `term_at` and `combined`.
-// Values pass between them as words, and what is `Stored` is one word or two.
+// Values pass between them as words. What is `Stored`, and a `Total`, is one word, two or four.
 // Offsets count elements, and wrap if a stride is negative.
 
 // Inputs 0 to 3, then inputs 4 to 6 and the output.
@@ -15,7 +15,7 @@ struct Axis { size: u32, strides: Offsets }
 struct Stage {
   // Its outer axes and then its inner ones, each innermost first. Neither rank is 0.
   first_axis: u32, outer_rank: u32, inner_rank: u32, inner_count: u32,
-  identity: u32,
+  identity: vec4u,
   start: Offsets,
 }
 
@@ -31,7 +31,7 @@ struct Fused {
 struct Result { word: Stored, at: u32, is_wanted: bool }
 
 // What each stage has come to. A product's sum takes the place of stage 0.
-var<private> totals: array<u32, 5>;
+var<private> totals: array<Total, 5>;
 
 fn hidden_zero() -> u32 { return p.fused.zero; }
 

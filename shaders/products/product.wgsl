@@ -5,8 +5,7 @@
 // The depth is cut into `parts` of `span`, each with its own C.
 
 struct Parameters {
-  first_group: u32, a_digit: u32, b_digit: u32,
-  rows: u32, cols: u32, depth: u32, batch_rank: u32,
+  first_group: u32, rows: u32, cols: u32, depth: u32, batch_rank: u32,
   span: u32, parts: u32, lanes: u32, accumulate: u32,
   a_offset: u32, a_row: u32, a_depth: u32, matrices: u32,
   b_offset: u32, b_col: u32, b_depth: u32, b_along_depth: u32,

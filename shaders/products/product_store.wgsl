@@ -1,12 +1,12 @@
-// Stores a product's sums as they are. The host declares `Sum`, in which C is stored.
+// Stores a product's sums as they are.
 
 alias Fused = vec4u;
 const HAS_EPILOGUE = false;
 
-@group(0) @binding(3) var<storage, read_write> c: array<Sum>;
+@group(0) @binding(3) var<storage, read_write> c: array<f32>;
 
 fn finish(at: u32, sum: f32) {
-  if (p.accumulate != 0u) { c[at] += Sum(sum); } else { c[at] = Sum(sum); }
+  if (p.accumulate != 0u) { c[at] += sum; } else { c[at] = sum; }
 }
 
 // Only an epilogue is given four at once.

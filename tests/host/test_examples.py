@@ -47,6 +47,10 @@ def test_chat_streams_a_reply(inside):
 
 @pytest.mark.slow
 def test_the_digits_network_learns_on_both_kinds_of_array(inside, summarise):
-    results = [x for x in inside("examples/digits/train.py").splitlines() if "%" in x]
+    results = [
+        x
+        for x in inside("--packages=autograd", "examples/digits/train.py").splitlines()
+        if "%" in x
+    ]
     assert len(results) == 2
     summarise(*results)

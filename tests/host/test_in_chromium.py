@@ -11,6 +11,9 @@ quick, slow, elsewhere = pytest.mark.quick, pytest.mark.slow, pytest.mark.elsewh
 EVERYDAY = [
     "array_behaviour array_protocols writes ecosystem user_wgsl random",
     "array_accuracy fusion array_dtypes",
+    "float64 complex",
+    "routines masks",
+    "composed autograd",
     "convolve elementwise reductions sort transcendental vector_products linalg sparse_linalg",
     "integers casts short_rows indexing fft draws",
     "semantics einsum differential",
@@ -34,7 +37,7 @@ SLOW = [
     "soak",
 ]
 QUICK = "array_behaviour fast_paths install linalg semantics transcendental js_kernel"
-# Each such product is 37 of float32.
+# Each such product is 17 of float32.
 FLOAT64_ON_THE_GPU = "webgpu and f8"
 
 

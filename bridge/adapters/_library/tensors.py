@@ -122,7 +122,7 @@ class Library(ABC):
 
     def _takes_on_gpu(self, array: GPUArray, dtype: DType) -> bool:
         """Whether `_from_gpu` works. If not, the array must go through the CPU."""
-        widens = array._graph.device.converted >= {array.dtype, dtype} and np.can_cast(
+        widens = array._graph.device.dtypes >= {array.dtype, dtype} and np.can_cast(
             array.dtype, dtype
         )
         suits = dtype in self.on_gpu and (array.dtype == dtype or widens)

@@ -1,6 +1,6 @@
 """Private: one module for each family of NumPy's functions. Importing this registers them."""
 
 from bridge.array.functions import (
-    creation, floats, indexing, joining, linalg, matrices, products, reductions, scans, shapes,
-    sorting, ufuncs, unbuffered,
+    creation, floats, fourier, indexing, joining, linalg, matrices, products, reductions, sampled,
+    scans, shapes, skipping, solving, sorting, statistics, ufuncs, unbuffered,
 )  # fmt: skip

@@ -13,12 +13,33 @@ from bridge.array.functions import orders
 from bridge.core.arguments import as_shape
 from bridge.core.dtypes import INT32
 from bridge.graph import building, nodes
-from bridge.graph.graph import Graph, NotRecordable, Trial
+from bridge.graph.graph import Graph
+from bridge.graph.nodes import Fault
 
 
 def counting(graph: Graph, count: int) -> Array:
     """`np.arange(count)`, which fuses into its readers."""
     return Array._of_node(graph, nodes.positions(INT32, (count,), (1,)))
+
+
+def beside(*values: Any) -> list[Any]:
+    """Each as an Array, on the device of those that are."""
+    arrays: list[Any] = operands.as_arrays(values)
+    graph = operands.graph_of(arrays)
+    return [
+        x
+        if isinstance(x, Array)
+        else Array._of_view(
+            operands.view_of(graph, x, operands.narrowed(operands.storable(x.dtype)))
+        )
+        for x in arrays
+    ]
+
+
+def provided(holds: Any, message: str, array: Any, code: str = "value") -> Any:
+    """A copy of the array. Unless all of `holds` is true, reading it raises."""
+    check = nodes.checked((~holds).any()._view(), Fault(code, message))
+    return Array._of_node(array._graph, nodes.same(array._view(), check), array._is_scalar)
 
 
 @implements(np.full_like)
@@ -95,11 +116,10 @@ def astype(
     target = np.dtype(dtype)
     if target == a.dtype:
         return a.copy(order or "K") if copy or not orders.is_kept(a, order) else a
-    # NumPy warns when it drops an imaginary part.
-    is_unusual = casting == "same_value" or (a.dtype.kind == "c" and target.kind not in "bc")
-    if is_unusual or target not in a._graph.device.converted:
+    if casting == "same_value" or target not in a._graph.device.dtypes:
         raise NeedsCpu(f"the GPU does not convert {a.dtype} to {target}")
-    np.empty(0, a.dtype).astype(target, casting=casting)
+    if not np.can_cast(a.dtype, target, casting):
+        np.empty(0, a.dtype).astype(target, casting=casting)
     node = operands.node_of(a._graph, a, target)
     view = building.compute(a._graph, node, orders.like(a, order))
     return Array._of_view(view, scalar=a._is_scalar)
@@ -111,14 +131,27 @@ def astype_function(x: Array, dtype: Any, /, *, copy: Any = True, device: Any = 
     return astype(x, dtype, copy=copy)
 
 
+def _has_array(nested: Any) -> bool:
+    return (
+        any(map(_has_array, nested)) if type(nested) in (list, tuple) else isinstance(nested, Array)
+    )
+
+
+def _stacked(nested: Any) -> Any:
+    is_branch = type(nested) in (list, tuple) and _has_array(nested)
+    return np.stack(list(map(_stacked, nested))) if is_branch else nested
+
+
 def _register_upload(function: Callable[..., Any]) -> None:
     @implements(function)
     def made_on_the_heap(*args: Any, like: Array, **kwargs: Any) -> Any:
         operands.check_device(kwargs.pop("device", None))
         if args and isinstance(args[0], Array) and function in _CONVERSIONS:
             return _CONVERSIONS[function](*args, **kwargs)
-        if isinstance(like._graph, Trial):
-            raise NotRecordable  # A function among the arguments must not be called twice.
+        if args and function in _CONVERSIONS and _has_array(args[0]) and "copy" not in kwargs:
+            return _CONVERSIONS[function](_stacked(args[0]), *args[1:], **kwargs)
+        # A function among the arguments must not be called twice.
+        operands.require_own_call(like._graph)
         host = np.asarray(function(*args, **kwargs))
         dtype, given = operands.storable(host.dtype), [*args[1:], kwargs.get("dtype")]
         is_named = any(isinstance(x, type | str | np.dtype) for x in given)

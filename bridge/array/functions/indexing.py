@@ -227,7 +227,7 @@ def _assign_where(array: Array, parts: tuple[Any, ...], value: Any) -> bool:
     if (
         len(masks) != 1
         or not _is_mask(mask := masks[0])
-        or array.dtype not in array._graph.device.converted
+        or array.dtype not in array._graph.device.dtypes
     ):
         return False
     view, (start,) = _masked_view(array, parts)

@@ -11,7 +11,8 @@ from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.creation import counting
 from bridge.core.arguments import as_shape
-from bridge.core.dtypes import NDArray, Shape
+from bridge.core.dtypes import INT32, INT64, NDArray, Shape
+from bridge.core.waiting import require_blocking
 from bridge.graph import building
 
 # These modes repeat elements of the array, and compute nothing.
@@ -76,13 +77,32 @@ def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Array:
     return concatenate(parts, min(parts[0].ndim - 1, 1), dtype=dtype, casting=casting)
 
 
+@implements(np.column_stack)
+def column_stack(tup: Any) -> Array:
+    parts: list[Any] = operands.as_arrays(tup)
+    return concatenate([x.reshape(-1, 1) if x.ndim < 2 else x for x in parts], 1)
+
+
+def _repeated_places(size: int, repeats: Any) -> Any:
+    if repeats.shape not in ((), (1,), (size,)) or repeats.dtype.kind not in "biu" or not size:
+        raise NeedsCpu("its counts are unusual")
+    require_blocking("repeat must read the sum of its counts", "Pass them as an ndarray.")
+    ends = np.cumsum(np.broadcast_to(repeats, size), dtype=INT64)
+    least, total = np.stack([repeats.min().astype(INT64), ends[-1]]).tolist()
+    if least < 0:
+        raise ValueError("repeats may not contain negative values.")
+    return np.searchsorted(ends.astype(INT32), counting(repeats._graph, total), "right")
+
+
 @implements(np.repeat)
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
     if isinstance(repeats, Array):
-        raise NeedsCpu("the shape of its result depends on the values")
+        operands.leave_to_numpy(a._graph, "the shape of its result depends on the values")
     source = a.ravel() if axis is None or not a.ndim else a
     axis = normalize_axis_index(axis or 0, source.ndim)
     before, size, after = source.shape[:axis], source.shape[axis], source.shape[axis + 1 :]
+    if isinstance(repeats, Array):
+        return np.take(source, _repeated_places(size, repeats), axis)
     if np.size(repeats) != 1:
         return np.take(source, np.arange(size).repeat(repeats), axis)
     count = len(np.empty((min(size, 1), 0)).repeat(repeats, 0))

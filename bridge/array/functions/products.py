@@ -9,18 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bridge.array import operands, reading
+from bridge.array import operands
 from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.shapes import following, outline
 from bridge.array.functions.ufuncs import as_out, deliver, loop_for
 from bridge.core import native
-from bridge.core.backends import Declined
-from bridge.core.dtypes import FLOAT32, FLOAT64, DType, Shape, accumulator_of
-from bridge.core.waiting import Steps, WillWait
+from bridge.core.dtypes import FLOAT64, DType, Shape, accumulator_of, real_of
 from bridge.graph import building, nodes
-from bridge.graph.device import Unsuited
 from bridge.graph.graph import Graph
+from bridge.graph.nodes import Op
 from bridge.graph.operations import Kind, Listing, Operation
 from bridge.graph.symbols import pinned
 from bridge.graph.views import View
@@ -61,43 +59,41 @@ def _spread(view: View, operand: int, geometry: Geometry, *groups: Group) -> Vie
     return view.arranged(tuple(axis.size for axis in axes), strides)
 
 
-def _multiply_stacks(a: View, b: View, out: View) -> Steps[None]:
+def _multiply_stacks(a: View, b: View, out: View) -> None:
     graph = out.storage.graph
-    if out.dtype != FLOAT64:
+    if out.dtype.kind != "c":
         graph.add(Operation(Kind.PRODUCT, out.shape, (a, b), (out,)))
         return
-    yield WillWait("A float64 product must wait for the GPU", "Use `await bridge.aio.matmul`.")
-    graph.send()
-    try:
-        yield from graph.device.multiply_float64(a, b, out)
-    except Unsuited as declined:
-        detail = declined.reason.detail
-        raise NeedsCpu(detail[0].lower() + detail[1:-1]) from None
-    except Declined as declined:
-        raise reading.exception_for(declined.reason) from None
+    parts = [graph.allocate(out.part(0).dtype, out.shape) for _ in range(4)]
+    for number, target in enumerate(parts):
+        _multiply_stacks(a.part(number // 2), b.part(number % 2), target)
+    real, imaginary = nodes.operate(np.subtract, *parts[::3]), nodes.operate(np.add, *parts[1:3])
+    building.assign(out, nodes.operate(Op.COMPLEX, real, imaginary, dtype=out.dtype))
 
 
-def _multiply_matrices(geometry: Geometry, a: View, b: View, out: View) -> Steps[None]:
+def _multiply_matrices(geometry: Geometry, a: View, b: View, out: View) -> None:
     batch, rows, cols, depth = geometry.batch, geometry.rows, geometry.cols, geometry.depth
     sizes, m, n, k = tuple(axis.size for axis in batch), geometry.m, geometry.n, geometry.k
-    if out.dtype == FLOAT64 or len(sizes) > out.storage.graph.device.max_batch_axes:
+    if real_of(out.dtype) == FLOAT64 or len(sizes) > out.storage.graph.device.max_batch_axes:
         sizes = (geometry.count,)
     left = building.reshape(_spread(a, A, geometry, batch, rows, depth), (*sizes, m, k))
     right = building.reshape(_spread(b, B, geometry, batch, depth, cols), (*sizes, k, n))
     target = _spread(out, C, geometry, batch, rows, cols)
     if (stack := target.reshaped((*sizes, m, n))) is not None:
-        yield from _multiply_stacks(left, right, stack)
+        _multiply_stacks(left, right, stack)
         return
     stack = out.storage.graph.allocate(out.dtype, (*sizes, m, n))
-    yield from _multiply_stacks(left, right, stack)
+    _multiply_stacks(left, right, stack)
     building.assign(target, building.reshape(stack, target.shape))
 
 
-def _needs_gemm(step: Step) -> bool:
+def _needs_gemm(graph: Graph, step: Step) -> bool:
     """The other steps are reductions, which read any dtype as it lies and fuse with more."""
     geometry = step.geometry
-    is_wide = step.b != ONE and min(geometry.m, geometry.n) > 1
-    return bool(geometry.dtype == FLOAT64 or (geometry.dtype == FLOAT32 and is_wide))
+    sizes = geometry.count, geometry.m, geometry.k, geometry.n
+    # Sliding windows become a matrix by a copy, which may be more than a buffer holds.
+    fits = geometry.dtype.itemsize * max(geometry.elements) <= graph.device.max_bytes
+    return step.b != ONE and fits and graph.device.has_product(real_of(geometry.dtype), *sizes)
 
 
 def _sum_terms(graph: Graph, step: Step, a: View, b: View | None) -> View:
@@ -112,35 +108,24 @@ def _sum_terms(graph: Graph, step: Step, a: View, b: View | None) -> View:
     return building.materialise(graph, building.reduce(graph, np.add, terms, summed, step.shape))
 
 
-def _run(graph: Graph, step: Step, a: View, b: View | None) -> Steps[View]:
-    if not _needs_gemm(step):
+def _run(graph: Graph, step: Step, a: View, b: View | None) -> View:
+    if b is None or not _needs_gemm(graph, step):
         return _sum_terms(graph, step, a, b)
     out = graph.allocate(step.geometry.dtype, step.shape)
-    factor = b or operands.send(graph, np.ones(()), FLOAT64)
-    # Sliding windows become a matrix by a copy, which may be more than a buffer holds.
-    if out.dtype == FLOAT32 and 4 * max(step.geometry.elements) > graph.device.max_bytes:
-        return _sum_terms(graph, step, a, b)
-    yield from _multiply_matrices(step.geometry, a, factor, out)
+    _multiply_matrices(step.geometry, a, b, out)
     return out
 
 
 def _operand(graph: Graph, x: Any, dtype: DType) -> View:
-    """As it lies, unless `dtype=` must round it first or the GPU cannot convert it."""
+    """As it lies, unless `dtype=` must round it first."""
     if not np.can_cast(x.dtype, dtype):
         return operands.view_of(graph, x, dtype)
-    if isinstance(x, Array) and x.dtype in graph.device.converted and dtype != FLOAT64:
-        return x._view()
-    return operands.view_of(graph, x, _widened(x.dtype, dtype))
-
-
-def _widened(own: DType, dtype: DType) -> DType:
-    """The dtype in which the GEMM takes an operand. A float64 product also reads float32."""
-    return FLOAT32 if dtype == FLOAT64 and np.can_cast(own, FLOAT32) else accumulator_of(dtype)
+    return x._view() if isinstance(x, Array) else operands.view_of(graph, x, accumulator_of(dtype))
 
 
 def _contract(
     op: str, spec: Hashable, inputs: Sequence[Any], dtype: DType, graph: Graph
-) -> Steps[nodes.Value]:
+) -> nodes.Value:
     contraction = _contraction(op, spec, tuple(x.shape for x in inputs))
     if not math.prod(contraction.sizes.values()):
         return nodes.spread(operands.node_of(graph, np.zeros(()), dtype), contraction.shape)
@@ -150,22 +135,17 @@ def _contract(
         layouts = tuple(_Layout(x.shape, x.strides) for x in views)
         return _steps(op, spec, accumulator_of(dtype), layouts)
 
-    if any(map(_needs_gemm, planned())):
-        casts = [nodes.cast(x, _widened(x.dtype, dtype)) for x in views]
+    if any(_needs_gemm(graph, step) for step in planned()):
+        casts = [nodes.cast(x, accumulator_of(dtype)) for x in views]
         views = [building.materialise(graph, node) for node in casts]
-    if dtype == FLOAT64 and len(views) > 2:
-        # Other tasks run while a step waits, and may write to operands that later steps read.
-        views = list(map(building.copy, views))
     steps, values, views = planned(), dict(enumerate(views)), []
     for number, step in enumerate(steps, len(inputs)):
         a, b = values.pop(step.a), None if step.b == ONE else values.pop(step.b)
-        values[number] = yield from _run(graph, step, a, b)
+        values[number] = _run(graph, step, a, b)
     return nodes.cast(values[number], dtype)
 
 
-def _product(
-    op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: Array | None
-) -> Steps[Array]:
+def _product(op: str, spec: Any, inputs: Sequence[Any], dtype: DType, out: Array | None) -> Array:
     started, shapes = perf_counter(), tuple(tuple(map(pinned, x.shape)) for x in inputs)
     try:
         shape = _contraction(op, spec, shapes).shape
@@ -173,9 +153,8 @@ def _product(
             raise NeedsCpu("out= does not have the product's shape")
         graph = operands.graph_of([*inputs, out])
         operands.leave_to_numpy(graph, "it has the products of `install()`")
-        if dtype != FLOAT64:
-            operands.require_computed(graph, dtype, inputs, to_reduce=True)
-        node = yield from _contract(op, spec, inputs, dtype, graph)
+        operands.require_computed(graph, dtype)
+        node = _contract(op, spec, inputs, dtype, graph)
         result = deliver(graph, node, out, scalar=op != "tensordot")
     except Malformed:
         stand_ins = list(map(operands.stand_in, inputs))
@@ -193,54 +172,54 @@ def _product(
 @implements((np.matmul, "__call__"))
 def matmul(
     a: Any, b: Any, /, out: Any = None, dtype: Any = None, casting: Any = "same_kind"
-) -> Steps[Array]:
+) -> Array:
     inputs, target = operands.as_arrays([a, b]), as_out(out)
     kind = loop_for(np.matmul, inputs, target, dtype, casting)[-1]
-    return (yield from _product("matmul", None, inputs, kind, target))
+    return _product("matmul", None, inputs, kind, target)
 
 
-def _plain_product(op: str, spec: Any, a: Any, b: Any, out: Any = None) -> Steps[Array]:
+def _plain_product(op: str, spec: Any, a: Any, b: Any, out: Any = None) -> Array:
     inputs, target = operands.as_arrays([a, b]), as_out(out)
     dtype = operands.result_type(inputs)
     if target is not None and target.dtype != dtype:
         raise NeedsCpu("out= has another dtype than the product")
-    return (yield from _product(op, spec, inputs, dtype, target))
+    return _product(op, spec, inputs, dtype, target)
 
 
 @implements(np.dot)
-def dot(a: Any, b: Any, out: Any = None) -> Steps[Array]:
-    return (yield from _plain_product("dot", None, a, b, out))
+def dot(a: Any, b: Any, out: Any = None) -> Array:
+    return _plain_product("dot", None, a, b, out)
 
 
 @implements(np.inner)
-def inner(a: Any, b: Any, /) -> Steps[Array]:
-    return (yield from _plain_product("inner", None, a, b))
+def inner(a: Any, b: Any, /) -> Array:
+    return _plain_product("inner", None, a, b)
 
 
 @implements(np.tensordot)
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Steps[Array]:
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Array:
     try:
         pairs = request.read_axes(axes)
     except Malformed:
         raise NeedsCpu("axes= is unusual") from None
-    return (yield from _plain_product("tensordot", pairs, a, b))
+    return _plain_product("tensordot", pairs, a, b)
 
 
 @implements(np.linalg.multi_dot)
-def multi_dot(arrays: Any) -> Steps[Array]:
+def multi_dot(arrays: Any) -> Array:
     parts: list[Any] = operands.as_arrays(arrays)
     if not 2 <= len(parts) < len(subscripts.LETTERS) or any(x.ndim != 2 for x in parts):
         raise NeedsCpu("its operands are not all matrices")
     if any(left.shape[1] != right.shape[0] for left, right in pairwise(parts)):
         raise ValueError(f"shapes {[part.shape for part in parts]} not aligned")
     chain = (y for i, x in enumerate(parts) for y in (x, [i, i + 1]))
-    return (yield from einsum(*chain, [0, len(parts)]))
+    return einsum(*chain, [0, len(parts)])
 
 
 @implements(np.einsum)
 def einsum(
     *args: Any, out: Any = None, dtype: Any = None, casting: Any = "safe", optimize: Any = False
-) -> Steps[Array]:
+) -> Array:
     """The order of contraction is always our own, so `optimize` changes nothing."""
     try:
         spec, given = subscripts.split_arguments(args)
@@ -259,7 +238,7 @@ def einsum(
     castable = castable or all(np.can_cast(x, kind, casting) for x in own)
     if not castable or (target is not None and not np.can_cast(kind, target.dtype, casting)):
         raise TypeError(f"einsum cannot compute in {kind} under the casting rule {casting!r}.")
-    result = yield from _product("einsum", spec, inputs, kind, target)
+    result = _product("einsum", spec, inputs, kind, target)
     if optimize is not False and result._is_scalar:
         # Whether that is a scalar depends on NumPy's release and on its last step.
         corners = [np.zeros([min(size, 2) for size in operands.shape_of(x)]) for x in inputs]

@@ -12,7 +12,7 @@ from bridge.array.array import Array
 from bridge.array.dispatch import ABSENT, NeedsCpu, implements
 from bridge.array.functions.ufuncs import as_out, deliver
 from bridge.array.operands import node_of
-from bridge.core.dtypes import BOOL, FLOAT32, INT32, DType, Shape
+from bridge.core.dtypes import BOOL, INT32, DType, Shape
 from bridge.graph import building, nodes
 from bridge.graph.nodes import Value, accumulator_for, cast, compare, operate
 from bridge.products.plan import dense_strides
@@ -43,7 +43,9 @@ class _Reduction(NamedTuple):
             node = nodes.where(self.mask, node, identity)
         if ufunc is np.multiply and node.dtype.kind == "f" and self.array.size:
             # Only a running product keeps its parts from overflowing where the whole does not.
-            factors: Any = Array._of_node(graph, nodes.same(cast(node, FLOAT32)))
+            factors: Any = Array._of_node(
+                graph, nodes.same(cast(node, accumulator_for(node.dtype)))
+            )
             rows = np.moveaxis(factors, sorted(self.axes), range(-len(self.axes), 0))
             totals: Any = np.multiply.accumulate(rows.reshape(*shape, self.terms), -1)
             return nodes.same(totals[..., -1]._view())
@@ -95,7 +97,7 @@ def _plan(
     corner = np.zeros([min(size, 1) for size in a.shape], a.dtype)
     result = function(corner, axis=axis, **options).dtype
     result = operands.narrowed(result) if dtype is None else result
-    operands.require_computed(a._graph, result, [a], to_reduce=True)
+    operands.require_computed(a._graph, result)
     every = axis is None or not a.ndim
     axes = tuple(range(a.ndim)) if every else normalize_axis_tuple(axis, a.ndim)
     kept = tuple(1 if index in axes else size for index, size in enumerate(a.shape))
@@ -149,6 +151,8 @@ _register_fold(np.logical_and, np.minimum, np.all)
 
 @implements(np.count_nonzero)
 def count_nonzero(a: Array, axis: Any = None, *, keepdims: Any = False) -> Any:
+    if axis is None and isinstance(np.count_nonzero(()), int):
+        operands.leave_to_numpy(a._graph, "before 2.3 it gives a Python int")
     return np.sum(a.astype(BOOL, copy=False), axis, keepdims=keepdims)
 
 
@@ -158,7 +162,9 @@ def _plan_average(a: Any, *options: Any) -> _Reduction:
     plan = _plan(np.mean, a, *options)
     if plan.mask is not None:
         operands.leave_to_numpy(a._graph, "it warns of a mean of nothing")
-    if plan.dtype.kind != "f":
+    if plan.dtype.kind == "c":
+        operands.leave_to_numpy(a._graph, "it has its own way to divide")
+    if plan.dtype.kind not in "fc":
         raise NeedsCpu(f"it averages in {plan.dtype}")
     return plan
 
@@ -193,6 +199,12 @@ def _register_spread(function: Callable[..., Any], root: bool) -> None:
         if ddof and correction is not None:
             raise ValueError("ddof and correction can't be provided simultaneously.")
         plan, ddof = _plan_average(a, axis, dtype, out, keepdims, where), correction or ddof
+        if plan.dtype.kind == "c":
+            if dtype is not None or a.dtype.kind != "c":
+                raise NeedsCpu("it is asked for a complex dtype")
+            over = {"ddof": ddof, "keepdims": keepdims, "where": where}
+            parts = [np.var(x, axis, **over) for x in (a.real, a.imag)]
+            return np.sqrt(np.add(*parts), out=out) if root else np.add(*parts, out=out)
         if plan.terms <= ddof:
             raise NeedsCpu("ddof leaves no degrees of freedom")
         wide = accumulator_for(plan.dtype)
@@ -212,10 +224,10 @@ def _register_search(function: Callable[..., Any], extreme: np.ufunc) -> None:
     def search(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Array:
         """The least index at which the array has its extreme, or a NaN."""
         plan = _plan(function, a, axis, None, out, keepdims)
-        operands.require_computed(a._graph, operands.narrowed(a.dtype), [a], to_reduce=True)
+        operands.require_computed(a._graph, operands.narrowed(a.dtype))
         values = plan.operand(accumulator_for(a.dtype))
         found = compare(np.equal, values, plan.of(extreme, values, keepdims=True))
-        if values.dtype.kind == "f":
+        if values.dtype.kind in "fc":
             found = operate(np.logical_or, found, operate(np.isnan, values, dtype=BOOL))
         along = tuple(size if i in plan.axes else 1 for i, size in enumerate(a.shape))
         index = nodes.positions(INT32, along, dense_strides(along, 1))

@@ -26,7 +26,7 @@ def _register_accumulate(ufunc: np.ufunc) -> None:
         # NumPy is asked, so that it also raises for a bad axis.
         kind = ufunc.accumulate(np.zeros((1,) * a.ndim, a.dtype), axis, dtype).dtype
         kind, target = operands.narrowed(kind) if dtype is None else kind, as_out(out)
-        operands.require_computed(a._graph, kind, [a], to_reduce=True)
+        operands.require_computed(a._graph, kind)
         if target is not None and (target.shape, target.dtype) != (a.shape, kind):
             raise NeedsCpu("out= has another shape or dtype than the result")
         graph = operands.graph_of([a, target])

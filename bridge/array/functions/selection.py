@@ -137,8 +137,8 @@ class Selection:
         building.scatter(start, entry, place, is_valid, keep=np.maximum)
         return compare(np.equal, nodes.gathered(table, place), entry)
 
-    def write(self, value: Value) -> None:
-        """The last value for a place stays. If an index is out of bounds, nothing is written."""
+    def write(self, value: Value, keep: np.ufunc | None = None) -> None:
+        """Without `keep` a place's last value stays. An index out of bounds voids the write."""
         if not self._start.size:
             return
         is_wrong, is_single = self._any_wrong(spoils=False), math.prod(self._common) == 1
@@ -146,7 +146,7 @@ class Selection:
             everywhere = tuple(range(len(is_wrong.shape)))
             is_wrong = building.reduce(self._graph, np.maximum, is_wrong, everywhere, ())
         is_wanted: Value = operate(np.logical_not, is_wrong)
-        if not is_single:
+        if not (is_single or keep):
             is_wanted = operate(np.logical_and, is_wanted, self._is_last(is_wanted))
         bits = building.materialise(self._graph, value).broadcast_to(self.shape).as_bits()
-        building.scatter(self._start, bits, self._distance(self._strides), is_wanted)
+        building.scatter(self._start, bits, self._distance(self._strides), is_wanted, keep)

@@ -95,6 +95,9 @@ if hasattr(np, "unstack"):  # from NumPy 2.1
 
 @implements(np.ndarray.view)
 def view_as(a: Array, dtype: Any = None) -> Array:
+    if dtype is np.ndarray:
+        operands.leave_to_numpy(a._graph, "it has the array's own memory")
+        dtype = None
     if isinstance(dtype, type) and issubclass(dtype, np.ndarray):
         raise NeedsCpu("a GPUArray has no subclasses")
     view = building.copy(a._view()) if a._is_scalar else a._view()
@@ -140,7 +143,7 @@ def reshape(a: Array, /, shape: Any, order: Any = "C", *, copy: bool | None = No
     sizes = _NOWHERE[: a.size].reshape(shape).shape
     if order == "F":
         return reshape(a.T, sizes[::-1], copy=copy).T
-    if order != "C":
+    if order not in ("C", None):
         raise NeedsCpu(f"order={order!r} is not supported on the GPU")
     view = None if copy or a._is_scalar else a._view().reshaped(sizes)
     if view is not None:
@@ -199,13 +202,7 @@ def _register_part(function: Callable[..., Any], index: int) -> None:
             operands.leave_to_numpy(val._graph, "it has its own order for the zeros")
             zeros = np.broadcast_to(np.zeros_like(val), val.shape)
             return zeros[()] if val._is_scalar else zeros
-        view = val._view()
-        halves = view._replace(
-            dtype=np.finfo(val.dtype).dtype,
-            strides=tuple(2 * stride for stride in view.strides),
-            offset=2 * view.offset + index,
-        )
-        return Array._of_view(halves, val._writable, val._is_scalar)
+        return Array._of_view(val._view().part(index), val._writable, val._is_scalar)
 
 
 _register_part(np.real, 0)

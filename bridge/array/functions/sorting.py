@@ -16,8 +16,8 @@ from bridge.graph.operations import Kind
 
 
 def _keys_of(graph: Graph, node: Value) -> Value:
-    if node.dtype not in graph.device.converted:
-        raise NeedsCpu(f"the GPU does not compare {node.dtype}")
+    if node.dtype not in graph.device.dtypes or node.dtype.kind == "c":
+        raise NeedsCpu(f"the GPU does not sort {node.dtype}")
     wide = nodes.cast(node, accumulator_for(node.dtype))
     return nodes.operate(Op.SORT_KEY, wide, dtype=np.dtype(f"u{wide.dtype.itemsize}"))
 

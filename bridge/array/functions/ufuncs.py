@@ -19,6 +19,8 @@ from bridge.graph.symbols import pinned
 _NEGATIVE_POWER = "Integers to negative integer powers are not allowed."
 _COMPARISONS = np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal
 _LOGICAL = np.logical_and, np.logical_or, np.logical_xor, np.logical_not
+# Whether it lets Python's scalars take the other operand's dtype, as later releases do.
+_OUTER_IS_WEAK = np.add.outer(np.zeros(1, np.int8), 0).dtype == np.int8
 
 
 def as_out(out: Any) -> Array | None:
@@ -81,6 +83,25 @@ def _float_power(node: Node, is_exact: bool) -> Value:
     return node
 
 
+def _complex_power(node: Node, exponent: Any) -> Value:
+    """NumPy multiplies out a small whole one."""
+    if isinstance(exponent, Array) or np.ndim(exponent) or complex(exponent).imag:
+        return node
+    if not ((count := abs(complex(exponent).real)).is_integer() and 0 < count < 100):
+        return node
+    squares = [base := nodes.same(node.arguments[0])]
+    for _ in range(int(count).bit_length() - 1):
+        squares.append(nodes.operate(np.square, squares[-1]))
+    factors: list[Value] = [x for bit, x in enumerate(squares) if int(count) >> bit & 1]
+    power = functools.reduce(functools.partial(nodes.operate, np.multiply), factors)
+    if complex(exponent).real > 0:
+        return power
+    one, zero, invalid = (nodes.scalar(np.array(x, node.dtype)) for x in (1, 0, np.nan * 1j))
+    return nodes.where(
+        nodes.compare(np.equal, base, zero), invalid, nodes.operate(np.divide, one, power)
+    )
+
+
 def _elementwise(ufunc: np.ufunc) -> Callable[..., Array]:
     def call(*args: Any, out: Any = None, dtype: Any = None, casting: Any = "same_kind") -> Array:
         target, inputs = as_out(out), [operands.as_operand(arg) for arg in args]
@@ -89,7 +110,7 @@ def _elementwise(ufunc: np.ufunc) -> Callable[..., Array]:
         if ufunc in _LOGICAL:
             given = [BOOL] * len(given)
         for each in given:
-            operands.require_computed(graph, each, inputs)
+            operands.require_computed(graph, each)
         is_uniform = given[-1] == (INT32 if ufunc is np.ldexp else given[0])
         if not (is_uniform and graph.device.has(ufunc, given[0])):
             raise NeedsCpu(f"it has no GPU implementation for {given[-1]}")
@@ -104,20 +125,35 @@ def _elementwise(ufunc: np.ufunc) -> Callable[..., Array]:
             node = _integer_power(graph, inputs[1], node)
         if ufunc is np.power and result.kind == "f":
             node = _float_power(node, graph.device.on_heap)
+        if ufunc is np.power and result.kind == "c":
+            node = _complex_power(node, inputs[1])
         return deliver(graph, node, target)
 
     return call
 
 
+def _outer(ufunc: np.ufunc) -> Callable[..., Any]:
+    def outer(a: Any, b: Any, /, **options: Any) -> Any:
+        left, right = (
+            map(operands.as_operand, (a, b)) if _OUTER_IS_WEAK else operands.as_arrays([a, b])
+        )
+        spread = left[(..., *[None] * np.ndim(right))] if np.ndim(left) else left  # type: ignore[index]
+        return ufunc(spread, right, **options)
+
+    return outer
+
+
 for _ufunc in vars(np).values():
     if isinstance(_ufunc, np.ufunc) and _ufunc.nout == 1 and not _ufunc.signature:
         implements((_ufunc, "__call__"))(_elementwise(_ufunc))
+    if isinstance(_ufunc, np.ufunc) and _ufunc.nin == 2 and not _ufunc.signature:
+        implements((_ufunc, "outer"))(_outer(_ufunc))
 
 
 @implements((np.divmod, "__call__"))
 def divmod_(x: Any, y: Any, /) -> tuple[Any, Any]:
     given = operands.as_operands([x, y])
-    operands.require_computed(operands.graph_of(given), operands.result_type(given), given)
+    operands.require_computed(operands.graph_of(given), operands.result_type(given))
     return np.floor_divide(x, y), np.remainder(x, y)
 
 
@@ -129,11 +165,7 @@ def where(condition: Any, /, *choices: Any) -> Any:
         raise ValueError("either both or neither of x and y should be given")
     mask, inputs = operands.as_operand(condition), operands.as_operands(choices)
     graph, dtype = operands.graph_of((mask, *inputs)), operands.result_type(inputs)
-    # Choosing only moves bits, but a promotion to float64 is better warned of at once.
-    if dtype not in graph.device.converted or not any(
-        isinstance(x, Array) and x.dtype == dtype for x in inputs
-    ):
-        operands.require_computed(graph, dtype, inputs)
+    operands.require_computed(graph, dtype)
     try:
         values = [node_of(graph, mask, BOOL), *(node_of(graph, x, dtype) for x in inputs)]
     except OverflowError:
@@ -161,7 +193,7 @@ def clip(
     target = as_out(out)
     inputs = operands.as_operands([*operands.as_arrays([a]), *limits.values()])
     graph, dtype = operands.graph_of((*inputs, target)), operands.result_type(inputs)
-    operands.require_computed(graph, dtype, inputs)
+    operands.require_computed(graph, dtype)
     if target is not None and not np.can_cast(dtype, target.dtype, "same_kind"):
         raise NeedsCpu(f"out= cannot hold {dtype}")
     if dtype.kind in "fc" and any(map(operands.shape_of, inputs[1:])):

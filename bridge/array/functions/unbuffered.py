@@ -8,7 +8,7 @@ from bridge.array import operands
 from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.indexing import is_basic_key, selection_of, value_for
-from bridge.core.dtypes import FLOAT64, INT32
+from bridge.core.dtypes import FLOAT64, INT32, UINT32
 from bridge.core.waiting import require_blocking
 from bridge.graph import nodes
 
@@ -33,7 +33,7 @@ def _register_at(ufunc: np.ufunc, combining: np.ufunc) -> None:
     def at(a: Any, key: Any, b: Any, /) -> None:
         if not isinstance(a, Array) or a._is_scalar:
             raise NeedsCpu("it writes to an array that is not on the GPU")
-        operands.require_computed(a._graph, a.dtype, [a])
+        operands.require_computed(a._graph, a.dtype)
         common = operands.result_type([a, operands.as_operand(b)])
         if common != a.dtype and not a.dtype.kind == common.kind == "f":
             raise NeedsCpu(f"it would compute in {common}, and store in {a.dtype}")
@@ -43,6 +43,9 @@ def _register_at(ufunc: np.ufunc, combining: np.ufunc) -> None:
             return
         selection, graph = selection_of(a, key), a._graph
         spread = nodes.spread(value_for(a, selection.shape, b), selection.shape)
+        if ufunc is np.add and a.dtype in (INT32, UINT32):
+            selection.write(spread, keep=np.add)
+            return
         values: Any = Array._of_node(graph, nodes.same(spread))
         if 0 in selection.shape:
             return
@@ -68,7 +71,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
         raise NeedsCpu("its arguments are unusual")
     dtype = INT32 if weights is None else operands.narrowed(FLOAT64)
     if weights is not None:
-        operands.require_computed(x._graph, dtype, operands.as_arrays([weights]))
+        operands.require_computed(x._graph, dtype)
         if np.shape(weights) != x.shape:
             raise ValueError("The weights and list don't have the same length.")
     require_blocking("bincount must read its greatest value", "Use np.add.at on zeros instead.")

@@ -16,11 +16,13 @@ from bridge.array.wgsl import user_code
 from bridge.buffers.from_js import with_own_dtypes
 from bridge.core.arguments import as_dtype
 from bridge.core.dtypes import FLOAT32, DType
-from bridge.devices.webgpu.kernels.elements import ELEMENTS, REDUCED, Formula
+from bridge.devices.webgpu.kernels.elements import ELEMENTS, Formula
 from bridge.devices.webgpu.kernels.limits import MAX_INPUTS, MAX_SCALARS
 from bridge.graph import nodes
 from bridge.graph.nodes import Op
 from bridge.graph.symbols import value_of
+
+_IN_WGSL = frozenset(x for x in ELEMENTS if x.itemsize <= 4)
 
 
 def _common_dtype(inputs: Sequence[Any]) -> DType:
@@ -31,7 +33,7 @@ def _common_dtype(inputs: Sequence[Any]) -> DType:
     ]
     arrays = [x for x in inputs if isinstance(x, GPUArray) or operands.shape_of(x)]
     for array in arrays:
-        if operands.narrowed(operands.dtype_of(array)) not in REDUCED:
+        if operands.narrowed(operands.dtype_of(array)) not in _IN_WGSL:
             raise TypeError(f"WGSL has no {operands.dtype_of(array)}. Convert it with astype().")
     scalars = [np.asarray(value_of(x)).item() for x in inputs if not any(x is y for y in arrays)]
     dtype = operands.result_type([*arrays, *scalars])
@@ -43,7 +45,7 @@ def _common_dtype(inputs: Sequence[Any]) -> DType:
 
 
 def _require_computed(dtype: DType) -> DType:
-    if dtype not in REDUCED:
+    if dtype not in _IN_WGSL:
         raise TypeError(f"WGSL cannot compute in {dtype}.")
     return dtype
 
@@ -70,7 +72,7 @@ def wgsl_elementwise(
         rest = f"({declared}) -> {returned} {{ return {returned}({body}); }}\n"
         name = f"user_{zlib.crc32(rest.encode()):x}"
         slots = ", ".join(f"{{{number}}}" for number in range(len(variables)))
-        return Formula(f"{name}({slots})", f"fn {name}{rest}")
+        return Formula(f"{name}({slots})", (f"fn {name}{rest}",), 8)
 
     def call(*args: Any) -> GPUArray:
         if len(args) != len(variables):

@@ -62,7 +62,7 @@ class _Program:
 
 class WasmDevice:
     on_heap, max_bytes, lost = True, 2**31 - 1, ""
-    converted = computed = reduced = frozenset(DTYPES)
+    dtypes = frozenset(DTYPES)
     # NumPy's flags, of what its loops have met within kernels.
     errors = 0
 

@@ -4,17 +4,17 @@ import json
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
-
+from bridge.core import profiling
 from bridge.core.backends import Reason
-from bridge.core.dtypes import UINT32, DType, NDArray
+from bridge.core.dtypes import FLOAT32, FLOAT64, UINT32, DType, NDArray
 from bridge.core.errors import BackendUnavailable
 from bridge.core.profiling import Note
 from bridge.core.waiting import Steps
+from bridge.devices.webgpu import lowering
 from bridge.devices.webgpu.hardware import Gpu
-from bridge.devices.webgpu.kernels import elements, lowering
-from bridge.devices.webgpu.kernels.formulas import OPERATIONS
+from bridge.devices.webgpu.kernels import elements, formulas
 from bridge.devices.webgpu.products import gemm, ozaki
+from bridge.devices.webgpu.products.schedule import FLOAT64_PRODUCTS
 from bridge.devices.webgpu.program import Encoded, encoded
 from bridge.devices.webgpu.queue import Held, Queue
 from bridge.graph import nodes
@@ -23,6 +23,13 @@ from bridge.graph.graph import Graph
 from bridge.graph.operations import Kind, Operation
 from bridge.graph.symbols import unpacked
 from bridge.graph.views import Storage, View, check_fits
+
+_IN_FLOAT64 = Note(
+    "webgpu",
+    "float64",
+    "A GPU works out float64 in integers, which is many times slower than float32. The time is an "
+    "estimate of the GPU's.",
+)
 
 
 def row_pitch(width: int) -> int:
@@ -34,7 +41,7 @@ class _Program:
     def __init__(self, queue: Queue, program: Encoded, given: Sequence[Storage]) -> None:
         places = {storage: place for place, storage in enumerate(given)}
         self._passed, self._text = [places[x] for x in program.passed], program.text
-        self._held = Held(queue)
+        self._held, self._in_float64 = Held(queue), program.in_float64
         queue.add(f'{{"keep":{self._held.number},"steps":{program.steps}}}')
 
     def __str__(self) -> str:
@@ -45,6 +52,9 @@ class _Program:
         buffers = [queue.number_of(storages[place]) for place in self._passed]
         rest = f'"buffers":{buffers},"words":{words},"numbers":{unpacked(numbers)}'
         queue.add(f'{{"kept":{self._held.number},{rest}}}')
+        for label, seconds, units in self._in_float64 if profiling.active else ():
+            count = unpacked(numbers)[units[0]] if isinstance(units, list) else units
+            profiling.record(label, _IN_FLOAT64, (), FLOAT64, seconds * count)
 
 
 class GpuDevice(Gpu):
@@ -53,7 +63,7 @@ class GpuDevice(Gpu):
     note = Note("webgpu", "resident", "The operands were on the GPU. The time is that of queueing.")
     on_heap, max_batch_axes = False, gemm.MAX_BATCH_AXES
     accumulator_for = staticmethod(nodes.accumulator_for)
-    converted, computed, reduced = frozenset(elements.ELEMENTS), elements.COMPUTED, elements.REDUCED
+    has, dtypes = staticmethod(formulas.has), frozenset(elements.ELEMENTS)
 
     def __init__(self, js: Any) -> None:
         super().__init__(js)
@@ -63,16 +73,20 @@ class GpuDevice(Gpu):
         super()._lose(why)
         self.graph.forget()
 
-    def has(self, ufunc: np.ufunc, dtype: DType) -> bool:
-        return (ufunc.__name__, elements.kind_of(dtype)) in OPERATIONS
-
     def admit(self, operation: Operation) -> float:
         if self.unfit and operation.kind is not Kind.OPAQUE:
             raise BackendUnavailable(self.unfit)
         if operation.kind is not Kind.PRODUCT:
             return 0.0
         views: Any = *operation.values, *operation.targets
-        return gemm.plan(self, *views)[1].seconds
+        return gemm.plan(self, *views)[1].seconds * (
+            1 if views[0].dtype == FLOAT32 else FLOAT64_PRODUCTS
+        )
+
+    def has_product(self, dtype: DType, count: int, m: int, k: int, n: int) -> bool:
+        return (
+            min(m, n) > 1 if dtype == FLOAT32 else dtype == FLOAT64 and ozaki.suits(count, m, k, n)
+        )
 
     def compile(
         self, operations: Sequence[Operation], given: Sequence[Storage], kept: Collection[Storage]
@@ -113,9 +127,6 @@ class GpuDevice(Gpu):
 
     def read(self, parts: Sequence[tuple[Storage, int, NDArray]]) -> Steps[None]:
         return self.queue.read(parts)
-
-    def multiply_float64(self, a: View, b: View, out: View) -> Steps[None]:
-        return ozaki.multiply(self.queue, a, b, out)
 
     def lend(self, storage: Storage) -> Any:
         self.graph.send()

@@ -18,6 +18,9 @@ class Encoded(NamedTuple):
     # The storages that a launch must pass on, and the numbers.
     passed: list[Storage]
     symbols: list[Any]
+    # For each run in float64: its label, its seconds for a unit, and its units or their place among
+    # the numbers, in a list.
+    in_float64: list[tuple[str, float, Any]]
 
 
 def encoded(
@@ -44,4 +47,9 @@ def encoded(
         return [len(symbols) - 1]
 
     passed = [x for x in slots if x in given]
-    return Encoded(json.dumps(steps, default=left_open), "\n".join(lines), passed, symbols)
+    costly = [
+        (x.label, x.seconds, left_open(x.units) if type(x.units) is Symbol else x.units)  # type: ignore[comparison-overlap]
+        for x in runs
+        if x.in_float64
+    ]
+    return Encoded(json.dumps(steps, default=left_open), "\n".join(lines), passed, symbols, costly)

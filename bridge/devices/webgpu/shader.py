@@ -47,6 +47,8 @@ class Dispatch(NamedTuple):
     faults: tuple[Fault, ...] = ()
     flag_place: int = 0
     units: int = 1
+    # Whether a profile lists it, for what that costs.
+    in_float64: bool = False
 
 
 @functools.cache

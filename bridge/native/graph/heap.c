@@ -200,10 +200,19 @@ static PyObject *call_on_views(PyObject *function, PyObject *otherwise, int mann
 
 static bool is_elsewhere(PyObject *value) { return !is_on_heap(value) && PyType_IsSubtype(value->type, given.resident); }
 
+// Of a nested list, as the operand of `array` may be.
+static bool has_any_elsewhere(PyObject *value, int depth) {
+  if (value->type != &PyList_Type && value->type != &PyTuple_Type) return is_elsewhere(value);
+  PyObject **items = value->type == &PyList_Type ? list_items_of(value) : items_of(value);
+  for (Py_ssize_t i = 0; depth < MAX_DEPTH && i < size_of(value); i++)
+    if (has_any_elsewhere(items[i], depth + 1)) return true;
+  return false;
+}
+
 // Whether Python must find out where a function of bridge.numpy makes its arrays.
 static bool needs_placing(PyObject *const *args, Py_ssize_t count, PyObject *names) {
   for (Py_ssize_t i = 1; i < count; i++)
-    if (is_elsewhere(args[i])) return true;
+    if (has_any_elsewhere(args[i], 0)) return true;
   PyObject *choice;
   if (has_name(names, "device") || PyContextVar_Get(given.device, NULL, &choice) != 0) return true;
   let_go(choice);

@@ -7,13 +7,13 @@ import pytest
 from support import (
     assert_accurate,
     called_from_javascript,
-    in_the_next_pause,
     random,
     routed,
     routes,
 )
 
 import bridge
+from bridge.devices.webgpu.products import ozaki
 
 exactly = np.vectorize(Fraction, [object])
 
@@ -26,19 +26,29 @@ def assert_within_bound(result, a, b):
 
 
 def on_ndarrays(a, b):
-    with routed("webgpu"):
+    with routed("webgpu"), np.errstate(all="ignore"):
         return a @ b
 
 
 def on_gpu_arrays(a, b):
     with bridge.profile() as seen:
         result = bridge.to_gpu(a) @ bridge.to_gpu(b)
-    assert routes(seen) == [("webgpu", "resident")]
+    assert set(routes(seen)) - {("webgpu", "float64")} == {("webgpu", "resident")}
     return result.numpy()
 
 
+@pytest.fixture(params=["by residues", "term by term"])
+def scheme(request, gpu, monkeypatch):
+    """Products of any size take the one way."""
+    monkeypatch.setattr(ozaki, "_MIN_SIDE", 1 if request.param == "by residues" else 2**30)
+    monkeypatch.setattr(ozaki, "_MIN_TERMS", 1)
+    gpu.graph.forget()
+    yield request.param
+    gpu.graph.forget()
+
+
 @pytest.fixture(params=[on_ndarrays, on_gpu_arrays])
-def product(request):
+def product(request, scheme):
     return request.param
 
 
@@ -62,7 +72,7 @@ OPERANDS = {
     "with float32": lambda rng: (random(rng, (9, 30), "f8"), random(rng, (30, 9), "f4")),
     "subnormal": lambda rng: (random(rng, (9, 30), "f8") * 1e-310, random(rng, (30, 9), "f8")),
     "zeros": lambda rng: (np.zeros((9, 30)), random(rng, (30, 9), "f8")),
-    "largest digits": lambda rng: (np.full((5, 3000), -2 + 2**-52), np.full((3000, 5), 256 / 255)),
+    "largest sums": lambda rng: (np.full((5, 3000), -2 + 2**-52), np.full((3000, 5), 256 / 255)),
 }
 
 
@@ -75,10 +85,11 @@ def test_the_bound_holds_for_every_element(product, kind, rng):
 def test_the_identity_changes_nothing(product, rng):
     a = random(rng, (70, 70), "f8")
     a[0, 0] = 2.0**-20
-    assert_within_bound(product(a[:9], np.eye(70)), a[:9], np.eye(70))
-    np.testing.assert_allclose(product(np.eye(70), a), a, rtol=72 * 2**-52)
+    assert np.array_equal(product(a[:9], np.eye(70)), a[:9])
+    assert np.array_equal(product(np.eye(70), a), a)
 
 
+@pytest.mark.parametrize("scheme", ["by residues"], indirect=True)
 def test_exact_sums_are_rounded_to_nearest_even(product):
     tails = np.array([0, 1, 2, 3, -1, 1 + 2**-8, 1 - 2**-8]) * 2.0**-53
     a = np.stack([np.ones(7), tails], 1)
@@ -90,13 +101,26 @@ def test_exact_sums_are_rounded_to_nearest_even(product):
     assert np.array_equal(product(a[21:22], b), expected[21:22])
 
 
-def test_more_sums_than_an_int32_holds(product, rng, monkeypatch):
-    from bridge.devices.webgpu.products import ozaki
+def test_in_tiles_and_a_few_moduli_at_a_time(product, rng, monkeypatch):
+    monkeypatch.setattr(ozaki, "_MAX_BYTES", 2**13)
+    a, b = random(rng, (3, 21, 40), "f8"), random(rng, (3, 23, 40), "f8").mT
+    assert_within_bound(product(a[:, ::-1], b), a[:, ::-1], b)
 
-    monkeypatch.setattr(ozaki, "_EXACT_SUMS", 3)
-    monkeypatch.setattr(ozaki, "_BUSY_ELEMENTS", 8)
-    a, b = random(rng, (2, 4500), "f8"), random(rng, (4500, 2), "f8")
-    assert_within_bound(product(a, b), a, b)
+
+def test_the_size_picks_the_scheme(gpu, rng):
+    for shape, label in [((128, 128), "matmul"), ((128,), "add.reduce+multiply")]:
+        a, b = random(rng, (64, 128), "f8"), random(rng, shape, "f8")
+        with bridge.profile() as seen:
+            result = (bridge.to_gpu(a) @ b).numpy()
+        assert {call.op for call in seen.calls if call.reason == "float64"} == {label}
+        assert_accurate(result, np.matmul, a, b, depth=128)
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_complex_products(scheme, dtype, rng):
+    a, b = random(rng, (2, 9, 30), dtype), random(rng, (7, 30), dtype).T
+    assert_accurate(on_gpu_arrays(a, b), np.matmul, a, b, depth=30)
+    assert_accurate(on_gpu_arrays(a.real, b), np.matmul, a.real, b, depth=30)
 
 
 def test_past_the_devices_limits(gpu, rng, monkeypatch):
@@ -114,28 +138,13 @@ def test_einsum_of_gpu_arrays(rng):
         np.testing.assert_allclose(result.numpy(), np.einsum(spec, *given), atol=1e-13)
 
 
-HARD = [(1e-30, "range"), (1e-300, "range"), (np.inf, "non-finite"), (np.nan, "non-finite")]
-
-
-@pytest.mark.parametrize(("value", "reason"), HARD)
-async def test_what_slices_cannot_hold_is_done_on_the_cpu_as_it_was(gpu, value, reason):
-    a = np.array([[1, 0, value], [2, 0, 3]])[:, ::2]
-    b = np.eye(2, dtype="f4")
+@pytest.mark.parametrize("value", [1e-30, 1e-300, np.inf, np.nan])
+def test_what_residues_cannot_hold_is_repaired(product, value):
+    a, b = np.array([[1, 0, value], [2, 0, 3]])[:, ::2], np.eye(2, dtype="f4")
     with np.errstate(all="ignore"):
-        expected = a @ b
-    with pytest.warns(bridge.FallbackWarning, match="integer slices"):
-        bridge.array.fallback.warned.clear()
-        resident = bridge.to_gpu(a) @ bridge.to_gpu(b)
-    in_the_next_pause(lambda: a.fill(7))
-    with bridge.install("webgpu", min_flops=0), bridge.profile() as seen:
-        result = a @ b
-    assert (a == 7).all()
-    assert routes(seen) == [("simd", reason)]
-    for ours in (result, resident.numpy()):
-        assert np.array_equal(ours, expected, equal_nan=True)
+        assert np.array_equal(product(a, b), a @ b, equal_nan=True)
 
 
-def test_a_resident_product_must_wait(gpu):
-    resident = bridge.to_gpu(np.eye(3))
-    with pytest.raises(bridge.BackendUnavailable, match="float64 product must wait"):
-        called_from_javascript(lambda: resident @ resident)
+def test_a_resident_product_does_not_wait(scheme):
+    resident = bridge.to_gpu(2 * np.eye(3))
+    assert called_from_javascript(lambda: resident @ resident).tolist() == (4 * np.eye(3)).tolist()

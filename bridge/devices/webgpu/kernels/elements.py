@@ -5,7 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bridge.core.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, INT32, INT64, UINT32, UINT64, DType
+from bridge.core.dtypes import (
+    BOOL,
+    COMPLEX64,
+    COMPLEX128,
+    FLOAT16,
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    UINT32,
+    UINT64,
+    DType,
+    NDArray,
+)  # fmt: skip
 from bridge.devices.webgpu.shader import shader
 
 # By size, a float's numbers of fraction bits and of exponent bits.
@@ -13,10 +26,12 @@ _FORMATS = {2: "10u, 5u", 4: "23u, 8u", 8: "52u, 11u"}
 
 
 class Formula(NamedTuple):
-    """`template` is WGSL, formatted with the arguments. `helper` is WGSL that it needs."""
+    """`template` is WGSL, formatted with the arguments. `helpers` are WGSL that it needs."""
 
     template: str
-    helper: str = ""
+    helpers: tuple[str, ...] = ()
+    # About how long it takes, against one operation of float32.
+    steps: int = 1
 
 
 class Element(NamedTuple):
@@ -62,14 +77,45 @@ ELEMENTS: dict[DType, Element] = {
 }
 # These are two words, the low one first.
 ELEMENTS |= dict.fromkeys((INT64, UINT64, FLOAT64), Element("vec2u", "{0}", "{0}", "{0}"))
-# The dtypes of elementwise work, and those of them that can be reduced and multiplied as matrices.
-COMPUTED = frozenset(ELEMENTS) - {FLOAT64}
-REDUCED = COMPUTED - {INT64, UINT64}
+ELEMENTS[COMPLEX64] = Element(
+    "vec2f", "bitcast<vec2f>({0})", "bitcast<vec2f>({0})", "bitcast<vec2u>({0})"
+)
+ELEMENTS[COMPLEX128] = Element("vec4u", "{0}", "{0}", "{0}")
+
+
+def words_type(itemsize: int) -> str:
+    """What holds an element's bits."""
+    return "u32" if itemsize <= 4 else f"vec{itemsize // 4}u"
+
+
+def words_of(value: NDArray) -> list[int]:
+    return np.frombuffer(value.tobytes().ljust(4, b"\0"), UINT32).tolist()  # type: ignore[no-any-return]
+
+
+def literal(number: float, dtype: DType) -> str:
+    """Of a dtype of 32 bits or more."""
+    words = ", ".join(f"{word:#x}u" for word in words_of(np.array(number, dtype)))
+    if dtype == FLOAT32:
+        return f"settled_bits({words})"
+    return ELEMENTS[dtype].from_word.format(f"{words_type(dtype.itemsize)}({words})")
 
 
 def kind_of(dtype: DType) -> str:
-    """NumPy's, but in capitals for 64 bits."""
-    return dtype.kind.upper() if dtype.itemsize == 8 else dtype.kind
+    """NumPy's, but in capitals for real numbers of 64 bits."""
+    return dtype.kind.upper() if dtype.itemsize == 8 and dtype.kind != "c" else dtype.kind
+
+
+@functools.cache
+def basics() -> str:
+    """The shaders that any formula may call. The kernel declares `hidden_zero`."""
+    return "\n".join(
+        shader(f"arrays/{x}") for x in ("elements", "specials", "operations", "powers")
+    )
+
+
+def extended() -> tuple[str, ...]:
+    """The shaders that all of float64 rests on."""
+    return shader("arrays/two_words"), shader("float64/extended")
 
 
 def _with_two_words(source: DType, target: DType) -> str:
@@ -78,20 +124,19 @@ def _with_two_words(source: DType, target: DType) -> str:
     words = {"i": "long_of({0})", "f": "vec2u(bitcast<u32>({0}), 0u)"}
     value = "{0}" if source.itemsize == 8 else words.get(source.kind, "vec2u(u32({0}), 0u)")
     if source.kind == "f":
-        exact = f"exact_float({value}, {_FORMATS[max(source.itemsize, 4)]})"
+        exact = f"of_float({value}, {_FORMATS[max(source.itemsize, 4)]})"
         value = f"as_integer({exact})"
     else:
-        exact = f"exact_{'signed' if source.kind == 'i' else 'unsigned'}({value})"
+        exact = f"of_{'signed' if source.kind == 'i' else 'unsigned'}({value})"
     if target.kind == "f":
         value = f"as_float({exact}, {_FORMATS[target.itemsize]})"
     return value if target.itemsize == 8 else ELEMENTS[target].from_word.format(f"{value}.x")
 
 
-@functools.cache
 def conversion(source: DType, target: DType) -> Formula:
-    """`Element.narrow` is still to be applied."""
+    """Between real dtypes. `Element.narrow` is still to be applied."""
     if 8 in (source.itemsize, target.itemsize):
-        return Formula(_with_two_words(source, target), shader("arrays/two_words"))
+        return Formula(_with_two_words(source, target), extended(), 8)
     if source.kind == "f" and target.kind == "b":
         return Formula("!is_zero({0})")
     if source.kind == "f" and target.kind == "u" and target.itemsize < 4:

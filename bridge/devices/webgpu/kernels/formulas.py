@@ -5,15 +5,17 @@ import math
 
 import numpy as np
 
-from bridge.core.dtypes import FLOAT16, DType
+from bridge.core.dtypes import FLOAT16, FLOAT64, DType
+from bridge.devices.webgpu.kernels import complex_maths, doubles
 from bridge.devices.webgpu.kernels.elements import ELEMENTS, Formula, conversion, kind_of
+from bridge.devices.webgpu.kernels.tracing import traced
 from bridge.devices.webgpu.shader import shader
 from bridge.graph.nodes import Op, Opcode
 
 _SAME = "{0}"
 _BOTH, _EITHER = "both({0}, {1})", "either({0}, {1})"
-_MAXIMUM = {"f": "maximum({0}, {1})", "iu": "max({0}, {1})", "b": _EITHER}
-_MINIMUM = {"f": "minimum({0}, {1})", "iu": "min({0}, {1})", "b": _BOTH}
+# What an operation with a shader of its own costs, against a plain one.
+_LONG_STEP = 8
 
 
 def _of_longs(template: str) -> dict[str, str]:
@@ -33,6 +35,10 @@ def _comparison(sign: str, of_floats: str, of_longs: str) -> dict[str, str]:
     }
 
 
+_MAXIMUM = {"f": "maximum({0}, {1})", "iu": "max({0}, {1})", "b": _EITHER}
+_MAXIMUM |= _of_longs("select({0}, {1}, LESS({0}, {1}))")
+_MINIMUM = {"f": "minimum({0}, {1})", "iu": "min({0}, {1})", "b": _BOTH}
+_MINIMUM |= _of_longs("select({0}, {1}, LESS({1}, {0}))")
 # By ufunc name, then by the kinds of operand dtype that each expression serves. Capitals are
 # the 64-bit integers, and "e" is float16 where it differs from "f".
 _TABLE: dict[str, dict[str, str]] = {
@@ -41,7 +47,7 @@ _TABLE: dict[str, dict[str, str]] = {
         # Or a compiler would take x - x for 0, which for NaN and Inf it is not.
         "f": "{0} - settled({1})",
         "iu": "{0} - {1}",
-        "IU": "long_sum({0}, long_negative({1}))",
+        "IU": "long_difference({0}, {1})",
     },
     "multiply": {"fiu": "{0} * {1}", "IU": "long_product({0}, {1})", "b": _BOTH},
     "divide": {"f": "divide({0}, {1})"},
@@ -63,20 +69,29 @@ _TABLE: dict[str, dict[str, str]] = {
         "f": "truncated_remainder({0}, {1})",
         "i": "truncated_remainder_signed({0}, {1})",
         "u": "{0} % {1}",
+        "I": "long_truncated_remainder({0}, {1})",
+        "U": "unsigned_division({0}, {1}).rest",
     },
     "power": {
         "f": "power({0}, {1})",
         "i": "i32(whole_power(u32({0}), u32({1})))",
         "u": "whole_power({0}, {1})",
+        "IU": "long_power({0}, {1})",
     },
     "negative": {"f": "negated({0})", "i": "-{0}", "u": "0u - {0}", "IU": "long_negative({0})"},
     "positive": {"fiuIU": _SAME},
     "conjugate": {"fiuIU": _SAME},
     "absolute": {"f": "magnitude({0})", "iu": "abs({0})", "I": "long_absolute({0})", "bU": _SAME},
     "fabs": {"f": "magnitude({0})"},
-    "sign": {"f": "sign_of({0})", "i": "sign({0})", "u": "min({0}, 1u)"},
+    "sign": {
+        "f": "sign_of({0})",
+        "i": "sign({0})",
+        "u": "min({0}, 1u)",
+        "I": "long_of(-i32({0}.y >> 31u) | i32(any({0} != vec2u())))",
+        "U": "vec2u(u32(any({0} != vec2u())), 0u)",
+    },
     "copysign": {"f": "with_sign({0}, {1})"},
-    "square": {"fiu": "{0} * {0}"},
+    "square": {"fiu": "{0} * {0}", "IU": "long_product({0}, {0})"},
     "reciprocal": {"f": "divide(1.0, {0})"},
     "sqrt": {"f": "square_root({0})"},
     "exp": {"f": "exponential({0})"},
@@ -85,8 +100,8 @@ _TABLE: dict[str, dict[str, str]] = {
     "ceil": {"f": "negated(rounded_down(negated({0})))", "iubIU": _SAME},
     "trunc": {"f": "as_whole(trunc({0}), {0})", "iubIU": _SAME},
     "rint": {"f": "as_whole(round({0}), {0})"},
-    "maximum": _MAXIMUM | _of_longs("select({0}, {1}, LESS({0}, {1}))"),
-    "minimum": _MINIMUM | _of_longs("select({0}, {1}, LESS({1}, {0}))"),
+    "maximum": _MAXIMUM,
+    "minimum": _MINIMUM,
     "fmax": _MAXIMUM | {"f": "ignoring_nan(maximum({0}, {1}), {0}, {1})"},
     "fmin": _MINIMUM | {"f": "ignoring_nan(minimum({0}, {1}), {0}, {1})"},
     "heaviside": {"f": "heaviside({0}, {1})"},
@@ -111,8 +126,16 @@ _TABLE: dict[str, dict[str, str]] = {
     "bitwise_xor": {"iuIU": "{0} ^ {1}", "b": "{0} != {1}"},
     "invert": {"iuIU": "~{0}", "b": "!{0}"},
     # WGSL takes a shift modulo 32.
-    "left_shift": {"iu": "select({0} << u32({1}), 0, u32({1}) > 31u)"},
-    "right_shift": {"i": "{0} >> min(u32({1}), 31u)", "u": "select({0} >> {1}, 0u, {1} > 31u)"},
+    "left_shift": {
+        "iu": "select({0} << u32({1}), 0, u32({1}) > 31u)",
+        "IU": "long_left({0}, shift_of({1}))",
+    },
+    "right_shift": {
+        "i": "{0} >> min(u32({1}), 31u)",
+        "u": "select({0} >> {1}, 0u, {1} > 31u)",
+        "I": "signed_right({0}, shift_of({1}))",
+        "U": "long_right({0}, shift_of({1}))",
+    },
 }
 
 # The ufuncs of floats that need one more shader, by that shader's name.
@@ -183,18 +206,43 @@ _SORT_KEYS = {
 }
 
 
+def has(ufunc: np.ufunc, dtype: DType) -> bool:
+    name = ufunc.__name__
+    if dtype.kind == "c" or dtype == FLOAT64:
+        return name in (complex_maths.UFUNCS if dtype.kind == "c" else doubles.TEMPLATES)
+    return (name, kind_of(dtype)) in OPERATIONS
+
+
+def _of_complexes(opcode: Opcode, given: DType, result: DType) -> Formula:
+    if isinstance(opcode, np.ufunc):
+        name, function, count = opcode.__name__, complex_maths.UFUNCS[opcode.__name__], opcode.nin
+    elif opcode is Op.COMPLEX:
+        name, function, count = "joined", complex_maths.Complex, 2
+    else:
+        name, function, count = "cast", functools.partial(complex_maths.converted, dtype=result), 1
+    return traced(name, function, [given] * count, result, formula_for)
+
+
 @functools.cache
 def formula_for(opcode: Opcode, given: DType, result: DType) -> Formula:
     """`given` is the first argument's dtype. The result's `Element.narrow` is still to come."""
-    if opcode is Op.CAST:
-        return conversion(given, result)
+    name = opcode.__name__ if isinstance(opcode, np.ufunc) else opcode.name.lower()
     if opcode is Op.BITCAST:
         return Formula(ELEMENTS[result].from_word.format(ELEMENTS[given].store))
+    if "c" in (given.kind, result.kind) and opcode not in _OTHERS:
+        return _of_complexes(opcode, given, result)
+    if opcode is Op.CAST:
+        return conversion(given, result)
+    if given == FLOAT64 and name in doubles.TEMPLATES:
+        return doubles.formula_for(name)
     if isinstance(opcode, np.ufunc):
-        name, helper = opcode.__name__, _HELPERS.get(opcode.__name__, "")
         template = OPERATIONS.get((name, "e")) if given == FLOAT16 else None
         template = template or OPERATIONS[name, kind_of(given)]
-        helper = "two_words" if given.itemsize == 8 else helper
+        helper = "two_words" if given.itemsize == 8 else _HELPERS.get(name, "")
     else:
         template, helper = _OTHERS.get(opcode) or (_SORT_KEYS[kind_of(given)], "float_key")
-    return Formula(template, helper and shader(f"arrays/{helper}"))
+    return (
+        Formula(template, (shader(f"arrays/{helper}"),), _LONG_STEP)
+        if helper
+        else Formula(template)
+    )

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from bridge.core.dtypes import DType, Shape
+from bridge.core.dtypes import FLOAT32, DType, Shape
 from bridge.devices.webgpu.shader import THREADS
 from bridge.graph import layouts
 from bridge.graph.kernels import Kernel
@@ -37,6 +37,7 @@ def fits(kernel: Kernel) -> bool:
         and sum(-(-dtype.itemsize // 4) for dtype in constants.values()) <= MAX_SCALARS
         and sum(stage.steps for stage in stages) <= _MAX_STEPS
         and len(stages) <= _MAX_STAGES
+        and (not kernel.product or kernel.product.targets[0].dtype == FLOAT32)
         and sum(len(stage.shape) + 2 for stage in stages) <= _MAX_AXES
         # The threads that share a sum also store its row.
         and all(math.prod(stages[0].shape) <= 4 * math.prod(x.shape) for x in stages[1:])

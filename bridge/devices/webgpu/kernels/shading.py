@@ -7,14 +7,22 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from bridge.core.dtypes import DType
 from bridge.devices.webgpu.hardware import Gpu
 from bridge.devices.webgpu.kernels import limits
-from bridge.devices.webgpu.kernels.elements import ELEMENTS
+from bridge.devices.webgpu.kernels.elements import (
+    ELEMENTS,
+    Formula,
+    basics,
+    extended,
+    words_of,
+    words_type,
+)
 from bridge.devices.webgpu.kernels.formulas import formula_for
 from bridge.devices.webgpu.products.schedule import STEPS_PER_ACCESS
 from bridge.devices.webgpu.shader import THREADS, Dispatch, Shader, constants, shader
 from bridge.devices.webgpu.uniforms import struct
-from bridge.graph import layouts, nodes
+from bridge.graph import layouts
 from bridge.graph.building import identity_of
 from bridge.graph.kernels import Kernel, Stage
 from bridge.graph.nodes import Fault, Node, Op, Value
@@ -22,9 +30,6 @@ from bridge.graph.operations import Kind
 from bridge.graph.views import Storage, View
 
 _T = TypeVar("_T")
-_ALWAYS = "strided", "elements", "specials", "operations", "powers"
-# What an operation with a shader of its own costs, against a plain one.
-_LONG_STEP = 8
 _OFFSETS = [f"at.{half}.{part}" for half in ("near", "far") for part in "xyzw"]
 _UNLABELLED = Op.FIRST, Op.BITCAST
 
@@ -40,7 +45,7 @@ class _Axes(NamedTuple):
 @functools.lru_cache(maxsize=512)
 def _shader(generated: str, shaders: tuple[str, ...], inputs: range, writes: int) -> Shader:
     bindings = [f"@group(0) @binding({x}) var<storage, read> input{x}: array<u32>;" for x in inputs]
-    fixed = [shader(f"arrays/{name}") for name in (*_ALWAYS, *shaders)]
+    fixed = [basics(), *(shader(f"arrays/{name}") for name in ("strided", *shaders))]
     source = "\n".join([generated, constants(OUTPUT=inputs.stop), *bindings, *fixed])
     return Shader(source, inputs.stop - 1, writes)
 
@@ -63,8 +68,10 @@ class Shading:
         self._words: list[int] = []
         self._faults: list[Fault] = []
         self._stages: list[int] = []
+        self._combining: list[str] = []
         self._axes: list[_Axes] = []
         self._units = 0
+        self._widest = max([4, *(x.values[0].dtype.itemsize for x in kernel.stages[1:])])
         bodies = [self._body(number, stage) for number, stage in enumerate(kernel.stages)]
         self.dispatch = self._dispatch(bodies)
 
@@ -80,14 +87,39 @@ class Shading:
         self._names: dict[int, str] = {}
         self._cost = STEPS_PER_ACCESS * (1 + len(stage.views) + len(stage.gathered))
         value, *placing = map(self._name, stage.values)
+        if stage.combine:
+            self._combining.append(self._case(number, self._combined(stage), stage))
         self._pack(stage)
         self._units += math.prod(stage.shape) * self._cost
         lines = [f"let {name} = {text};" for text, name in self._lines.items()]
         if stage.combine:
-            return f"case {number}u: {{ {' '.join(lines)} return bitcast<u32>({value}); }}"
+            return self._case(number, value, stage, " ".join(lines))
         word = ELEMENTS[self._kernel.target.dtype].store.format(value)
         place = f"at.far.w + {placing[0]}, {placing[1]}" if placing else "at.far.w, true"
         return "\n  ".join([*lines, f"return Result({word}, {place});"])
+
+    def _case(self, number: int, value: str, stage: Stage, lines: str = "") -> str:
+        """Totals of all stages have the type of the widest."""
+        dtype = stage.values[0].dtype
+        words = [
+            ELEMENTS[dtype].store.format(value),
+            *["0u"] * ((self._widest - dtype.itemsize) // 4),
+        ]
+        return f"case {number}u: {{ {lines} return Total({', '.join(words)}); }}"
+
+    def _of_total(self, total: str, dtype: DType) -> str:
+        words = total if self._widest == 4 else f"{total}.{'xyzw'[: dtype.itemsize // 4]}"
+        return ELEMENTS[dtype].from_word.format(words)
+
+    def _combined(self, stage: Stage) -> str:
+        dtype = stage.values[0].dtype
+        totals = [self._of_total(name, dtype) for name in "xy"]
+        return self._applied(formula_for(stage.combine, dtype, dtype), totals)
+
+    def _applied(self, formula: Formula, arguments: Sequence[str]) -> str:
+        self._helpers |= dict.fromkeys(formula.helpers)
+        self._cost += formula.steps
+        return formula.template.format(*arguments)
 
     def _name(self, value: Value) -> str:
         if id(value) not in self._names:
@@ -107,8 +139,10 @@ class Shading:
         if storage is self._kernel.target.storage:
             return element.load.format(f"put_before({index})", at)
         array = f"input{self._first_input + _place_in(self._reads, storage)}"
-        pair = f"vec2u({array}[2u * {at}], {array}[2u * {at} + 1u])"
-        return element.load.format(pair if size == 8 else f"{array}[{index}]", at)
+        if size <= 4:
+            return element.load.format(f"{array}[{index}]", at)
+        words = ", ".join(f"{array}[{size // 4}u * {at} + {x}u]" for x in range(size // 4))
+        return element.load.format(f"{words_type(size)}({words})")
 
     def _scalar(self, word: int) -> str:
         return "p.fused.scalars[{}][{}]".format(*divmod(_place_in(self._words, word), 4))
@@ -118,20 +152,18 @@ class Shading:
         if opcode is Op.CONSTANT:
             low = self._scalar(2 * node.detail)
             if node.dtype.itemsize == 8:
-                return f"vec2u({low}, {self._scalar(2 * node.detail + 1)})"
+                low = f"vec2u({low}, {self._scalar(2 * node.detail + 1)})"
             return element.from_word.format(low)
         if opcode is Op.GATHER:
             return self._load(node.detail, node, *arguments)
         if opcode is Op.CHECK:
             return f"flagged({arguments[0]}, {_place_in(self._faults, node.detail)}u)"
         if opcode is Op.TOTAL:
-            return element.narrow.format(element.from_word.format(f"totals[{node.detail}]"))
+            return element.narrow.format(self._of_total(f"totals[{node.detail}]", node.dtype))
         formula = node.detail or formula_for(opcode, node.arguments[0].dtype, node.dtype)
         if opcode not in _UNLABELLED:
             self._labels[opcode.name.lower() if isinstance(opcode, Op) else opcode.__name__] = None
-        self._helpers[formula.helper] = None
-        self._cost += _LONG_STEP if formula.helper else 1
-        return element.narrow.format(formula.template.format(*arguments))
+        return element.narrow.format(self._applied(formula, arguments))
 
     def _pack(self, stage: Stage) -> None:
         kernel, shape = self._kernel, stage.shape
@@ -154,27 +186,23 @@ class Shading:
             outer_rank=len(outer),
             inner_rank=len(inner),
             inner_count=count,
-            identity=nodes.scalar(identity_of(stage.combine, dtype)).detail if stage.combine else 0,
+            identity=words_of(identity_of(stage.combine, dtype)) if stage.combine else (),
             start=spread([x.offset for x in views]),
         )
         self._axes.append(_Axes(outer, inner, count))
 
     def _functions(self, bodies: Sequence[str]) -> list[str]:
-        functions = [f"fn result_at(at: Offsets) -> Result {{\n  {bodies[0]}\n}}"]
-        combining = []
-        for number, stage in enumerate(self._kernel.stages):
-            if stage.combine:
-                dtype = stage.values[0].dtype
-                x, y = (ELEMENTS[dtype].from_word.format(name) for name in "xy")
-                both = formula_for(stage.combine, dtype, dtype).template.format(x, y)
-                combining.append(f"case {number}u: {{ return bitcast<u32>({both}); }}")
+        functions = [
+            f"fn result_at(at: Offsets) -> Result {{\n  {bodies[0]}\n}}",
+            f"fn total_in(words: vec4u) -> Total {{ return words.{'xyzw'[: self._widest // 4]}; }}",
+        ]
         for head, cases in [
             ("term_at(number: u32, at: Offsets)", bodies[1:]),
-            ("combined(number: u32, x: u32, y: u32)", combining),
+            ("combined(number: u32, x: Total, y: Total)", self._combining),
         ]:
             if cases:
-                listed = "\n  ".join([*cases, "default: { return 0u; }"])
-                functions.append(f"fn {head} -> u32 {{ switch number {{\n  {listed}\n}} }}")
+                listed = "\n  ".join([*cases, "default: { return Total(); }"])
+                functions.append(f"fn {head} -> Total {{ switch number {{\n  {listed}\n}} }}")
         return functions
 
     def _dispatch(self, bodies: Sequence[str]) -> Dispatch:
@@ -184,16 +212,19 @@ class Shading:
         is_plain = size < 4 and len(bodies) == 1 and not kernel.product and root.kind is Kind.MAP
         packs = is_plain and root.fills and kernel.target.strides == layouts.in_order(root.shape)
         put = "put_words" if size >= 4 or packs else "put_lanes"
-        if root.kind is Kind.SCATTER and root.detail is np.maximum:
-            put = "put_greatest"
+        if root.kind is Kind.SCATTER and root.detail:
+            put = "put_greatest" if root.detail is np.maximum else "put_sum"
         if len(bodies) > 1:
             longest = max(self._axes[1:], key=lambda axes: axes.inner_count)
             is_adjacent = limits.rows_are_adjacent(longest.outer, longest.inner)
             terms, threads = -(-longest.inner_count // root.parts), self._gpu.busy_threads
             lanes = limits.lanes_for(count * root.parts, terms, is_adjacent, threads)
         per_thread = 4 // size if packs else 1
-        declared = constants(BITS=8 * min(size, 4), PER_THREAD=per_thread, STAGES=len(bodies) - 1)
-        stored = f"alias Stored = {'vec2u' if size == 8 else 'u32'};"
+        declared = constants(
+            BITS=8 * min(size, 4), PER_THREAD=per_thread, STAGES=len(bodies) - 1,
+            TOTAL_WORDS=self._widest // 4,
+        )  # fmt: skip
+        stored = f"alias Stored = {words_type(size)};\nalias Total = {words_type(self._widest)};"
         code = _shader(
             "\n".join([*self._helpers, declared, stored, *self._functions(bodies)]),
             (main, put, *["faults"] * bool(self._faults)),
@@ -220,4 +251,5 @@ class Shading:
             faults=tuple(self._faults),
             flag_place=uniform.place_of("flag"),
             units=self._units,
+            in_float64=extended()[-1] in self._helpers,
         )

@@ -30,10 +30,9 @@ class _Build(NamedTuple):
         return epilogue._replace(source=f"{epilogue.source}\n{self.source}")
 
 
-def _build(*shaders: str, cell: str = "f32", digits: bool = False, **values: int | bool) -> _Build:
-    types = f"alias Cell = {cell};\nalias Sum = {'i32' if digits else 'f32'};\n"
+def _build(*shaders: str, cell: str = "f32", **values: int | bool) -> _Build:
     parts = [shader(f"products/{name}") for name in ("product", *shaders)]
-    return _Build("\n".join([types + constants(DIGITS=digits, **values), *parts]))
+    return _Build("\n".join([f"alias Cell = {cell};", constants(**values), *parts]))
 
 
 @functools.cache
@@ -41,15 +40,12 @@ def _merging_build() -> _Build:
     return _build("product_merge")
 
 
-def _tiled_build(
-    tile: Tile, along_depth: tuple[bool, bool], digits: bool, unrolled: bool, room: int
-) -> _Build:
+def _tiled_build(tile: Tile, along_depth: tuple[bool, bool], unrolled: bool, room: int) -> _Build:
     loader = ["product_elements", "gemm_load_elements"]
     return _build(
         "gemm",
         *(["gemm_load_pairs"] if tile.loads_pairs else loader),
-        cell="vec2f" if tile.loads_pairs else "u32" if digits else "f32",
-        digits=digits,
+        cell="vec2f" if tile.loads_pairs else "f32",
         UNROLLED=unrolled,
         PADDED=tile.workgroup_bytes(spare_quads=sum(along_depth)) <= room,
         TILE_ROWS=tile.rows,
@@ -61,24 +57,19 @@ def _tiled_build(
 
 @functools.cache
 def _family(
-    tiles: tuple[Tile, ...], along_depth: tuple[bool, bool], digits: bool, unrolled: bool, room: int
+    tiles: tuple[Tile, ...], along_depth: tuple[bool, bool], unrolled: bool, room: int
 ) -> dict[Tile | None, _Build]:
     """The kernels for one layout at every size. Each has all as its companions."""
-    thin = _build("product_elements", "gemv", cell="u32" if digits else "f32", digits=digits)
-    builds: dict[Tile | None, _Build] = {None: thin}
-    for tile in tiles:
-        if not (digits and tile.loads_pairs):
-            builds[tile] = _tiled_build(tile, along_depth, digits, unrolled, room)
+    builds: dict[Tile | None, _Build] = {None: _build("product_elements", "gemv")}
+    builds |= {tile: _tiled_build(tile, along_depth, unrolled, room) for tile in tiles}
     companions = tuple(build.plain() for build in (*builds.values(), _merging_build()))
     return {tile: _Build(build.source, companions) for tile, build in builds.items()}
 
 
-def _builds_for(
-    gpu: Gpu, tiles: tuple[Tile, ...], a: View, b: View, digits: bool
-) -> dict[Tile | None, _Build]:
+def _builds_for(gpu: Gpu, tiles: tuple[Tile, ...], a: View, b: View) -> dict[Tile | None, _Build]:
     room = gpu.limits["maxComputeWorkgroupStorageSize"]
     along_depth = abs(a.strides[-1]) <= abs(a.strides[-2]), abs(b.strides[-2]) < abs(b.strides[-1])
-    return _family(tiles, along_depth, digits, not gpu.software, room)
+    return _family(tiles, along_depth, not gpu.software, room)
 
 
 def _has_adjacent_terms(b: View) -> bool:
@@ -102,7 +93,6 @@ def _pass(
     schedule: Schedule,
     stacks: Sequence[View],
     accumulate: bool = False,
-    digits: tuple[int, int] = (0, 0),
     epilogue: Dispatch | None = None,
 ) -> Dispatch:
     """C has an axis for the parts, before its last two."""
@@ -111,8 +101,7 @@ def _pass(
     axes = [(size, a.strides[i], b.strides[i], c.strides[i]) for i, size in enumerate(batch)]
     uniform = struct("products/product")
     parameters = uniform.pack(
-        first_group=0, a_digit=digits[0], b_digit=digits[1],
-        rows=m, cols=n, depth=a.shape[-1], matrices=math.prod(batch),
+        first_group=0, rows=m, cols=n, depth=a.shape[-1], matrices=math.prod(batch),
         span=schedule.span, parts=schedule.parts, lanes=schedule.lanes, accumulate=accumulate,
         a_offset=a.offset, a_row=a.strides[-2], a_depth=a.strides[-1],
         b_offset=b.offset, b_col=b.strides[-1], b_depth=b.strides[-2],
@@ -132,14 +121,14 @@ def _pass(
     )  # fmt: skip
 
 
-def plan(gpu: Gpu, a: View, b: View, c: View, span: int = 0) -> tuple[_Build, Schedule, list[View]]:
+def plan(gpu: Gpu, a: View, b: View, c: View) -> tuple[_Build, Schedule, list[View]]:
     """The stacks come back with the thin side first."""
     if c.shape[-1] <= THIN and c.shape[-1] < c.shape[-2]:
         a, b, c = b.transposed(), a.transposed(), c.transposed()
     sizes = math.prod(a.shape[:-2]), *a.shape[-2:], b.shape[-1]
-    aligned = not span and _is_aligned(a) and _is_aligned(b)
-    schedule = gpu.scheduler.choose(sizes, _has_adjacent_terms(b), aligned, span)
-    build = _builds_for(gpu, gpu.scheduler.tiles, a, b, bool(span))[schedule.tile]
+    aligned = _is_aligned(a) and _is_aligned(b)
+    schedule = gpu.scheduler.choose(sizes, _has_adjacent_terms(b), aligned)
+    build = _builds_for(gpu, gpu.scheduler.tiles, a, b)[schedule.tile]
     return build, schedule, [a, b, c]
 
 
@@ -165,15 +154,7 @@ def passes(
     ]
 
 
-def of_digits(
-    gpu: Gpu, a: View, b: View, sums: View, digits: tuple[int, int], span: int, accumulate: bool
-) -> Dispatch:
-    """The same for one signed byte of each word, into int32 `sums` for each `span` of the depth."""
-    build, schedule, stacks = plan(gpu, a, b, sums, span)
-    return _pass(build, schedule, stacks, accumulate, digits if stacks[0] is a else digits[::-1])
-
-
 def on_tile(gpu: Gpu, tile: Tile, a: View, b: View, c: View) -> Dispatch:
     """For measuring: unsplit, with this tile, whose multiples the sizes must be."""
     schedule = Schedule(tile, 0, a.shape[-1], 1, c.size // (tile.rows * tile.cols), 0.0)
-    return _pass(_builds_for(gpu, TILES, a, b, False)[tile], schedule, (a, b, _in_one_part(c)))
+    return _pass(_builds_for(gpu, TILES, a, b)[tile], schedule, (a, b, _in_one_part(c)))

@@ -11,14 +11,15 @@ from bridge.core.backends import Declined
 from bridge.core.counters import counted
 from bridge.core.dtypes import FLOAT64, DType, NDArray, Shape
 from bridge.core.waiting import Steps
-from bridge.devices.webgpu import gpus
+from bridge.devices.webgpu import gpus, lowering
 from bridge.devices.webgpu.products import gemm, ozaki
 from bridge.devices.webgpu.products.float_range import require_ordinary
 from bridge.devices.webgpu.queue import Queue
-from bridge.graph.device import Unsuited
+from bridge.graph.nodes import operate
+from bridge.graph.operations import Kind, Operation
 from bridge.graph.views import Storage, View
 from bridge.products.normal_form import A, C, Product
-from bridge.products.stacks import Stacks, as_stacks, densified, is_dense, with_values
+from bridge.products.stacks import Stacks, as_stacks, densified, is_dense
 
 Index = tuple[slice, ...]
 
@@ -27,11 +28,10 @@ def _tile_sizes(stacks: Stacks, max_bytes: int) -> list[int]:
     """Sizes for (*batch, rows, cols, depth) at which every tile fits one buffer."""
     sizes, is_double = [*stacks.out.shape, stacks.a.shape[-1]], stacks.out.dtype == FLOAT64
     arrays = (stacks.a, stacks.b, stacks.out)
-    itemsizes = (8, 8, ozaki.BYTES_PER_RESULT) if is_double else (4, 4, 4)
     # float64 parts of a sum could not be added on the GPU.
     uncut = len(sizes) - 1 if is_double else None
-    for array, axes, itemsize in zip(arrays, _axes_of_each(len(sizes)), itemsizes, strict=True):
-        while math.prod(sizes[axis] for axis in axes) * itemsize > min(max_bytes, 2**31):
+    for array, axes in zip(arrays, _axes_of_each(len(sizes)), strict=True):
+        while math.prod(sizes[axis] for axis in axes) * stacks.out.itemsize > min(max_bytes, 2**31):
             # Cutting across the outermost axis leaves tiles that need no copy.
             divisible = [i for i, axis in enumerate(axes) if sizes[axis] > 1 and axis != uncut]
             if not divisible:
@@ -106,25 +106,23 @@ def _in_float32(queue: Queue, tiling: _Tiling, depth: int) -> Steps[None]:
     yield from queue.read(tiling.results(queue), lambda: require_ordinary(*operands, depth))
 
 
-def _fetched(queue: Queue, stack: NDArray, tiles: list[_Tile]) -> Steps[NDArray]:
-    copies = [np.empty_like(tile.dense) for tile in tiles]
-    yield from queue.read([(x.on(queue).storage, 0, y) for x, y in zip(tiles, copies, strict=True)])
-    whole = np.empty(stack.shape)
-    for tile, copy in zip(tiles, copies, strict=True):
-        whole[tile.index] = copy
-    return whole
-
-
-def _in_float64(queue: Queue, tiling: _Tiling, product: Product, stacks: Stacks) -> Steps[None]:
-    for views in [[tile.on(queue) for tile in tiles] for tiles, _ in tiling.steps]:
-        try:
-            yield from ozaki.multiply(queue, *views)
-        except Unsuited as declined:
-            # Other tasks may have changed the operands by now, but the GPU has them as they were.
-            a = yield from _fetched(queue, stacks.a, tiling.a)
-            b = yield from _fetched(queue, stacks.b, tiling.b)
-            declined.operands = with_values(product, a, b)
-            raise
+def _in_float64(queue: Queue, tiling: _Tiling) -> Steps[None]:
+    for a, b, out in ([tile.on(queue) for tile in tiles] for tiles, _ in tiling.steps):
+        operation = Operation(Kind.PRODUCT, out.shape, (a, b), (out,))
+        if not ozaki.suits(*a.shape, b.shape[-1]):
+            shape, (count, down, along), (stack, depth, across) = (
+                (*out.shape, a.shape[-1]),
+                a.strides,
+                b.strides,
+            )
+            factors = (
+                a.arranged(shape, (count, down, 0, along)),
+                b.arranged(shape, (stack, 0, across, depth)),
+            )
+            operation = Operation(
+                Kind.REDUCE, shape, (operate(np.multiply, *factors),), (out,), np.add
+            )
+        queue.run(*lowering.dispatches_for(queue.gpu, [operation], [out.storage]))
     yield from queue.read(tiling.results(queue))
 
 
@@ -143,7 +141,7 @@ def multiply(product: Product) -> Steps[None]:
     # A queue of its own keeps this product's failures apart from those of GPUArrays.
     with closing(Queue(gpu, private=True)) as queue:
         if geometry.dtype == FLOAT64:
-            yield from _in_float64(queue, tiling, product, stacks)
+            yield from _in_float64(queue, tiling)
         else:
             yield from _in_float32(queue, tiling, geometry.k)
     for tile in tiling.out:

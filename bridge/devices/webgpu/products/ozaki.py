@@ -1,170 +1,157 @@
-"""float64 products on a GPU that has no float64, by exact integer slices (the Ozaki scheme).
+"""float64 products from those of float32, by Ozaki's second scheme; see shaders/ozaki.
 
-Each row of A and column of B is scaled by a power of two and cut into signed 8-bit digits. Their
-products are summed exactly, and rounded once. The only other error is that of leaving out the
-products of late digits, and it is checked against |A|·|B| for every element.
+Rows of A and columns of B are scaled and rounded to integers of 62 bits. Their product is found
+exactly, from its residues modulo sixteen small numbers, and rounded once. An element for which the
+first rounding could matter, by its |A|·|B|, is worked out again term by term.
 """
 
 import functools
-from itertools import pairwise
+import itertools
+import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from bridge.core.dtypes import FLOAT32, FLOAT64, INT32, UINT32, Shape
-from bridge.core.waiting import Steps
+from bridge.core.dtypes import FLOAT32, Shape
+from bridge.devices.webgpu.hardware import Gpu
+from bridge.devices.webgpu.kernels import doubles
+from bridge.devices.webgpu.kernels.elements import basics
 from bridge.devices.webgpu.products import gemm
-from bridge.devices.webgpu.products.schedule import MAX_FLOAT64_DEPTH
-from bridge.devices.webgpu.queue import Queue
+from bridge.devices.webgpu.products.schedule import FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH
 from bridge.devices.webgpu.shader import THREADS, Dispatch, Shader, shader
 from bridge.devices.webgpu.uniforms import struct
-from bridge.graph.device import Unsuited
 from bridge.graph.views import Storage, View
 
-# Fewer slices would keep the bound for some data, but not NumPy's typical error.
-_MIN_SLICES, _MAX_SLICES = 8, 12
-# The largest of the scheme's buffers holds this much for each element of the result.
-BYTES_PER_RESULT = 16
-# float32 sums this many products of digits exactly, and int32 this many such sums.
-_EXACT_TERMS, _EXACT_SUMS = 1024, 127
-# A smaller result has its depth split, to keep the GPU busy.
-_BUSY_ELEMENTS = 2**21
-# A larger one is summed in bands of rows. Allocating all its totals at once would hold up the page.
-_BAND_ELEMENTS = 2**24
+# No two have a common factor, and their product is above 2¹²⁵.
+_MODULI = 256, 255, 253, 251, 247, 241, 239, 233, 229, 227, 223, 217, 211, 199, 197, 193
+# float32 sums this many products of residues exactly.
+_EXACT_TERMS = 1024
+# With a shorter side, or fewer terms in all, it is quicker to go term by term.
+_MIN_SIDE, _MIN_TERMS = 16, 2**20
+# The most for each of the scheme's buffers, and what one of them holds for each element.
+_MAX_BYTES, _BYTES_PER_RESULT = 2**27, 20
+# Repairs are paced as if this share of the elements needed them. Usually none does.
+_REPAIRED = 1 / 8
+# A workgroup repairs about so many terms at most.
+_REPAIRED_TERMS = 2**18
+_BINDINGS = {
+    "survey": (1, 1), "residues": (2, 1), "collect": (1, 1), "finish": (2, 2), "repair": (3, 1),
+}  # fmt: skip
 
 
-class _Sliced(NamedTuple):
-    """A stack's rows, as shaders/float64/ozaki_slice.wgsl writes them: four digits a word."""
-
-    words: list[View]
-    magnitudes: View
-    exponents: View
+def suits(count: int, m: int, k: int, n: int) -> bool:
+    return min(m, k, n) >= _MIN_SIDE and count * m * k * n >= _MIN_TERMS and k <= MAX_FLOAT64_DEPTH
 
 
-class Survey(NamedTuple):
-    # How many digits are not zero throughout.
-    a_digits: int
-    b_digits: int
-    least_scale_complement: int
-    has_non_finite: int
+def _table(name: str, rows: list[list[int]]) -> str:
+    return f"const {name} = array({', '.join(f'vec4u{tuple(row)}' for row in rows)});"
 
 
 @functools.cache
-def _shader(name: str, reads: int, writes: int) -> Shader:
-    return Shader(shader("float64/wide") + shader(f"float64/ozaki_{name}"), reads, writes)
+def _shader(name: str) -> Shader:
+    whole = math.prod(_MODULI)
+    moduli = [[x, 2**21 % x, 2**42 % x, pow(whole // x, -1, x)] for x in _MODULI]
+    weights = [*(whole // x for x in _MODULI), -whole]
+    parts = [
+        _table("MODULI", moduli),
+        _table("WEIGHTS", [[(x >> 32 * word) % 2**32 for word in range(4)] for x in weights]),
+        basics(), *doubles.formula_for("add").helpers,
+        shader("ozaki/shared"), shader(f"ozaki/{name}"),
+    ]  # fmt: skip
+    return Shader("\n".join(parts), *_BINDINGS[name])
 
 
-def _slice(queue: Queue, stack: View, operand: int, survey: Storage) -> _Sliced:
-    count, rows, depth = stack.shape
-    words = [queue.allocate(UINT32, stack.shape) for _ in range(_MAX_SLICES // 4)]
-    magnitudes = queue.allocate(FLOAT32, stack.shape)
-    exponents = queue.allocate(UINT32, (count, rows))
-    matrix_stride, row_stride, depth_stride = stack.strides
-    parameters = struct("float64/ozaki_slice").pack(
-        first_group=0, rows=rows, depth=depth,
-        is_double=stack.dtype == FLOAT64, operand=operand, offset=stack.offset,
-        matrix_stride=matrix_stride, row_stride=row_stride, depth_stride=depth_stride,
-    )  # fmt: skip
-    written = [*(view.storage for view in (*words, magnitudes, exponents)), survey]
-    seconds = queue.gpu.scheduler.seconds_for(8 * stack.size, 60 * stack.size)
-    code = _shader("slice", 1, len(written))
-    queue.run(Dispatch(code, parameters, count * rows, seconds, [stack.storage], written))
-    return _Sliced(words, magnitudes, exponents)
+def _even(count: int) -> int:
+    return count + count % 2
 
 
-def _survey(queue: Queue, a: _Sliced, b: _Sliced, shape: Shape, storage: Storage) -> Steps[Survey]:
-    scales = queue.allocate(FLOAT32, shape)
-    queue.run(*gemm.passes(queue.gpu, a.magnitudes, b.magnitudes.transposed(), scales))
-    parameters = struct("float64/ozaki_check").pack(first_group=0, count=scales.size)
-    seconds = queue.gpu.scheduler.seconds_for(scales.size, scales.size)
-    code, groups = _shader("check", 1, 1), -(-scales.size // THREADS)
-    queue.run(Dispatch(code, parameters, groups, seconds, [scales.storage], [storage]))
-    words = np.empty(len(Survey._fields), UINT32)
-    yield from queue.read([(storage, 0, words)])
-    return Survey(*words.tolist())
+class _Tile(NamedTuple):
+    """Its `b` is transposed, so that both operands are stacks of lines."""
 
+    gpu: Gpu
+    a: View
+    b: View
+    c: View
+    parts: int
+    span: int
 
-def _slices_needed(survey: Survey, depth: int) -> int:
-    if survey.has_non_finite:
-        raise Unsuited("non-finite", "An operand has NaN or Inf, which integer slices cannot hold.")
-    if not survey.least_scale_complement:
-        return _MIN_SLICES
-    least = float((~np.uint32(survey.least_scale_complement)).view(FLOAT32))
-    # Less what float32's rounding, and the floor under tiny magnitudes, may have added.
-    least = least * (1 - depth * 2.0**-23) - depth * 2.0**-60
-    for slices in range(_MIN_SLICES, _MAX_SLICES + 1):
-        # What one term can lose, against the share of the bound that each term has.
-        if (slices + 2) * 2.0 ** (-2 - 8 * slices) <= 2.0**-52 * least:
-            return slices
-    raise Unsuited(
-        "range", "The values within a row or column span too wide a range for integer slices."
-    )
-
-
-def _rounds(survey: Survey, slices: int, starts: range) -> list[tuple[int, list[tuple[int, int]]]]:
-    """For each weight, lists of (A's digit, start of depth) whose sums fit one int32."""
-    rounds = []
-    for weight in range(slices):
-        digits = range(max(weight - survey.b_digits + 1, 0), min(weight + 1, survey.a_digits))
-        terms = [(digit, start) for digit in digits for start in starts]
-        rounds += [(weight, terms[i : i + _EXACT_SUMS]) for i in range(0, len(terms), _EXACT_SUMS)]
-    # An operand of zeros has no digits, but the result must still be written.
-    return rounds or [(0, [(0, 0)])]
-
-
-def _sum_products(
-    queue: Queue,
-    a: _Sliced,
-    b: _Sliced,
-    whole: View,
-    band: tuple[int, int],
-    survey: Survey,
-    slices: int,
-) -> None:
-    out, gpu = whole.along(1, *band), queue.gpu
-    (count, m, n), depth = out.shape, a.magnitudes.shape[-1]
-    spans = -(-depth // _EXACT_TERMS)
-    parts = min(max(_BUSY_ELEMENTS // out.size, 1), spans)
-    sums = queue.allocate(INT32, (count, parts, m, n))
-    totals = queue.allocate(UINT32, (out.size, BYTES_PER_RESULT // 4))
-    step = parts * _EXACT_TERMS
-    rounds = _rounds(survey, slices, range(0, depth, step))
-    for number, (weight, terms) in enumerate(rounds):
-        # The first product overwrites the sums, so it must not be a short one that skips parts.
-        terms.sort(key=lambda term: term[1])
-        filled = -(-min(depth - terms[0][1], step) // _EXACT_TERMS)
-        stack = View.dense(sums.storage, INT32, (count, filled, m, n))
-        for position, (digit, start) in enumerate(terms):
-            stop, other = min(start + step, depth), weight - digit
-            left = a.words[digit // 4].along(1, *band).along(2, start, stop)
-            right = b.words[other // 4].along(2, start, stop).transposed()
-            digits = digit % 4, other % 4
-            queue.run(gemm.of_digits(gpu, left, right, stack, digits, _EXACT_TERMS, position > 0))
-        parameters = struct("float64/ozaki_sum").pack(
-            first_group=0, count=out.size, rows=m, cols=n, parts=filled,
-            shift=8 * (_MAX_SLICES - 1 - weight),
-            is_first=number == 0, is_last=number == len(rounds) - 1,
-            first_row=band[0], all_rows=whole.shape[1], offset=out.offset,
-            matrix_stride=out.strides[0], row_stride=out.strides[1], col_stride=out.strides[2],
+    def run(
+        self, name: str, storages: list[Storage], count: int, steps: float, planes: range = range(0)
+    ) -> Dispatch:
+        """`steps` are those for each of `count` threads, or for each element of a repair."""
+        (_, rows, depth), code = self.a.shape, _shader(name)
+        run = min(max(_REPAIRED_TERMS // depth, 1), 64)
+        a, b, c = ((*x.strides, x.offset) for x in (self.a, self.b, self.c))
+        parameters = struct("ozaki/shared").pack(
+            first_group=0, count=count, rows=rows, cols=self.b.shape[1], depth=depth,
+            parts=self.parts, span=self.span, first_plane=planes.start, planes=len(planes),
+            run=run, zero=0, a=a, b=b, c=c,
         )  # fmt: skip
-        seconds = queue.gpu.scheduler.seconds_for((8 + filled) * out.size, 12 * filled * out.size)
-        reads = sums.storage, a.exponents.storage, b.exponents.storage
-        code, groups = _shader("sum", 3, 2), -(-out.size // THREADS)
-        queue.run(Dispatch(code, parameters, groups, seconds, reads, [totals.storage, out.storage]))
+        groups = -(-count // {"survey": 1, "repair": run}.get(name, THREADS))
+        seconds = self.gpu.scheduler.seconds_for(0, count * steps)
+        bound = storages[: code.reads], storages[code.reads :]
+        return Dispatch(code, parameters, groups, seconds, *bound, "matmul", in_float64=True)
+
+    def planes_for(self, lines: View, together: int) -> View:
+        """Room for the residues of an operand, which lie as its own elements do."""
+        (count, size, _), depth = lines.shape, self.parts * self.span
+        shape = together * count, _even(size), depth
+        is_along = abs(lines.strides[2]) <= abs(lines.strides[1])
+        strides = (depth, 1) if is_along else (1, shape[1])
+        return View(
+            Storage(None, 4 * math.prod(shape)), FLOAT32, shape, (shape[1] * depth, *strides)
+        )
+
+    def in_parts(self, planes: View, count: int) -> View:
+        """The first so many matrices, with the parts of the depth as one more batch axis."""
+        matrix, line, along = planes.strides
+        shape = count, self.parts, planes.shape[1], self.span
+        return planes.arranged(shape, (matrix, self.span * along, line, along))
+
+    def passes(self, together: int) -> Iterator[Dispatch]:
+        gpu, c, count, depth = self.gpu, self.c, self.c.shape[0], self.a.shape[2]
+        sides = [self._replace(a=x, c=self.planes_for(x, together)) for x in (self.a, self.b)]
+        exponents = [Storage(None, 4 * math.prod(x.a.shape[:2])) for x in sides]
+        for side, own in zip(sides, exponents, strict=True):
+            yield side.run("survey", [side.a.storage, own], own.nbytes // 4, 16 * depth)
+        sizes = self.parts, *map(_even, c.shape[1:])
+        sums = Storage(None, 4 * together * count * math.prod(sizes))
+        words = Storage(None, _BYTES_PER_RESULT * c.size)
+        for first in range(0, FLOAT64_PRODUCTS, together):
+            planes = range(first, min(first + together, FLOAT64_PRODUCTS))
+            for side, own in zip(sides, exponents, strict=True):
+                storages, size = [side.a.storage, own, side.c.storage], side.c.size // together
+                yield side.run("residues", storages, size, 30 + 10 * len(planes), planes)
+            left, right = (self.in_parts(side.c, len(planes) * count) for side in sides)
+            stack = View.dense(sums, FLOAT32, (len(planes) * count, *sizes))
+            for each in gemm.passes(gpu, left, right.transposed(), stack):
+                yield each._replace(in_float64=True)
+            yield self.run(
+                "collect", [sums, words], c.size, 10 * len(planes) * (self.parts + 2), planes
+            )
+        yield self.run("finish", [*exponents, words, c.storage], c.size, 200)
+        steps = _REPAIRED * depth * 2 * doubles.formula_for("add").steps
+        yield self.run("repair", [self.a.storage, self.b.storage, words, c.storage], c.size, steps)
 
 
-def multiply(queue: Queue, a: View, b: View, out: View) -> Steps[None]:
-    """out = a @ b in float64, for stacks with one batch axis, of float64 or float32.
+def _plane_bytes(sizes: Shape, parts: int, span: int) -> int:
+    """Of the largest plane, for so many matrices, rows and columns."""
+    count, m, n = sizes[0], *map(_even, sizes[1:])
+    return 4 * count * parts * max(m * span, n * span, m * n)
 
-    The operands have been read by the first yield. Raises `Unsuited` if the bound breaks.
-    """
-    depth = a.shape[-1]
-    if depth > MAX_FLOAT64_DEPTH or out.size * BYTES_PER_RESULT > queue.gpu.max_bytes:
-        raise Unsuited("size", "The float64 product is too large for this GPU's buffers.")
-    storage = queue.upload(np.zeros(len(Survey._fields), UINT32))
-    left, right = _slice(queue, a, 0, storage), _slice(queue, b.transposed(), 1, storage)
-    survey = yield from _survey(queue, left, right, out.shape, storage)
-    slices, (count, m, n) = _slices_needed(survey, depth), out.shape
-    bands = -(-m // max(_BAND_ELEMENTS // (count * n), 1))
-    for band in pairwise(m * number // bands for number in range(bands + 1)):
-        _sum_products(queue, left, right, out, band, survey, slices)
+
+def passes(gpu: Gpu, a: View, b: View, c: View) -> Iterator[Dispatch]:
+    """For c = a @ b, of stacks with one batch axis."""
+    parts, room = -(-a.shape[-1] // _EXACT_TERMS), min(gpu.max_bytes, _MAX_BYTES)
+    span, sizes = _even(-(-a.shape[-1] // parts)), list(c.shape)
+    while max(_plane_bytes((*sizes,), parts, span), _BYTES_PER_RESULT * math.prod(sizes)) > room:
+        axis = 0 if sizes[0] > 1 else 1 + (sizes[2] > sizes[1])
+        sizes[axis] = -(-sizes[axis] // 2)
+    together = min(room // _plane_bytes((*sizes,), parts, span), FLOAT64_PRODUCTS)
+    cuts = [
+        [(start, min(start + step, size)) for start in range(0, size, step)]
+        for size, step in zip(c.shape, sizes, strict=True)
+    ]
+    for stack, rows, cols in itertools.product(*cuts):
+        left, right, out = (x.along(0, *stack) for x in (a, b.transposed(), c))
+        views = left.along(1, *rows), right.along(1, *cols), out.along(1, *rows).along(2, *cols)
+        yield from _Tile(gpu, *views, parts, span).passes(together)

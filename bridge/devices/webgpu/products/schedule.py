@@ -15,9 +15,9 @@ _LANE_TERMS = 8
 _DEPTH_STEP = 16
 # The time to queue and run one more dispatch.
 DISPATCH_SECONDS = 15e-6
-# How many float32 products a float64 one usually takes. Beyond the depth, float32 could not be
-# trusted with its error bound, nor 128 bits with its total. See ozaki.py.
-FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH = 37, 2**22
+# How many float32 products a float64 one takes. Beyond the depth, a repair would be too long for
+# one workgroup. See ozaki.py.
+FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH = 17, 2**21
 # Outside the GEMM, what a step of arithmetic takes in its multiply-adds, and a load in such steps.
 _STEP_COST, STEPS_PER_ACCESS = 4, 2
 _SPLITS = tuple(2**power for power in range(9))
@@ -77,15 +77,11 @@ class Scheduler:
         return (STEPS_PER_ACCESS * accesses + steps) * _STEP_COST * multiply_add
 
     def _choose(
-        self,
-        sizes: tuple[int, int, int, int],
-        b_along_depth: bool = False,
-        aligned: bool = False,
-        span: int = 0,
+        self, sizes: tuple[int, int, int, int], b_along_depth: bool = False, aligned: bool = False
     ) -> Schedule:
-        """For (count, rows, depth, columns). `span`, if given, fixes the split."""
+        """For (count, rows, depth, columns)."""
         _, m, k, n = sizes
-        spans = [span] if span else self._spans(k)
+        spans = self._spans(k)
         if m <= THIN or m * n <= _SMALL_RESULT:
             options = [self._thin(sizes, b_along_depth, span) for span in spans]
         else:

@@ -3,17 +3,26 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from bridge.core.dtypes import FLOAT64
 from bridge.devices.webgpu.hardware import Gpu
-from bridge.devices.webgpu.kernels import limits, routines
+from bridge.devices.webgpu.kernels import limits
 from bridge.devices.webgpu.kernels.shading import Shading
-from bridge.devices.webgpu.products import gemm
+from bridge.devices.webgpu.products import gemm, ozaki
+from bridge.devices.webgpu.routines import elimination, fourier, ordered
 from bridge.devices.webgpu.shader import Dispatch
 from bridge.graph import fusion, rewriting
 from bridge.graph.kernels import Kernel
 from bridge.graph.operations import Kind, Operation
 from bridge.graph.views import Storage, View
 
-_ROUTINES: Any = {Kind.PRODUCT: gemm.passes, Kind.SCAN: routines.scan, Kind.SORT: routines.sort}
+_ROUTINES: Any = {
+    Kind.PRODUCT: gemm.passes,
+    Kind.SCAN: ordered.scan,
+    Kind.SORT: ordered.sort,
+    Kind.FFT: fourier.passes,
+    Kind.LU: elimination.lu,
+    Kind.CHOLESKY: elimination.cholesky,
+}
 
 
 def _opaque(operation: Operation) -> Dispatch:
@@ -33,6 +42,8 @@ def _lowered(gpu: Gpu, step: Kernel | Operation, **options: Dispatch) -> Iterabl
         return _lowered(gpu, step.product, epilogue=fused) if step.product else [fused]
     if step.kind is Kind.OPAQUE:
         return [_opaque(step)]
+    if step.kind is Kind.PRODUCT and step.targets[0].dtype == FLOAT64:
+        return ozaki.passes(gpu, *step.values, *step.targets)  # type: ignore[arg-type]
     arguments = *step.values, *step.targets, *(step.detail or ())
     return _ROUTINES[step.kind](gpu, *arguments, **options)  # type: ignore[no-any-return]
 

@@ -8,7 +8,7 @@
 // Thus a run starts from the very expression on which the one before it ended. So a 0 leaves a sum
 // as it is, and a positive term cannot lower it, however the additions round.
 //
-// The host declares `Total`, `total_of`, `word_of` and `combined`.
+// The host declares `Number`, and adds the shader that has `Total`, `total_of`, `number_of` and `combined`.
 
 struct Parameters {
   first_group: u32, threads: u32, outer: u32, length: u32, inner: u32,
@@ -18,9 +18,9 @@ struct Parameters {
 }
 
 @group(0) @binding(0) var<uniform> p: Parameters;
-@group(0) @binding(1) var<storage, read> source: array<u32>;
+@group(0) @binding(1) var<storage, read> source: array<Number>;
 @group(0) @binding(2) var<storage, read_write> levels: array<Total>;
-@group(0) @binding(3) var<storage, read_write> output: array<u32>;
+@group(0) @binding(3) var<storage, read_write> output: array<Number>;
 
 fn hidden_zero() -> u32 { return p.zero; }
 fn runs_in(length: u32) -> u32 { return (length + RUN - 1u) / RUN; }
@@ -44,7 +44,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     if (p.level == 0u) { item = total_of(source[at]); } else { item = levels[at]; }
     if (next == 0u) { total = item; } else { total = combined(total, item); }
     // The first run is in NumPy's own order, so it also overflows where NumPy's does.
-    if ((p.level | run) == 0u) { total = total_of(word_of(total)); }
+    if ((p.level | run) == 0u) { total = total_of(number_of(total)); }
     if (p.level != 0u && next < count) { levels[at] = total; }
     totals[next] = total;
   }
@@ -63,6 +63,6 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     length = runs_in(length);
   }
   for (var next = 0u; next < RUN; next++) {
-    if (next < count) { output[start + next * p.inner] = word_of(totals[next]); }
+    if (next < count) { output[start + next * p.inner] = number_of(totals[next]); }
   }
 }

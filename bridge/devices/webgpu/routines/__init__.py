@@ -1,0 +1,1 @@
+"""The kernels that are not fused. Their shaders are in shaders/routines."""
