@@ -33,18 +33,21 @@ def _space_for(plain: Any) -> Any:
     """A vector space like autograd's own, whose new arrays are on the value's device."""
 
     class Space(plain):  # type: ignore[misc]
+        # Spaces are compared by their other attributes.
+        __slots__ = ("_like",)
+
         def __init__(self, value: Array) -> None:
-            self.shape, self.dtype, self.device = value.shape, value.dtype, value.device
+            self._like: Any = value
+            self.__dict__.update(shape=value.shape, dtype=value.dtype)
 
         def _placed(self, host: Any) -> Any:
-            return bridge.numpy.asarray(host, device=self.device)
+            return bridge.numpy.asarray(host, device=self._like.device)
 
         def zeros(self) -> Any:
-            return bridge.numpy.zeros(self.shape, self.dtype, device=self.device)
+            return np.zeros_like(self._like, self.dtype, "C")
 
         def ones(self) -> Any:
-            one = 1 + 1j if self.iscomplex else 1
-            return bridge.numpy.full(self.shape, one, self.dtype, device=self.device)
+            return np.full_like(self._like, 1 + 1j if self.iscomplex else 1, self.dtype, "C")
 
         def standard_basis(self) -> Iterator[Any]:
             return map(self._placed, super().standard_basis())

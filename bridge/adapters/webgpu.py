@@ -7,11 +7,7 @@ from bridge.core.backends import Backend, Reason, register
 from bridge.core.dtypes import FLOAT32, FLOAT64
 from bridge.core.waiting import Steps
 from bridge.devices.webgpu import gpus, startup
-from bridge.devices.webgpu.products.schedule import (
-    DISPATCH_SECONDS,
-    FLOAT64_PRODUCTS,
-    MAX_FLOAT64_DEPTH,
-)
+from bridge.devices.webgpu.products.schedule import DISPATCH_SECONDS, FLOAT64_PRODUCTS
 from bridge.products.normal_form import Geometry, Product
 from bridge.routing import costs
 
@@ -51,10 +47,6 @@ class WebGpu(Backend[Geometry, Product]):
         gpu = gpus.current()
         if gpu is None:
             return gpus.absence()
-        if form.dtype == FLOAT64 and form.k > MAX_FLOAT64_DEPTH:
-            return Reason(
-                "size", f"A float64 sum on the GPU has {MAX_FLOAT64_DEPTH} terms at most."
-            )
         if gpu.software and not named:
             return Reason("software-gpu", "The GPU adapter is a software one, which auto avoids.")
         return None

@@ -32,6 +32,13 @@ _FUNCTION_METHODS = frozenset(
 )
 _PLAIN_RESULTS = """__bool__ __complex__ __float__ __index__ __int__ __format__ __str__ __dlpack__
     __dlpack_device__ item tolist tobytes""".split()
+# Libraries ask these of every operand.
+_ANSWERS: dict[Any, Callable[[Any], Any]] = {
+    np.shape: lambda x: x._shape,
+    np.ndim: lambda x: len(x._shape),
+    np.result_type: lambda x: x._dtype,
+    np.iscomplexobj: lambda x: x._dtype.kind == "c",
+}
 
 
 def on_heap(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -64,6 +71,8 @@ def _ufunc(self: Any, ufunc: np.ufunc, method: str, /, *args: Any, **kwargs: Any
 def _function(self: Any, function: Any, types: Collection[type], args: Any, kwargs: Any) -> Any:
     if len(types) > 1 and not all(issubclass(kind, Array | np.ndarray) for kind in types):
         return NotImplemented
+    if function in _ANSWERS and len(args) == 1 and args[0] is self and not kwargs:
+        return _ANSWERS[function](self)
     if function in takes_like:
         kwargs = kwargs | {"like": self}
     return call(function, args, kwargs)

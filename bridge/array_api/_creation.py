@@ -82,7 +82,7 @@ def ones(shape: Any, *, dtype: Any = None, device: Any = None) -> Any:
 empty = zeros
 
 
-def meshgrid(*arrays: Any, indexing: str = "xy") -> list[Any]:
+def meshgrid(*arrays: Any, indexing: Any = "xy") -> list[Any]:
     return list(np.meshgrid(*arrays, indexing=indexing))
 
 

@@ -19,8 +19,8 @@ def _add_over(kind: Kind, target: View, *values: Value, detail: object = None) -
 
 
 def _write(target: View, value: Value) -> None:
-    is_plain = isinstance(value, View) and value.dtype != COMPLEX128
-    if is_plain and not target.storage.graph.device.on_heap:
+    on_heap = target.storage.graph.device.on_heap
+    if isinstance(value, View) and value.dtype != COMPLEX128 and not on_heap:
         # A plain copy moves the bits, so it serves every dtype and keeps every NaN. Those of
         # complex128 would get one more axis, and then not fuse.
         value, target = value.broadcast_to(target.shape).as_bits(), target.as_bits()

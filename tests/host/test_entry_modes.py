@@ -21,13 +21,13 @@ seen.calls[0].backend
 """
 AWAITED_ON_GPU_ARRAYS = """
 with bridge.profile() as seen:
-    for host in (np.eye(2) * 3, np.eye(2) * np.nan, np.eye(2, dtype="c8")):
+    for host in (np.eye(2) * 3, np.eye(2) * np.nan, np.eye(2, dtype="g")):
         g = bridge.to_gpu(host)
         for name, first in [("matmul", ()), ("dot", ()), ("tensordot", ()), ("einsum", ("ij,kj",))]:
             result = await getattr(bridge.aio, name)(*first, g, g)
             expected = getattr(np, name)(*first, host, host)
             np.testing.assert_array_equal(await result.read(), expected)
-[call.reason for call in seen.calls]
+[call.reason for call in seen.calls if call.reason != "float64"]
 """
 # xeus-python has a `pyodide` with a few names in `ffi`, and nothing else of it.
 ON_A_STAND_IN = """
@@ -86,7 +86,7 @@ def test_gpu_arrays_without_jspi(chromium):
     with pytest.raises(browser.JavascriptException, match=r"no JSPI.*await x\.read\(\)"):
         browser.run_async("float(total)")
     assert browser.run_async("float(await total.read())") == 10
-    assert browser.run_async(AWAITED_ON_GPU_ARRAYS) == ["resident"] * 4 + ["fallback"] * 8
+    assert browser.run_async(AWAITED_ON_GPU_ARRAYS) == ["resident"] * 8 + ["fallback"] * 4
 
 
 def test_without_an_adapter(chromium):

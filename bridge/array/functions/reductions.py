@@ -12,7 +12,7 @@ from bridge.array.array import Array
 from bridge.array.dispatch import ABSENT, NeedsCpu, implements
 from bridge.array.functions.ufuncs import as_out, deliver
 from bridge.array.operands import node_of
-from bridge.core.dtypes import BOOL, INT32, DType, Shape
+from bridge.core.dtypes import BOOL, FLOAT64, INT32, DType, Shape
 from bridge.graph import building, nodes
 from bridge.graph.nodes import Value, accumulator_for, cast, compare, operate
 from bridge.products.plan import dense_strides
@@ -53,6 +53,9 @@ class _Reduction(NamedTuple):
 
     def mean_of(self, node: Value, ddof: float = 0, keepdims: bool = False) -> Value:
         total, graph = self.of(np.add, node, keepdims), self.array._graph
+        if total.dtype.kind == "c":
+            # As in NumPy, the count promotes it.
+            total = cast(total, np.result_type(total.dtype, operands.narrowed(FLOAT64)))
         if self.mask is None:
             return operate(np.divide, total, node_of(graph, self.terms - ddof, total.dtype))
         ones = nodes.spread(node_of(graph, 1, INT32), self.array.shape)
@@ -203,8 +206,9 @@ def _register_spread(function: Callable[..., Any], root: bool) -> None:
             if dtype is not None or a.dtype.kind != "c":
                 raise NeedsCpu("it is asked for a complex dtype")
             over = {"ddof": ddof, "keepdims": keepdims, "where": where}
-            parts = [np.var(x, axis, **over) for x in (a.real, a.imag)]
-            return np.sqrt(np.add(*parts), out=out) if root else np.add(*parts, out=out)
+            real, imaginary = (np.var(x, axis, **over) for x in (a.real, a.imag))
+            whole: Array = (np.sqrt if root else np.positive)(real + imaginary, out=out)
+            return whole
         if plan.terms <= ddof:
             raise NeedsCpu("ddof leaves no degrees of freedom")
         wide = accumulator_for(plan.dtype)

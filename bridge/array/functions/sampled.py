@@ -43,7 +43,7 @@ def meshgrid(*xi: Any, copy: Any = True, sparse: Any = False, indexing: Any = "x
     if indexing not in ("xy", "ij"):
         raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
     axes = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
-    lines = [
+    lines: Any = [
         x.reshape([-1 if own == axis else 1 for own in range(len(xi))])
         for x, axis in zip(beside(*xi), axes, strict=True)
     ]
@@ -52,7 +52,8 @@ def meshgrid(*xi: Any, copy: Any = True, sparse: Any = False, indexing: Any = "x
         lines = [np.broadcast_to(x, shape) for x in lines] if copy else np.broadcast_arrays(*lines)
     grids = [x.copy() for x in lines] if copy else lines
     # That is a list or a tuple, by NumPy's release.
-    return type(np.meshgrid(0, copy=copy, sparse=sparse))(grids)
+    container: Any = type(np.meshgrid(0, copy=copy, sparse=sparse))
+    return container(grids)
 
 
 def _interpolated(x: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:

@@ -59,7 +59,7 @@ def _sorted_rows(a: Any, axis: Any, skips_nan: bool) -> tuple[Any, Any, list[int
     operands.leave_to_numpy(a._graph, "it partitions")
     axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
     length = math.prod(a.shape[own] for own in axes)
-    moved = np.moveaxis(a, axes, range(-len(axes), 0))
+    moved: Any = np.moveaxis(a[...], axes, range(-len(axes), 0))
     rows = np.sort(moved.reshape(*moved.shape[: a.ndim - len(axes)], length))
     counts = np.count_nonzero(~np.isnan(rows), -1)
     # A NaN is last, and so is what a count of 0 picks.

@@ -134,11 +134,13 @@ def _elementwise(ufunc: np.ufunc) -> Callable[..., Array]:
 
 def _outer(ufunc: np.ufunc) -> Callable[..., Any]:
     def outer(a: Any, b: Any, /, **options: Any) -> Any:
-        left, right = (
+        pair: Any = (
             map(operands.as_operand, (a, b)) if _OUTER_IS_WEAK else operands.as_arrays([a, b])
         )
-        spread = left[(..., *[None] * np.ndim(right))] if np.ndim(left) else left  # type: ignore[index]
-        return ufunc(spread, right, **options)
+        left, right = pair
+        return ufunc(
+            left[(..., *[None] * np.ndim(right))] if np.ndim(left) else left, right, **options
+        )
 
     return outer
 

@@ -142,11 +142,11 @@ def test_the_fallback_warns_once_for_each_function_and_is_profiled():
     g = arange(2, 3)
     with warnings.catch_warnings(record=True) as issued, bridge.profile() as seen:
         warnings.simplefilter("always")
-        results = [np.median(g), np.median(g, 1), np.i0(g)]
+        results = [np.trapezoid(g), np.trapezoid(g, axis=0), np.i0(g)]
     assert [(w.category, w.filename) for w in issued] == [(bridge.FallbackWarning, __file__)] * 2
-    assert "median ran on the CPU" in str(issued[0].message)
+    assert "trapezoid ran on the CPU" in str(issued[0].message)
     assert routes(seen) == [("numpy", "fallback")] * 3
-    assert_matches(results[1], np.median(g.numpy(), 1))
+    assert_matches(results[1], np.trapezoid(g.numpy(), axis=0))
 
 
 @pytest.mark.filterwarnings("ignore::bridge.FallbackWarning")
@@ -178,13 +178,13 @@ def test_an_explicit_call_runs_on_the_backend_that_it_names_or_raises(name):
         assert_matches(result, expected)
     with pytest.raises(bridge.BackendUnavailable, match="GPUArray computes its own"):
         call(host, g, backend="simd")
-    wide = placed(host, dtype="c8")
-    with pytest.raises(bridge.BackendUnavailable, match="complex64"):
+    wide = placed(host, dtype="g")
+    with pytest.raises(bridge.BackendUnavailable, match="float128"):
         call(wide, wide, backend="webgpu")
     with pytest.raises(ValueError, match=r"mismatch|not aligned"):
         call(g, arange(3, 3), backend="webgpu")
     with pytest.warns(bridge.FallbackWarning):
-        assert_matches(call(wide, wide), expected.astype("c8"))
+        assert_matches(call(wide, wide), expected.astype("g"))
 
 
 @pytest.mark.only_on_gpu
@@ -203,9 +203,7 @@ def test_the_fallback_with_other_kinds_of_array():
 @pytest.mark.only_on_gpu
 def test_float64_scalars_promote_unless_told_not_to():
     g = arange(4)
-    with pytest.warns(bridge.FallbackWarning, match="a float64 scalar.*keep_float32") as issued:
-        assert_matches(g / np.sqrt(64), np.arange(4) / 8)
-    assert issued[0].filename == __file__
+    assert_matches(g / np.sqrt(64), np.arange(4) / 8)
     with bridge.keep_float32(), resident():
         kept = [
             g / np.sqrt(64),
@@ -214,7 +212,7 @@ def test_float64_scalars_promote_unless_told_not_to():
         ]
     for result in kept:
         assert_matches(result, np.arange(4, dtype="f4") / 8)
-    with bridge.keep_float32(), pytest.warns(bridge.FallbackWarning, match="a float64 array"):
+    with bridge.keep_float32(), resident():
         assert (g + np.ones(4)).dtype == "f8"
 
 

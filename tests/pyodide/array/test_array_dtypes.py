@@ -1,13 +1,10 @@
 """64-bit and narrow dtypes on the GPU, and keeping float32."""
 
-import warnings
-
 import numpy as np
 import pytest
 from support import assert_matches, assert_same_bits, check_resident, random, resident
 
 import bridge
-from bridge.array import fallback
 
 pytestmark = pytest.mark.usefixtures("gpu")
 ALL = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8"]
@@ -84,21 +81,23 @@ def test_four_bit_weights(rng):
     check_resident(program, *inputs, rtol=1e-5, atol=1e-5)
 
 
-PROMOTING = {
-    "x * ((np.linspace(0, 1, 4) > 0.2) / 0.8)": "a float32 array and a float64 array",
-    "(x > 0.2) / 0.8": "a bool array and a Python float",
-    "np.where(x > 0, 1.0, 0.01)": "a Python float",
-    "u8 / 255": "a uint8 array and a Python int",
-    "(x > 0).mean()": "a bool array",
-    "x * u8.astype('i4')": "a float32 array and an int32 array",
-    "np.float_power(x, 2)": "a float32 array and a Python int",
-    "x @ np.eye(4)": None,
-    "np.einsum('i,i', x, np.ones(4))": None,
-    "np.concatenate([x, [0.5]])": None,
-    "np.zeros(2, like=x) + np.arange(2.0, like=x)": None,
-    "np.cumsum(x, dtype='f8').astype('f8') * 2": None,
-    "np.median(u8)": None,
-}
+PROMOTING = [
+    "x * ((np.linspace(0, 1, 4) > 0.2) / 0.8)",
+    "(x > 0.2) / 0.8",
+    "np.where(x > 0, 1.0, 0.01)",
+    "u8 / 255",
+    "(x > 0).mean()",
+    "x * u8.astype('i4')",
+    "np.float_power(x, 2)",
+    "x @ np.eye(4)",
+    "np.einsum('i,i', x, np.ones(4))",
+    "np.concatenate([x, [0.5]])",
+    "np.zeros(2, like=x) + np.arange(2.0, like=x)",
+    "np.cumsum(x, dtype='f8').astype('f8') * 2",
+    "np.median(u8)",
+    "np.interp(x, x, u8)",
+    "np.trapezoid(u8)",
+]
 
 
 @pytest.mark.filterwarnings("ignore::bridge.FallbackWarning")
@@ -107,18 +106,12 @@ def test_keeping_arrays_in_float32(source):
     hosts = {"x": np.float32([-1, 0, 0.5, 2]), "u8": np.uint8([0, 1, 2, 255])}
     names = {name: bridge.to_gpu(x) for name, x in hosts.items()} | {"np": np}
     expected = eval(source, hosts | {"np": np})
-    fallback.warned.clear()
-    with warnings.catch_warnings(record=True) as issued:
-        warnings.simplefilter("always")
+    with bridge.profile() as seen:
         assert_matches(eval(source, names), expected, 1e-12)
-    if promotion := PROMOTING[source]:
-        assert f"promotes {promotion} to float64" in str(issued[0].message)
-        assert "keep_float32(arrays=True)" in str(issued[0].message)
-    with bridge.keep_float32(arrays=True), bridge.keep_float32(), bridge.profile() as seen:
-        result = eval(source, names)
+        with bridge.keep_float32(arrays=True), bridge.keep_float32():
+            result = eval(source, names)
     assert_matches(result, expected.astype("f4"), 1e-6)
-    needs_cpu = "median" in source or "dtype=" in source
-    assert [call.backend for call in seen.calls].count("numpy") == needs_cpu
+    assert [call.backend for call in seen.calls].count("numpy") == 2 * ("trapezoid" in source)
 
 
 def test_float64_that_is_asked_for_by_name_stays():

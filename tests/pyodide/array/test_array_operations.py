@@ -69,7 +69,7 @@ def test_every_ufunc_of_integers(dtype, rng):
     for name in sorted(names):
         ufunc = getattr(np, name)
         inputs = [x[:, None], x][-ufunc.nin :]
-        if name == "power" and kind == "i":
+        if name == "power" and kind in "iI":
             inputs[1] = x[x >= 0]
         with np.errstate(all="ignore"):
             expected = ufunc(*inputs)

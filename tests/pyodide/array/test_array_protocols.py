@@ -175,7 +175,7 @@ def test_like(call):
 
 
 @pytest.mark.only_on_gpu
-@pytest.mark.parametrize("dtype", ["f8", "c8"])
+@pytest.mark.parametrize("dtype", ["f8", "g"])
 @pytest.mark.filterwarnings("ignore::bridge.FallbackWarning")
 async def test_awaited_products(dtype):
     host = np.arange(4).reshape(2, 2).astype(dtype)

@@ -25,8 +25,9 @@ OF_ANY_NUMBERS = [
     "np.cross(x[..., :3], t[:3]), np.cross(x[:3], x[1:], axis=0), np.linalg.cross(t[:3], t[1:4])",
     "np.subtract.outer(t, x[0]), np.maximum.outer(t, 2), np.less.outer(np.ones(2), x[0, 0])",
     "[np.convolve(*pair, mode) for pair in [(t, t[:4]), (t[:3], t)] for mode in MODES]",
-    "[np.correlate(*pair, mode) for pair in [(x[0, 0], t[:4]), (t[:2], x[0, 0])] for mode in MODES]",
-    "np.cov(x[0]), np.cov(x[0], x[1], False, ddof=0), np.cov(t), np.corrcoef(x[0]), np.corrcoef(t, t)",
+    "[np.correlate(*pair, m) for pair in [(x[0, 0], t[:4]), (t[:2], x[0, 0])] for m in MODES]",
+    "np.cov(x[0]), np.cov(x[0], x[1], False, ddof=0), np.cov(t), np.corrcoef(x[0])",
+    "np.corrcoef(t, t), np.corrcoef(t)",
     "*np.gradient(x), np.gradient(x, 0.5, axis=1, edge_order=2), *np.gradient(x[0], 2, 3)",
     "np.linspace(x[0], 3, 7), *np.linspace(0, t, 4, False, True, axis=1), np.column_stack([t, t])",
     "*np.meshgrid(t, x[0, 0], [1, 2]), *np.meshgrid(t, t, indexing='ij', sparse=True)",
@@ -44,7 +45,8 @@ OF_REAL_NUMBERS = [
     "np.percentile(x, 30), np.percentile(h, [0, 50, 99, 100], 1), np.quantile(x, t / 99, 0)",
     "np.nanquantile(h, [0.1, 0.7], 0, keepdims=True), np.nanpercentile(h, 45)",
     "[np.quantile(x, [0.3, 0.5], 2, method=name) for name in ('lower', 'hazen', 'midpoint')]",
-    "np.nanmin(h, 0), np.nanmax(h), np.nanargmax(h, 2), np.nanargmin(h), np.linspace(t, -9, 5, dtype=int)",
+    "np.nanmin(h, 0), np.nanmax(h), np.nanargmax(h, 2), np.nanargmin(h)",
+    "np.ptp(x), np.linspace(t, -9, 5, dtype=int)",
 ]
 CASES = [
     pytest.param(source, dtype, marks=[] if dtype == "f4" else pytest.mark.slow)

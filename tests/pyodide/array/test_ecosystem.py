@@ -120,9 +120,7 @@ def test_array_api_compat_and_extra(rng):
     assert compat.device(G(host)) == "gpu"
     assert type(compat.to_device(G(host), "cpu")) is np.ndarray
 
-    # It computes in float64, so through the CPU.
-    with pytest.warns(bridge.FallbackWarning):
-        assert_matches(extra.cov(G(host)), extra.cov(host), 1e-6)
+    check_resident(extra.cov, host, rtol=1e-6)
 
     def program(x):
         own = compat.array_namespace(x)
@@ -145,6 +143,20 @@ def test_array_api_compat_and_extra(rng):
         assert_matches(ours, theirs.astype("f4") if theirs.dtype == "f8" else theirs, 1e-5, 1e-6)
 
 
+def test_the_fft_extension_and_finfo(rng):
+    x = xp.asarray(host := random(rng, (3, 8)))
+    with resident():
+        filtered = xp.fft.irfft(xp.fft.rfft(x, axis=1) * xp.fft.rfftfreq(8, d=0.5), n=8, axis=1)
+    expected = np.fft.irfft(np.fft.rfft(host) * np.fft.rfftfreq(8, 0.5).astype("f4"))
+    assert_matches(filtered, expected, 1e-5, 1e-6)
+    assert xp.fft.fftfreq(4, dtype=xp.float64, device="gpu").tolist() == [0, 0.25, -0.5, -0.25]
+    facts = xp.finfo(x)
+    assert {type(fact) for fact in (facts.eps, facts.max, facts.min, facts.smallest_normal)} == {
+        float
+    }
+    assert (facts.bits, facts.dtype, facts.eps) == (32, "f4", 2**-23)
+
+
 def test_a_download_that_numpy_causes_is_listed():
     labels, host = G([2, 0]), np.ones(2, "i4")
     with bridge.profile() as unasked:
@@ -159,7 +171,7 @@ def test_a_download_that_numpy_causes_is_listed():
 def test_the_manual_lists_what_runs_on_the_gpu():
     page = (Path(__file__).parents[3] / "docs/gpu-arrays.md").read_text()
     table = page.split("| Kind |")[1].split("\n\n")[0]
-    places = [np, np.linalg, np.lib.stride_tricks, np.ndarray]
+    places = [np, np.linalg, np.fft, np.lib.stride_tricks, np.ndarray]
     listed = set()
     for name in re.findall(r"`([\w.]+)`", table):
         owner, _, method = name.partition(".")
@@ -167,7 +179,10 @@ def test_the_manual_lists_what_runs_on_the_gpu():
         keys = [(x, method or "__call__") if isinstance(x, np.ufunc) else x for x in found]
         assert implementations.keys() & keys, name
         listed.update(keys)
-    unlisted = {(x[0] if type(x) is tuple else x).__name__ for x in implementations.keys() - listed}
+    outers = {x for x in implementations if type(x) is tuple and x[1] == "outer"}
+    unlisted = {
+        (x[0] if type(x) is tuple else x).__name__ for x in implementations.keys() - listed - outers
+    }
     lacking = {x.__name__ for x in vars(np).values() if isinstance(x, np.ufunc)}
     lacking -= {name for name, _ in OPERATIONS}
     assert unlisted - lacking == {"getitem", "setitem"}

@@ -70,7 +70,7 @@ def _reciprocal(z: Complex) -> Complex:
     ratio = short / long
     scale = long + short * ratio
     re, im = np.where(is_flat, 1, ratio) / scale, -np.where(is_flat, ratio, 1) / scale
-    return Complex(np.where(is_flat & (long == 0), np.copysign(np.inf, long), re), im)
+    return Complex(np.where(is_flat & (long == 0), np.inf, re), im)
 
 
 def _sign(z: Complex) -> Complex:
@@ -113,7 +113,8 @@ def _is_steep(x: Any) -> Any:
 
 def _exp(z: Complex) -> Complex:
     size = np.exp(np.where(_is_steep(z.re), np.ldexp(z.re, -1), z.re))
-    return _turned(z, Complex(size, size), np.where(_is_steep(z.re), size, 1))
+    turned = _turned(z, Complex(size, size), np.where(_is_steep(z.re), size, 1))
+    return _where(np.isfinite(z.re) & ~np.isfinite(z.im), Complex(np.nan, np.nan), turned)
 
 
 def _hyperbolic(z: Complex, is_sine: bool) -> Complex:

@@ -218,7 +218,9 @@ class Shading:
             longest = max(self._axes[1:], key=lambda axes: axes.inner_count)
             is_adjacent = limits.rows_are_adjacent(longest.outer, longest.inner)
             terms, threads = -(-longest.inner_count // root.parts), self._gpu.busy_threads
-            lanes = limits.lanes_for(count * root.parts, terms, is_adjacent, threads)
+            # Sharing a short row saves on loads, which is not where wider totals take their time.
+            is_shared = is_adjacent and (self._widest == 4 or terms > 32)
+            lanes = limits.lanes_for(count * root.parts, terms, is_shared, threads)
         per_thread = 4 // size if packs else 1
         declared = constants(
             BITS=8 * min(size, 4), PER_THREAD=per_thread, STAGES=len(bodies) - 1,

@@ -109,7 +109,7 @@ def _in_float32(queue: Queue, tiling: _Tiling, depth: int) -> Steps[None]:
 def _in_float64(queue: Queue, tiling: _Tiling) -> Steps[None]:
     for a, b, out in ([tile.on(queue) for tile in tiles] for tiles, _ in tiling.steps):
         operation = Operation(Kind.PRODUCT, out.shape, (a, b), (out,))
-        if not ozaki.suits(*a.shape, b.shape[-1]):
+        if not ozaki.suits(a.shape[0], a.shape[1], a.shape[2], b.shape[2]):
             shape, (count, down, along), (stack, depth, across) = (
                 (*out.shape, a.shape[-1]),
                 a.strides,

@@ -16,7 +16,7 @@ from bridge.devices.webgpu.hardware import Gpu
 from bridge.devices.webgpu.kernels import doubles
 from bridge.devices.webgpu.kernels.elements import basics
 from bridge.devices.webgpu.products import gemm
-from bridge.devices.webgpu.products.schedule import FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH
+from bridge.devices.webgpu.products.schedule import FLOAT64_PRODUCTS
 from bridge.devices.webgpu.shader import THREADS, Dispatch, Shader, shader
 from bridge.devices.webgpu.uniforms import struct
 from bridge.graph.views import Storage, View
@@ -27,6 +27,8 @@ _MODULI = 256, 255, 253, 251, 247, 241, 239, 233, 229, 227, 223, 217, 211, 199, 
 _EXACT_TERMS = 1024
 # With a shorter side, or fewer terms in all, it is quicker to go term by term.
 _MIN_SIDE, _MIN_TERMS = 16, 2**20
+# Beyond this, one repair would be too long for a workgroup.
+_MAX_DEPTH = 2**21
 # The most for each of the scheme's buffers, and what one of them holds for each element.
 _MAX_BYTES, _BYTES_PER_RESULT = 2**27, 20
 # Repairs are paced as if this share of the elements needed them. Usually none does.
@@ -39,7 +41,7 @@ _BINDINGS = {
 
 
 def suits(count: int, m: int, k: int, n: int) -> bool:
-    return min(m, k, n) >= _MIN_SIDE and count * m * k * n >= _MIN_TERMS and k <= MAX_FLOAT64_DEPTH
+    return min(m, k, n) >= _MIN_SIDE and count * m * k * n >= _MIN_TERMS and k <= _MAX_DEPTH
 
 
 def _table(name: str, rows: list[list[int]]) -> str:

@@ -15,9 +15,8 @@ _LANE_TERMS = 8
 _DEPTH_STEP = 16
 # The time to queue and run one more dispatch.
 DISPATCH_SECONDS = 15e-6
-# How many float32 products a float64 one takes. Beyond the depth, a repair would be too long for
-# one workgroup. See ozaki.py.
-FLOAT64_PRODUCTS, MAX_FLOAT64_DEPTH = 17, 2**21
+# How many float32 products a float64 one takes; see ozaki.py.
+FLOAT64_PRODUCTS = 17
 # Outside the GEMM, what a step of arithmetic takes in its multiply-adds, and a load in such steps.
 _STEP_COST, STEPS_PER_ACCESS = 4, 2
 _SPLITS = tuple(2**power for power in range(9))

@@ -89,7 +89,8 @@ class _Elimination(NamedTuple):
                 yield self._run("update", first, side, later.along(1, *own), later.along(1, *below))
 
 
-def lu(gpu: Gpu, _: View, stack: View, pivots: View) -> Iterator[Dispatch]:
+def lu(gpu: Gpu, given: View, stack: View, pivots: View) -> Iterator[Dispatch]:
+    """It works in place, so `given` is `stack`."""
     yield from _Elimination(gpu, pivots, is_pivoted=True).passes(stack)
     _, order, columns = stack.shape
     upward = _reversed(stack, 1)
@@ -97,5 +98,5 @@ def lu(gpu: Gpu, _: View, stack: View, pivots: View) -> Iterator[Dispatch]:
     yield from _Elimination(gpu, pivots, is_substituting=True).passes(square, right)
 
 
-def cholesky(gpu: Gpu, _: View, stack: View, pivots: View) -> Iterator[Dispatch]:
+def cholesky(gpu: Gpu, given: View, stack: View, pivots: View) -> Iterator[Dispatch]:
     return _Elimination(gpu, pivots, is_hermitian=True).passes(stack)
