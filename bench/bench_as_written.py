@@ -28,6 +28,8 @@ GOALS = {
     "solve": 8,
     "gemm": 50,
 }
+# A GPU is slow for its first call after another contender's turn.
+SAMPLE_SECONDS = 0.2
 # A transform is shorter than the round trip of a read, so a sample has this many.
 TRANSFORMS = 10
 
@@ -64,7 +66,7 @@ def test_ordinary_programs(race, target):
             "ours": Contender(lambda ours=ours: ours().item(), on_the_gpu),
             "one core": installed("simd", plain, warm=getattr(ORDINARY[0], name), rounds=3),
         }
-        gains.append(report(target, name, race(contenders, name, 5, seconds=0), 1))
+        gains.append(report(target, name, race(contenders, name, 5, seconds=SAMPLE_SECONDS), 1))
     target("in the geometric mean", statistics.geometric_mean(gains), 8)
 
 
@@ -90,7 +92,7 @@ def test_one_call(race, target, name):
         parts = (peers.operand(np.ascontiguousarray(x)) for x in (expected.real, expected.imag))
         peer = run_sync(peers.code().jaxTransform(peers.jax_js(), *parts))
         contenders["jax-js"] = Contender(lambda: run_sync(peer.run(count)), repeats=count)
-    report(target, name, times := race(contenders, rounds=7, seconds=0), GOALS[name])
+    report(target, name, times := race(contenders, rounds=7, seconds=SAMPLE_SECONDS), GOALS[name])
     if "jax-js" in times:
         first = bridge.from_js(run_sync(peer.result()))[0]
         assert first == pytest.approx(expected.real.sum(dtype=float), abs=1e-5 * expected.size)
@@ -119,7 +121,7 @@ def test_training_through_autograd(race, target):
             assert contenders["autograd"].call() == pytest.approx(
                 contenders["by hand"].call(), 1e-2
             )
-    times = race(contenders, rounds=9, seconds=0.2)
+    times = race(contenders, rounds=9, seconds=SAMPLE_SECONDS)
     for name, seconds in times.items():
         target(f"{name}, ms", 1e3 * seconds)
     target("time over that by hand", times["autograd"] / times["by hand"], most=1.5)

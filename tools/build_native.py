@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
-from tools import compiler, numpy_source
+from tools import compiler, sources
 
 SOURCES = Path(__file__).resolve().parents[1] / "bridge" / "native"
 BUILDS = {"plain": [], "relaxed": ["-mrelaxed-simd"]}
@@ -77,7 +77,7 @@ def _linalg_units(numpy: Path, headers: Path) -> Iterator[Unit]:
 
 def build(folder: Path) -> None:
     """Write the modules into `folder`, and the licences of what they contain."""
-    numpy = numpy_source.unpacked(_NUMPY)
+    numpy = sources.unpacked(f"numpy-{_NUMPY}")
     (folder / "licenses").mkdir(parents=True, exist_ok=True)
     for name, path in _LICENSES.items():
         shutil.copy(numpy / path, folder / "licenses" / f"{name}.txt")

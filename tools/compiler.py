@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from tools.numpy_source import CACHE
+from tools.sources import CACHE
 
 Argument = str | Path
 

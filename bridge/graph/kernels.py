@@ -25,7 +25,7 @@ class Stage:
         self.gathered: set[Storage] = set()
         self.constants: dict[int, DType] = {}
         self.faults: set[Fault] = set()
-        self.steps = 0
+        self.steps: list[Node] = []
         for part in parts_of(values):
             if isinstance(part, View):
                 if part not in self.views:
@@ -37,7 +37,7 @@ class Stage:
             elif part.opcode is Op.CHECK:
                 self.faults.add(part.detail)
             else:
-                self.steps += 1
+                self.steps.append(part)
         self.sources = self.gathered.union(x.storage for x in self.views if x.storage)
 
     @property

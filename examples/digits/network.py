@@ -18,9 +18,8 @@ def _convolved(x: Any, weight: Any) -> Any:
     """By 3×3 windows, with zeros around the edges."""
     count, rows, cols, _ = x.shape
     padded = np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)), "constant")
-    windows = np.concatenate(
-        [padded[:, i : i + rows, j : j + cols] for i in range(3) for j in range(3)], 3
-    )
+    across = np.concatenate([padded[:, :, j : j + cols] for j in range(3)], 3)
+    windows = np.concatenate([across[:, i : i + rows] for i in range(3)], 3)
     flat = windows.reshape(count * rows * cols, -1) @ weight.reshape(-1, weight.shape[3])
     return flat.reshape(count, rows, cols, -1)
 

@@ -36,9 +36,11 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   let start = (row * p.length + run * RUN) * p.inner + column;
   let count = min(RUN, p.length - run * RUN);
 
+  // Unrolled, the loops of float64 would take minutes to compile.
+  let turns = select(RUN, count, IS_LONG);
   var totals: array<Total, RUN>;
   var total: Total;
-  for (var next = 0u; next < RUN; next++) {
+  for (var next = 0u; next < turns; next++) {
     let at = p.offset + start + min(next, count - 1u) * p.inner;
     var item: Total;
     if (p.level == 0u) { item = total_of(source[at]); } else { item = levels[at]; }
@@ -57,7 +59,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   for (var place = run; place != 0u; place /= RUN) {
     if (place % RUN != 0u) {
       let before = levels[offset + (row * length + place - 1u) * p.inner + column];
-      for (var next = 0u; next < RUN; next++) { totals[next] = combined(before, totals[next]); }
+      for (var next = 0u; next < turns; next++) { totals[next] = combined(before, totals[next]); }
     }
     offset += p.outer * length * p.inner;
     length = runs_in(length);

@@ -44,10 +44,9 @@ def test_the_self_test(capfd, flags, working, route, cause):
 @pytest.mark.parametrize(
     "names",
     [
-        pytest.param("array_accuracy fusion", marks=slow),
-        pytest.param(
-            "install gpu_float64 user_wgsl differential gpu_js_kernel pictures", marks=elsewhere
-        ),
+        pytest.param("array_accuracy fusion float64 gpu_float64", marks=slow),
+        pytest.param("complex routines", marks=elsewhere),
+        pytest.param("install user_wgsl differential gpu_js_kernel pictures", marks=elsewhere),
     ],
 )
 def test_in_firefox_on_lavapipe(suites, names):
@@ -67,9 +66,16 @@ def test_in_firefox_on_lavapipe(suites, names):
         ("wasm_kernels bridge_numpy", ""),
     ],
 )
-def test_in_webkit(suites, names, on):
+def test_in_webkit(suites, summarise, names, on):
     """Safari's engine. Here it has plain SIMD only, and neither JSPI nor WebGPU."""
-    suites(names, on=f"--webkit {on}")
+    try:
+        return suites(names, on=f"--webkit {on}")
+    except AssertionError as failure:
+        # Its interpreter now and then crashes while Pyodide starts. Any later failure counts.
+        if not str(failure).lstrip().startswith("The tab crashed."):
+            raise
+    summarise("WebKit crashed before the first test, and was started again.")
+    return suites(names, on=f"--webkit {on}")
 
 
 @slow

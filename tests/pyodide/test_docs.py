@@ -49,6 +49,8 @@ async def test_python(code, tmp_path, monkeypatch, capsys):
     Path("add.onnx").write_bytes(single_node("Add", {"x": vector, "y": vector}, {"z": vector}))
     if "Xenova/" in code:
         await serve_transformers_from_here()
+    if "import autograd" in code:
+        await js.pyodide.loadPackage("autograd")
     code = re.sub(r"@[\d.]+/", "/", code.replace("https://cdn.jsdelivr.net", js.site))
     await eval_code_async(code, {})
     assert "assert " in code or capsys.readouterr().out.strip()

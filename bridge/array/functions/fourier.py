@@ -12,6 +12,7 @@ from bridge.array import operands
 from bridge.array.array import Array
 from bridge.array.dispatch import NeedsCpu, implements
 from bridge.array.functions.creation import counting
+from bridge.array.functions.floats import complex_of
 from bridge.array.functions.ufuncs import as_out, deliver
 from bridge.core.dtypes import FLOAT64, INT64, real_of
 from bridge.graph import building
@@ -46,7 +47,8 @@ def _by_convolution(x: Any, axis: int, is_inverse: bool) -> Any:
     places = counting(x._graph, size)
     distances = np.minimum(places, size - places).astype(INT64)
     angles = ((distances**2 + length) % (2 * length) - length).astype(FLOAT64) * (np.pi / length)
-    chirp = np.exp(angles * (1j if is_inverse else -1j)).astype(x.dtype)
+    parts: Any = np.cos(angles), np.sin(angles if is_inverse else -angles)
+    chirp: Any = Array._of_node(x._graph, complex_of(*parts)).astype(x.dtype)
     chirp = chirp.reshape(-1, *[1] * (x.ndim - axis - 1))
     spectrum = _transformed(_resized(x * chirp[:length], size, axis), axis, False)
     spectrum = spectrum * _transformed(chirp.conj() * (1 / size), 0, False)

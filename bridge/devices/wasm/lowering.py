@@ -37,7 +37,7 @@ def _unrolled(operation: Operation) -> Operation:
 
 def _fits(kernel: Kernel) -> bool:
     stage = kernel.stages[-1]
-    return stage.steps <= _MAX_STEPS and len(stage.views) <= _MAX_VIEWS
+    return len(stage.steps) <= _MAX_STEPS and len(stage.views) <= _MAX_VIEWS
 
 
 def _gains(reader: Kernel, earlier: Any) -> bool:
@@ -49,7 +49,7 @@ def _gains(reader: Kernel, earlier: Any) -> bool:
     if (
         not made.views
         or not made.steps
-        or (made.steps == 1 and value.opcode in (Op.CAST, Op.FIRST))
+        or (len(made.steps) == 1 and value.opcode in (Op.CAST, Op.FIRST))
     ):
         return True
     loads = sum(x.storage is storage for x in stage.views)

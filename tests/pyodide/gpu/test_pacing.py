@@ -83,15 +83,16 @@ def test_a_loop_that_never_yields_piles_up_no_buffers(gpu, monkeypatch):
     assert sum(seen["created"]) - sum(seen["destroyed"]) <= 8
 
 
-def test_a_large_float64_result_is_summed_in_bands(gpu, rng, monkeypatch):
+def test_a_large_float64_result_is_summed_in_tiles(gpu, rng, monkeypatch):
     a = random(rng, (2, 41, 20), "f8") * 2.0 ** rng.integers(-99, 99, (2, 41, 1))
     b = random(rng, (2, 20, 32), "f8")
+    monkeypatch.setattr(ozaki, "_MIN_TERMS", 1)
     with routed("webgpu"), spied() as whole:
         expected = a @ b
-    monkeypatch.setattr(ozaki, "_BAND_ELEMENTS", 2 * 15 * 32)
-    with routed("webgpu"), spied() as banded:
+    monkeypatch.setattr(ozaki, "_MAX_BYTES", 20 * 15 * 32)
+    with routed("webgpu"), spied() as tiled:
         result = a @ b
-    assert banded["dispatches"] > 2 * whole["dispatches"]
+    assert tiled["dispatches"] > 2 * whole["dispatches"]
     assert np.array_equal(result, expected)
     assert np.array_equal((bridge.to_gpu(a) @ b).numpy(), expected)
     assert_accurate(result, np.matmul, a, b, depth=20)
@@ -172,6 +173,9 @@ def slow_gpu(schedule_by):
         lambda x: np.cumsum(np.tile(x, 4)),
         np.sort,
         lambda x: (x.astype("f8") @ x.T.astype("f8")).astype("i4"),
+        lambda x: np.sqrt(abs(x)),
+        lambda x: np.fft.ifft(np.fft.fft(x, axis=0), axis=0).real.round(),
+        lambda x: np.linalg.inv(x[:, :40]),
     ],
 )
 def test_all_long_work_is_cut_and_paced(request, gpu, rng, work):

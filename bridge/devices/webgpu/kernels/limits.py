@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator
 
 from bridge.core.dtypes import FLOAT32, DType, Shape
+from bridge.devices.webgpu.kernels.formulas import formula_for
 from bridge.devices.webgpu.shader import THREADS
 from bridge.graph import layouts
 from bridge.graph.kernels import Kernel
 from bridge.graph.layouts import Axis
+from bridge.graph.nodes import Node, Op
 from bridge.graph.operations import Kind, Operation
 from bridge.graph.symbols import least, most, power_of_two_above
 from bridge.graph.views import Storage, View
@@ -16,11 +18,16 @@ from bridge.graph.views import Storage, View
 # and an output.
 MAX_INPUTS, MAX_SCALARS, _MAX_STAGES, _MAX_AXES, _MAX_FAULTS = 7, 24, 5, 128, 32
 # Longer work is cut, which bounds compile times and the number of distinct shaders.
-_MAX_STEPS = 48
+_MAX_STEPS, _MAX_COST = 48, 1200
 # The most terms that one thread adds in a row; NumPy's pairwise sum has the same bound.
 _MAX_RUN = 128
 # A run as long as this takes no longer than one more dispatch would.
 _CHEAP_RUN = 64
+
+
+def _cost_of(step: Node) -> int:
+    is_formula = step.arguments and step.opcode is not Op.OPAQUE
+    return formula_for(step.opcode, step.arguments[0].dtype, step.dtype).steps if is_formula else 1
 
 
 def fits(kernel: Kernel) -> bool:
@@ -29,13 +36,15 @@ def fits(kernel: Kernel) -> bool:
         sources |= stage.sources
         faults |= stage.faults
         constants |= stage.constants
+    steps = [step for stage in stages for step in stage.steps]
     bindings = len(sources - {kernel.target.storage}) + bool(faults) + 2 * bool(kernel.product)
     return (
         max(bindings, *(len(stage.views) for stage in stages)) <= MAX_INPUTS
         # An epilogue also runs on the sums past a matrix's edge.
         and len(faults) <= (0 if kernel.product else _MAX_FAULTS)
         and sum(-(-dtype.itemsize // 4) for dtype in constants.values()) <= MAX_SCALARS
-        and sum(stage.steps for stage in stages) <= _MAX_STEPS
+        and len(steps) <= _MAX_STEPS
+        and (len(steps) == 1 or sum(map(_cost_of, steps)) <= _MAX_COST)
         and len(stages) <= _MAX_STAGES
         and (not kernel.product or kernel.product.targets[0].dtype == FLOAT32)
         and sum(len(stage.shape) + 2 for stage in stages) <= _MAX_AXES

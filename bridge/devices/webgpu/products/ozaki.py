@@ -32,7 +32,7 @@ _MAX_DEPTH = 2**21
 # The most for each of the scheme's buffers, and what one of them holds for each element.
 _MAX_BYTES, _BYTES_PER_RESULT = 2**27, 20
 # Repairs are paced as if this share of the elements needed them. Usually none does.
-_REPAIRED = 1 / 8
+_REPAIRED = 1 / 4
 # A workgroup repairs about so many terms at most.
 _REPAIRED_TERMS = 2**18
 _BINDINGS = {

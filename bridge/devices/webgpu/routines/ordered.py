@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bridge.core.dtypes import FLOAT32, DType
+from bridge.core.dtypes import FLOAT32, FLOAT64, DType, real_of
 from bridge.devices.webgpu.hardware import Gpu
 from bridge.devices.webgpu.kernels.elements import ELEMENTS, extended
 from bridge.devices.webgpu.routines.assembling import assembled, dispatch, of_ufuncs, steps_of
@@ -24,7 +24,10 @@ def _has_long_totals(ufunc: np.ufunc, dtype: DType) -> bool:
 
 @functools.cache
 def _scanning(ufunc: np.ufunc, dtype: DType) -> Shader:
-    declared, names = [constants(RUN=_RUN), *of_ufuncs(dtype)], ["scan"]
+    declared, names = (
+        [constants(RUN=_RUN, IS_LONG=real_of(dtype) == FLOAT64), *of_ufuncs(dtype)],
+        ["scan"],
+    )
     if not _has_long_totals(ufunc, dtype):
         declared += of_ufuncs(dtype, combined=ufunc)
         names.append("scan_plain")
