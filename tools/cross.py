@@ -56,10 +56,8 @@ class Toolchain:
         replace(header, "\n".join(["#pragma once", *lines, ""]))
 
     def run(self, *command: object, **options: Any) -> str:
-        words = list(map(str, command))
-        return subprocess.run(
-            words, check=True, cwd=self.work, env=self.variables, text=True, **options
-        ).stdout  # type: ignore[no-any-return]
+        settings = {"check": True, "cwd": self.work, "env": self.variables, "text": True}
+        return str(subprocess.run(list(map(str, command)), **settings, **options).stdout)  # type: ignore[call-overload]
 
     def installed(
         self, meson: Sequence[object], source: Path, own: Sections, options: Mapping[str, object]
@@ -72,7 +70,7 @@ class Toolchain:
             "endian": "little",
         }
         properties = {"longdouble_format": "IEEE_QUAD_LE", "skip_sanity_check": True}
-        sections = own | {"host_machine": machine, "properties": properties}
+        sections: Mapping[str, Any] = own | {"host_machine": machine, "properties": properties}
         lines = []
         for name, section in sections.items():
             lines += [f"[{name}]", *(f"{key} = {json.dumps(x)}" for key, x in section.items())]

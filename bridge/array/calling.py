@@ -37,4 +37,4 @@ def steps(key: Any, args: Any, kwargs: Any, only_gpu: bool) -> Steps[Any]:
 def call(key: Any, args: Any, kwargs: Any) -> Any:
     if masking.pending and (result := masking.attempt(key, args, kwargs)) is not NotImplemented:
         return result
-    return block_on(steps(key, args, kwargs, False))
+    return block_on(steps(key, args, kwargs, masking.on_the_whole.get()))

@@ -25,6 +25,8 @@ class Implementation(NamedTuple):
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if len(args) > self.positional:
             raise NeedsCpu("its later arguments are not supported on the GPU")
+        if kwargs.get("out", ABSENT) is None:
+            kwargs = {name: value for name, value in kwargs.items() if name != "out"}
         if kwargs and self.keywords is not None and (unknown := kwargs.keys() - self.keywords):
             raise NeedsCpu(f"{min(unknown)}= is not supported on the GPU")
         return self.function(*args, **kwargs)

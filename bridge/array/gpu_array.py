@@ -74,7 +74,9 @@ class GPUArray(Array):
 
     async def read(self) -> NDArray:
         """A new ndarray with the values. Needs no JSPI."""
-        return (await wait_for(reading.read([self._view()])))[0]
+        parts = masking.parts_of(self) or [self]
+        values, *masks = await wait_for(reading.read([x._view() for x in parts]))
+        return values[masks[0]] if masks else values
 
     def numpy(self) -> NDArray:
         """A new ndarray with the values."""
@@ -158,6 +160,8 @@ class GPUArray(Array):
         return str(self.numpy()) if can_block() and self._storage is not None else repr(self)
 
     def __repr__(self) -> str:
+        if masking.parts_of(self) and not can_block():
+            return f"GPUArray(dtype={self._dtype}, of a length that is yet to be read)"
         facts = f"shape={self._shape}, dtype={self._dtype}"
         if self._storage is None or self._graph.device.lost:
             return f"GPUArray({facts}, {'released' if self._storage is None else 'lost'})"

@@ -12,7 +12,16 @@ from bridge.array.dispatch import NeedsCpu
 from bridge.array.resident import Resident
 from bridge.buffers.viewing import as_array
 from bridge.core.arguments import as_dtype
-from bridge.core.dtypes import FLOAT32, FLOAT64, DType, NDArray, Shape, real_of
+from bridge.core.dtypes import (
+    COMPLEX64,
+    COMPLEX128,
+    FLOAT32,
+    FLOAT64,
+    DType,
+    NDArray,
+    Shape,
+    real_of,
+)
 from bridge.core.errors import warn_caller
 from bridge.graph import building, nodes
 from bridge.graph.graph import Graph, NotRecordable, Trial
@@ -25,6 +34,7 @@ from bridge.products.stacks import densified
 Operand = Resident | NDArray | int | float | complex
 WEAK = (int, float, complex)
 DEVICE = "gpu"
+_NARROWED: dict[Any, DType] = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}
 
 
 class Keeping(enum.IntEnum):
@@ -45,6 +55,7 @@ def keep_float32(*, arrays: bool = False) -> Iterator[None]:
     NumPy 2 makes `x / np.sqrt(64)` float64, in which a GPU is many times slower.
 
     arrays: whatever would be float64 on the GPU is float32 instead, unless a `dtype` asks for it.
+        Likewise complex128 is complex64.
     """
     wanted = Keeping.ARRAYS if arrays else Keeping.SCALARS
     token = keeping_float32.set(max(wanted, keeping_float32.get()))
@@ -54,9 +65,19 @@ def keep_float32(*, arrays: bool = False) -> Iterator[None]:
         keeping_float32.reset(token)
 
 
+@contextlib.contextmanager
+def as_named() -> Iterator[None]:
+    """For work in a dtype that was asked for by name, or that must leave values as they are."""
+    token = keeping_float32.set(Keeping.NOTHING)
+    try:
+        yield
+    finally:
+        keeping_float32.reset(token)
+
+
 def narrowed(dtype: DType) -> DType:
     """For a dtype that nobody has asked for by name."""
-    return FLOAT32 if dtype == FLOAT64 and keeping_float32.get() == Keeping.ARRAYS else dtype
+    return _NARROWED.get(dtype, dtype) if keeping_float32.get() == Keeping.ARRAYS else dtype
 
 
 def dtype_of(operand: Any) -> Any:
@@ -71,14 +92,13 @@ def shape_of(operand: Any) -> Shape:
 
 
 def _is_narrow_float(value: Any) -> bool:
-    return isinstance(value, Resident) and value._dtype.kind == "f" and value._dtype.itemsize <= 4
+    return isinstance(value, Resident) and value._dtype.char in "efF"
 
 
 def _is_wide_scalar(value: Any) -> bool:
-    if isinstance(value, Resident):
-        return (value._dtype == FLOAT64 or value._dtype.kind in "iu") and not value._shape
-    is_scalar = isinstance(value, np.generic) or (type(value) is np.ndarray and not value.ndim)
-    return is_scalar and (value.dtype == FLOAT64 or value.dtype.kind in "iu")
+    if not (isinstance(value, Resident | np.generic) or type(value) is np.ndarray):
+        return False
+    return (value.dtype in _NARROWED or value.dtype.kind in "iu") and not value.shape  # type: ignore[union-attr]
 
 
 def weakened(values: Sequence[Any]) -> Sequence[Any]:
@@ -88,7 +108,8 @@ def weakened(values: Sequence[Any]) -> Sequence[Any]:
     narrow = np.result_type(*(x._dtype for x in values if _is_narrow_float(x)))
 
     def weak(value: Any) -> Any:
-        return value.astype(narrow) if isinstance(value, Resident) else value.item()  # type: ignore[attr-defined]
+        kind = np.result_type(narrow, 1j) if value.dtype.kind == "c" else narrow
+        return value.astype(kind) if isinstance(value, Resident) else value.item()  # type: ignore[attr-defined]
 
     return [weak(value) if _is_wide_scalar(value) else value for value in values]
 

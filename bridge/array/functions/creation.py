@@ -137,9 +137,13 @@ def _has_array(nested: Any) -> bool:
     )
 
 
-def _stacked(nested: Any) -> Any:
-    is_branch = type(nested) in (list, tuple) and _has_array(nested)
-    return np.stack(list(map(_stacked, nested))) if is_branch else nested
+def _stacked(nested: Any, dtype: Any) -> Any:
+    if isinstance(nested, Array):
+        return nested if dtype is None else nested.astype(dtype, copy=False)
+    if not _has_array(nested):
+        return np.array(nested, dtype)
+    with operands.as_named():
+        return np.stack([_stacked(part, dtype) for part in nested])
 
 
 def _register_upload(function: Callable[..., Any]) -> None:
@@ -148,8 +152,10 @@ def _register_upload(function: Callable[..., Any]) -> None:
         operands.check_device(kwargs.pop("device", None))
         if args and isinstance(args[0], Array) and function in _CONVERSIONS:
             return _CONVERSIONS[function](*args, **kwargs)
-        if args and function in _CONVERSIONS and _has_array(args[0]) and "copy" not in kwargs:
-            return _CONVERSIONS[function](_stacked(args[0]), *args[1:], **kwargs)
+        if args and function in _CONVERSIONS and _has_array(args[0]):
+            whole = _stacked(args[0], args[1] if args[1:] else kwargs.get("dtype"))
+            if isinstance(whole, Array):
+                return _CONVERSIONS[function](whole, *args[1:], **kwargs)
         # A function among the arguments must not be called twice.
         operands.require_own_call(like._graph)
         host = np.asarray(function(*args, **kwargs))

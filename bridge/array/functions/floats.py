@@ -111,13 +111,15 @@ def nan_to_num(
         operands.require_computed(x._graph, x.dtype)
         limits, result = np.finfo(x.dtype), result[...]
         # All three are found first, since a replacement may itself be infinite.
-        masks = np.isnan(x), x == np.inf, x == -np.inf
+        with operands.as_named():
+            masks = np.isnan(x), x == np.inf, x == -np.inf
         values = (
             nan,
             limits.max if posinf is None else posinf,
             limits.min if neginf is None else neginf,
         )
         for mask, value in zip(masks, values, strict=True):
-            result[...] = np.where(mask, np.full_like(x, value), result)
+            with operands.as_named():
+                result[...] = np.where(mask, np.full_like(x, value), result)
         result = result if copy or x._is_scalar else x
     return result if result.ndim else result[()]

@@ -138,11 +138,11 @@ def _register_axes(function: Any, usual_axes: Any, last: Any, others: Any) -> No
             raise ValueError("Shape and axes have different lengths.")
         if not len(axes):
             raise NeedsCpu("it has no axis to transform")
-        lengths = (
-            [None] * len(axes)
-            if s is None
-            else [a.shape[x] if n == -1 else n for n, x in zip(s, axes, strict=True)]
-        )
+        lengths: list[Any] = [a.shape[axis] for axis in axes]
+        if s is not None:
+            lengths = [whole if n == -1 else n for n, whole in zip(s, lengths, strict=True)]
+        elif last is np.fft.irfft:
+            lengths[-1] = None
         steps = list(zip([*[others] * (len(axes) - 1), last], lengths, axes, strict=True))
         *earlier, (final, length, axis) = steps if last is np.fft.irfft else steps[::-1]
         for transform, *arguments in earlier:

@@ -202,9 +202,9 @@ def _register_spread(function: Callable[..., Any], root: bool) -> None:
         if ddof and correction is not None:
             raise ValueError("ddof and correction can't be provided simultaneously.")
         plan, ddof = _plan_average(a, axis, dtype, out, keepdims, where), correction or ddof
-        if plan.dtype.kind == "c":
-            if dtype is not None or a.dtype.kind != "c":
-                raise NeedsCpu("it is asked for a complex dtype")
+        if "c" in (plan.dtype.kind, a.dtype.kind):
+            if dtype is not None:
+                raise NeedsCpu("it is asked for a dtype beside complex numbers")
             over = {"ddof": ddof, "keepdims": keepdims, "where": where}
             real, imaginary = (np.var(x, axis, **over) for x in (a.real, a.imag))
             whole: Array = (np.sqrt if root else np.positive)(real + imaginary, out=out)

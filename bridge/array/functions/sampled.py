@@ -23,7 +23,7 @@ def linspace(
     ends = operands.as_operands([start, stop])
     graph, kind = operands.graph_of(ends), operands.result_type([*ends, 1.0])
     operands.check_device(device, graph)
-    if (intervals := operator.index(num) - bool(endpoint)) < 1:
+    if (intervals := (num := operator.index(num)) - bool(endpoint)) < 1:
         raise NeedsCpu("it has no step")
     first, last = (Array._of_view(operands.view_of(graph, x, kind)) for x in ends)
     step = (last - first) / intervals
@@ -119,11 +119,13 @@ def _slopes(f: Any, slopes: Any, spacing: Any, edge_order: int) -> None:
     else:
         gaps = np.diff(spacing if spacing.dtype.kind == "f" else spacing.astype(FLOAT64))
         before, after = (x[(..., *[None] * (f.ndim - 1))] for x in (gaps[:-1], gaps[1:]))
-        slopes[1:-1] = (
+        uneven = (
             -after / (before * (before + after)) * f[:-2]
             + (after - before) / (before * after) * f[1:-1]
             + before / (after * (before + after)) * f[2:]
         )
+        # A weight of 0 would still pass on a NaN.
+        slopes[1:-1] = np.where((gaps == gaps[0]).all(), (f[2:] - f[:-2]) / (2.0 * gaps[0]), uneven)
         ends = gaps[0], gaps[-1]
         if edge_order == 2:
             first, last = [*_edge_weights(*gaps[:2])], [-x for x in _edge_weights(*gaps[:-3:-1])]

@@ -15,12 +15,15 @@ def _register(name: str, of_floats: Callable[..., Any], may_warn: bool = True) -
     plain = getattr(np, name)
 
     @implements(getattr(np, f"nan{name}"))
-    def skipping(a: Any, axis: Any = None, dtype: Any = None, /, **options: Any) -> Any:
-        if not isinstance(a, Array) or (dtype is not None and name.endswith(("min", "max"))):
+    def skipping(a: Any, axis: Any = None, *later: Any, **options: Any) -> Any:
+        if len(later) == 1 and not name.endswith(("min", "max")):
+            options["dtype"], later = later[0], ()
+        is_inexact = np.dtype(options.get("dtype")).kind in "fc"
+        if not isinstance(a, Array) or later or (a.dtype.kind in "fc" and not is_inexact):
             raise NeedsCpu("its arguments are unusual")
         if may_warn:
             operands.leave_to_numpy(a._graph, "it warns of a slice that is all NaN")
-        options = {"axis": axis} | ({} if dtype is None else {"dtype": dtype}) | options
+        options["axis"] = axis
         return of_floats(plain, a, options) if a.dtype.kind in "fc" else plain(a, **options)
 
 

@@ -20,13 +20,14 @@ def _edges_for(sample: Any, bins: Any, bounds: Any) -> Any:
         _, edges = beside(sample, bins)
         return provided(~(edges[:-1] > edges[1:]), "`bins` must increase monotonically", edges)
     # NumPy is asked, so that it also raises for a bad count or range.
-    edges = np.histogram_bin_edges(np.empty(0, sample.dtype), operator.index(bins), bounds)
+    edges = np.histogram_bin_edges(np.empty(0, sample.dtype), bins := operator.index(bins), bounds)
     if bounds is not None or not sample.size:
         return beside(sample, edges)[1]
     ends: Any = np.stack([sample.min(), sample.max()]).astype(operands.narrowed(edges.dtype))
     ends = provided(np.isfinite(ends), "The autodetected range is not finite.", ends)
     margin = (ends[0] == ends[1]).astype(ends.dtype) / 2
-    return np.linspace(ends[0] - margin, ends[1] + margin, bins + 1)
+    edges = np.linspace(ends[0] - margin, ends[1] + margin, bins + 1)
+    return provided(edges[:-1] < edges[1:], "Too many bins for data range.", edges)
 
 
 @implements(np.histogram)
@@ -119,7 +120,10 @@ def _register_quantile(function: Callable[..., Any], whole: int, skips_nan: bool
         )
         if method not in ("lower", "higher", "nearest", "inverted_cdf", "closest_observation"):
             past, gap = (places - ranks).astype(lower.dtype), upper - lower
-            lower = np.where(past >= 0.5, upper - gap * (1 - past), lower + gap * past)
+            between = np.where(past >= 0.5, upper - gap * (1 - past), lower + gap * past)
+            # Only for a float does NumPy multiply a gap by 0, which beside infinity gives NaN.
+            is_float = method == "linear" and np.result_type(operands.stand_in(q)).kind == "f"
+            lower = between if is_float else np.where(past == 0, lower, between)
         return lower.reshape(*np.shape(q), *kept) if keepdims else lower[()]
 
 
@@ -135,20 +139,24 @@ def ptp(a: Array, axis: Any = None, *, keepdims: Any = False) -> Any:
 
 
 @implements(np.average)
-def average(a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = False) -> Any:
-    if weights is None:
+def average(
+    a: Any, axis: Any = None, weights: Any = None, returned: Any = False, *, keepdims: Any = False
+) -> Any:
+    if weights is None and not returned:
         return np.mean(a, axis, keepdims=keepdims)
-    a, weights = beside(a, weights)
+    a, weights = beside(a, np.ones_like(a) if weights is None else weights)
     operands.leave_to_numpy(a._graph, "it raises at once if the weights sum to 0")
     if weights.shape != a.shape:
-        if not isinstance(axis, int) or weights.shape != (a.shape[axis],):
+        axes = normalize_axis_tuple(() if axis is None else axis, a.ndim)
+        if len(axes) != 1 or weights.shape != (a.shape[axes[0]],):
             raise NeedsCpu("its weights are unusual")
-        weights = weights[(..., *[None] * (a.ndim - 1 - axis % a.ndim))]
+        weights = weights[(..., *[None] * (a.ndim - 1 - axes[0]))]
     dtype = np.result_type(a.dtype, weights.dtype, *[FLOAT64] * (a.dtype.kind in "biu"))
     weights = np.broadcast_to(weights.astype(operands.narrowed(dtype)), a.shape)
     total = weights.sum(axis, keepdims=keepdims)
     total = provided(total != 0, "Weights sum to zero, can't be normalized", total, "zero")
-    return (a * weights).sum(axis, keepdims=keepdims) / total
+    mean = (a * weights).sum(axis, keepdims=keepdims) / total
+    return (mean, total) if returned else mean
 
 
 @implements(np.cov)
@@ -163,16 +171,17 @@ def cov(
 ) -> Any:
     given = beside(m, *[y] * (y is not None))
     operands.leave_to_numpy(given[0]._graph, "it has the products of `install()`")
-    if dtype is None:
-        dtype = operands.narrowed(np.result_type(*given, FLOAT64))
+    dtype = operands.narrowed(np.result_type(*given, FLOAT64)) if dtype is None else np.dtype(dtype)
     ddof = int(not bias) if ddof is None else ddof
     if any(x.ndim > 2 or not x.size or (not rowvar and x.shape[:-1] == (1,)) for x in given):
         raise NeedsCpu("its arguments are unusual")
-    rows = np.concatenate([np.atleast_2d(x if rowvar else x.T).astype(dtype) for x in given])
-    if ddof != int(ddof) or rows.shape[1] <= ddof:
-        raise NeedsCpu("ddof is unusual")
-    rows = rows - rows.mean(1, keepdims=True)
-    return (rows @ rows.T.conj() * (1 / (rows.shape[1] - ddof))).squeeze()
+    parts = [np.atleast_2d(x if rowvar else x.T) for x in given]
+    rows = np.concatenate(parts, dtype=dtype, casting="unsafe")
+    if ddof != int(ddof) or rows.shape[1] <= ddof or dtype.kind not in "fc":
+        raise NeedsCpu("its ddof or dtype is unusual")
+    with operands.as_named():
+        rows = rows - rows.mean(1, keepdims=True)
+        return (rows @ rows.T.conj() * float(1 / (rows.shape[1] - ddof))).squeeze()
 
 
 @implements(np.corrcoef)

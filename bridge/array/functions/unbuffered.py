@@ -55,7 +55,8 @@ def _register_at(ufunc: np.ufunc, combining: np.ufunc) -> None:
         totals = _totals_so_far(combining, places, entries.reshape(len(places), -1))
         totals = np.moveaxis(totals.reshape(entries.shape), front, selection.axes)
         # The last entry of each place has its whole total, and is the one that is written.
-        selection.write(ufunc(Array._of_view(selection.gathered(spoils=False)), totals)._view())
+        combined = ufunc(Array._of_view(selection.gathered(spoils=False)), totals)
+        selection.write(nodes.cast(combined._view(), a.dtype))
 
 
 for _ufunc in (np.add, np.multiply, np.maximum, np.minimum):

@@ -114,6 +114,41 @@ def test_keeping_arrays_in_float32(source):
     assert [call.backend for call in seen.calls].count("numpy") == 2 * ("trapezoid" in source)
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "np.fft.ifft(np.fft.fft(u8))",
+        "np.fft.fft(u8[:3], norm='ortho') * np.exp(1j * np.arange(3))",
+        "abs(x + np.complex128(1j)) + abs(z)",
+        "np.linalg.det(z.reshape(2, 2)) * np.isclose(z, z)",
+        "np.fft.irfft2(np.fft.rfft2(u8.reshape(2, 2)))",
+    ],
+)
+def test_keeping_arrays_in_complex64(source):
+    hosts = {"x": np.float32([-1, 0, 0.5, 2]), "u8": np.uint8([0, 1, 2, 9]), "z": np.arange(4) + 1j}
+    names = {name: bridge.to_gpu(x) for name, x in hosts.items()} | {"np": np}
+    expected = eval(source, hosts | {"np": np})
+    with bridge.keep_float32(arrays=True), resident():
+        result = eval(source, names)
+    assert_matches(
+        result, expected.astype("c8" if expected.dtype.kind == "c" else "f4"), 1e-6, 1e-6
+    )
+
+
+def test_keeping_float32_leaves_the_other_elements_of_a_float64_array():
+    host, x = np.array([1, 0.1, 1e200, np.nan]), bridge.to_gpu(np.float32([5, 0, 0, 0]))
+    wide = bridge.to_gpu(host)
+    with bridge.keep_float32(arrays=True), resident():
+        mask = x > 0
+        wide[mask] = x[mask]
+        np.add.at(wide, [0, 0], 1)
+        np.nan_to_num(wide, copy=False)
+        named = np.cov(x, dtype="f8")
+    assert (wide.tolist(), named.dtype) == ([7, 0.1, 1e200, 0], "f8")
+    with bridge.keep_float32():
+        assert (np.fft.fft(x) / np.sqrt(4)).dtype == "c8"
+
+
 def test_float64_that_is_asked_for_by_name_stays():
     with bridge.keep_float32(arrays=True):
         g = bridge.to_gpu(np.ones(2))

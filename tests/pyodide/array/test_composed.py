@@ -46,6 +46,8 @@ OF_REAL_NUMBERS = [
     "np.nanquantile(h, [0.1, 0.7], 0, keepdims=True), np.nanpercentile(h, 45)",
     "[np.quantile(x, [0.3, 0.5], 2, method=name) for name in ('lower', 'hazen', 'midpoint')]",
     "np.nanmin(h, 0), np.nanmax(h), np.nanargmax(h, 2), np.nanargmin(h)",
+    "np.nansum(a=h), np.nanmax(h, out=None), *np.average(x, np.int64(2), t, True)",
+    "np.gradient(h[0, 0], np.arange(6)), np.gradient(h[1, 2], np.arange(6.0))",
     "np.ptp(x), np.linspace(t, -9, 5, dtype=int)",
 ]
 CASES = [
@@ -73,6 +75,16 @@ def test_infinities():
     check_resident(lambda x: (np.convolve(x[:1].repeat(7), x[:2]), np.median(x[:3])), x)
 
 
+def test_a_whole_rank_beside_infinity():
+    check_resident(lambda x: np.quantile(x, 1), np.float32([1, 2, np.inf]))
+
+
+def test_a_count_may_be_on_the_device():
+    x, count = np.float32([1, 2, 4]), placed(3)
+    assert_matches(np.histogram(placed(x), count)[0], np.histogram(x, 3)[0])
+    assert_matches(np.linspace(placed(x), 5, count), np.linspace(x, 5, 3))
+
+
 def test_verdicts_are_pythons_bools():
     x = placed([1, 2, np.nan])
     verdicts = np.allclose(x, x), np.allclose(x, x + 1e-9, equal_nan=True), np.array_equal(x, x[:2])
@@ -95,12 +107,18 @@ def test_a_list_of_arrays_is_stacked_on_their_device():
         )
 
     check_resident(program, np.eye(2))
+    large = placed(2**60 + 1, "i8")
+    assert bridge.numpy.array([large, 1.5], "i8").tolist() == [2**60 + 1, 1]
+    assert_matches(bridge.numpy.array([placed(1.0), None], "f4"), np.float32([1, np.nan]))
 
 
 BAD = [
     "np.histogram(x * np.inf)[0]",
     "np.histogram(x, x[::-1])[0]",
     "np.histogram(x, 0)",
+    "np.histogram(1 + x / 2**24)[0]",
+    "np.nanmean(x, dtype='i4')",
+    "np.average(x[None], 2, x)",
     "np.histogram(x, 3, (1, 0))",
     "np.percentile(x, 101)",
     "np.quantile(x, x)",

@@ -29,7 +29,7 @@ WITHOUT_A_COUNT = [
     "k = m[:, 0]; x[k] = x[k] ** 2 - y[0]; x",
     "x[m] = np.where(x[m] > 0, y[m].round(1), x[m].clip(-1, 0)).astype('i4'); x",
     "picked = x[m]; x += 1; y[m] = picked; y",
-    "x[m].sum(), x[m[:, 0]].mean(axis=0), np.std(x[m] - 1), (x[m] > 9).any()",
+    "x[m].sum(), x[m[:, 0]].mean(axis=0), np.std(x[m] - 1, ddof=1), (x[m] > 9).any()",
     "x[m] = x[m] + sum(y[0, 0] * n for n in range(400)); x",
 ]
 
@@ -55,6 +55,7 @@ WITH_A_COUNT = [
     "a = x[m]; b = +a; a *= 2; len(a); a + b",
     "k = m[:, 0]; x[k] = y[:, 0][k][:, None]; x, x[k][:3, :3] @ y[:3]",
     "i = (x * 3).astype('i4'); k = i > 0; i[k] ** i[k]",
+    "i = (x * 3).astype('i4'); i[m & False] ** -1, x[m[:, 0]].astype('f2', order='F').ravel('F')",
     "x[m & False].sum(), x[m & False] * 2",
 ]
 
@@ -65,6 +66,31 @@ def test_other_uses_get_an_ordinary_array(source, rng):
     results = program(*map(bridge.to_gpu, given))
     for ours, theirs in zip(results, program(*given), strict=True):
         assert_matches(ours, theirs, 1e-5, 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::bridge.FallbackWarning")
+def test_a_fallback_sees_only_what_was_selected():
+    x = bridge.to_gpu([1, 0, 4])
+    assert np.frompyfunc(lambda n: 1 / int(n), 1, 1)(x[x != 0]).tolist() == [1, 0.25]
+    assert x[x != 0].astype(str).tolist() == ["1", "4"]
+
+
+async def test_reading_needs_no_count():
+    x = bridge.to_gpu([1, 0, 4])
+    picked = x[x != 0]
+    assert "yet to be read" in called_from_javascript(lambda: repr(picked))
+    assert (await picked.read()).tolist() == [1, 4]
+    assert masking.parts_of(picked)
+
+
+def test_a_spoilt_selection_does_not_spoil_others():
+    x = bridge.to_gpu([1, 0, 4])
+    spoilt = x[x[bridge.to_gpu([0, 1, 9])] > 0]
+    with pytest.raises(IndexError):
+        [x[x > 0] for _ in range(20)]
+    assert [part.tolist() for part in [x[x > 0] for _ in range(20)]] == [[1, 4]] * 20
+    with pytest.raises(IndexError):
+        len(spoilt)
 
 
 def test_counts_that_differ_raise_at_their_line(rng):

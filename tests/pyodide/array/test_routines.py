@@ -43,7 +43,7 @@ rfft(x, 7, 0); irfft(z); irfft(z, 7, 1); irfft(z, 20, 0, "ortho"); irfft(x); hff
 ihfft(x, norm="forward"); fft2(z); ifft2(z, (3, 8)); rfft2(x); irfft2(z); irfft2(z, (5, 7))
 ifftn(z, (-1, 4), (2, 0)); rfftn(x, axes=(2, 0)); irfftn(z, norm="ortho"); fftn(z, axes=(1, 1))
 fft(z.T[::-1]); fft(z[:0]); fft(z[..., :0], 3); fftshift(z); ifftshift(x, 1); fftshift(x, (0, -1))
-fft(z, out=z); rfft2(x, out=z[..., :4])"""
+rfftn(x, axes=(1, 1)); fft(z, out=z); rfft2(x, out=z[..., :4])"""
 
 
 @pytest.mark.parametrize("dtype", ["c8", "c16"])
