@@ -53,6 +53,7 @@ test-all: build $(BYTECODE) models build/marimo/.downloaded \
 	$(BIN)/python -m tools.browsers test-slow
 	$(STEP) "Building Pyodide 0.29's NumPy" $(BIN)/python -m tools.older_pyodide pyodide-0.29
 	$(STEP) "Building Pyodide 314's NumPy" $(BIN)/python -m tools.older_pyodide pyodide
+	$(STEP) "Building SciPy and scikit-learn" $(BIN)/python -m tools.scipy_wheels
 	$(PYTEST) $(ARGS)
 
 fuzz: build browser

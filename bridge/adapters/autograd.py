@@ -7,11 +7,13 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 import bridge.numpy
 from bridge.array import operands, trees
 from bridge.array.array import Array
 from bridge.array.gpu_array import GPUArray
+from bridge.core.dtypes import Shape
 
 
 def _keeping_arrays(name: str) -> Callable[..., Any]:
@@ -58,6 +60,14 @@ def _space_for(plain: Any) -> Any:
     return Space
 
 
+@functools.lru_cache(256)
+def _reduced(shape: Shape, axis: Any) -> tuple[Shape, Any]:
+    """The shape that keeps the axes, and the number of terms."""
+    axes = normalize_axis_tuple(range(len(shape)) if axis is None else axis, len(shape))
+    kept = tuple(1 if own in axes else size for own, size in enumerate(shape))
+    return kept, np.intp(math.prod(shape[own] for own in axes))
+
+
 @functools.cache
 def use() -> None:
     """Have `autograd.grad` and its kin take Arrays. Its results for ndarrays stay as they are."""
@@ -84,14 +94,19 @@ def use() -> None:
     def spread(slope: Any, shape: Any, dtype: Any, axis: Any, keepdims: Any) -> Any:
         if not (shape and isinstance(value := getval(slope), Array)):
             return spread_on_the_heap(slope, shape, dtype, axis, keepdims)
-        axes = np.lib.array_utils.normalize_axis_tuple(
-            range(len(shape)) if axis is None else axis, len(shape)
-        )
-        kept = tuple(1 if own in axes else size for own, size in enumerate(shape))
-        count = np.intp(math.prod(shape[own] for own in axes))
+        kept, count = _reduced(shape, axis)
         return anp.reshape(slope, kept) + np.zeros_like(value, dtype, "C", shape=shape), count
 
+    describe = numpy_wrapper.metadata
+
+    def metadata(given: Any) -> Any:
+        """It is asked of every operand, and autograd's own makes four calls of NumPy."""
+        if not isinstance(value := getval(given), Array):
+            return describe(value)
+        return value.shape, value.ndim, value.dtype, value.dtype.kind == "c"
+
     # These have no public way in.
+    numpy_wrapper.metadata = metadata
     numpy_vjps.repeat_to_match_shape = spread
     numpy_vjps.unpermuter = lambda slope, permutation: slope[np.argsort(permutation)]
     numpy_wrapper._parse_einsum_input = lambda given: parse(

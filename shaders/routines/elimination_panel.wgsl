@@ -50,12 +50,14 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
       }
     }
     storageBarrier();
-    let below = max(rows, col + 1u) - col - 1u;
-    for (var next = own; next < below * (p.width - col - 1u); next += p.lanes) {
-      let row = col + 1u + next % below;
-      let other = col + 1u + next / below;
-      let place = at(p.a, matrix, row, other);
-      stack[place] = minus(stack[place], times(stack[at(p.a, matrix, row, col)], stack[at(p.a, matrix, col, other)]));
+    // Where there are more lanes than rows, they share the columns too.
+    let down = min(p.lanes, 1u << (32u - countLeadingZeros(p.rows - 1u)));
+    for (var other = col + 1u + own / down; other < p.width && rows != 0u; other += p.lanes / down) {
+      let factor = stack[at(p.a, matrix, col, other)];
+      for (var row = col + 1u + own % down; row < rows; row += down) {
+        let place = at(p.a, matrix, row, other);
+        stack[place] = less_product(stack[place], stack[at(p.a, matrix, row, col)], factor);
+      }
     }
     storageBarrier();
   }

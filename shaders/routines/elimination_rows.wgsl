@@ -25,7 +25,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
       solved[thread] = value;
     }
     workgroupBarrier();
-    if (exists && row > done) { value = minus(value, times(stack[at(p.a, matrix, row, done)], solved[thread - row + done])); }
+    if (exists && row > done) { value = less_product(value, stack[at(p.a, matrix, row, done)], solved[thread - row + done]); }
   }
   if (!exists) { return; }
   stack[at(p.b, matrix, row, col)] = value;

@@ -10,7 +10,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   var value = stack[at(p.c, matrix, row, col)];
   var factors = vec2u(at(p.a, matrix, row, 0u), at(p.b, matrix, 0u, col));
   for (var term = 0u; term < p.width; term++) {
-    value = minus(value, times(stack[factors.x], stack[factors.y]));
+    value = less_product(value, stack[factors.x], stack[factors.y]);
     factors += vec2u(p.a.z, p.b.y);
   }
   stack[at(p.c, matrix, row, col)] = value;

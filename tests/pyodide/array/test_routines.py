@@ -127,6 +127,21 @@ def test_each_function_of_linalg(shape, dtype, rng):
         assert_matches(on_gpu(function, x), function(x), rtol, 1e-12)
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_each_step_of_an_elimination_rounds_as_numpys_does(rng):
+    """Here a solution is c − a·b, of numbers with ties, near neighbours, and any size."""
+    count = 6000
+    a, b = rng.uniform(-1, 1, (2, count)) * 2.0 ** rng.integers(-40, 1, (2, count))
+    a[::2], b[::2] = (np.ldexp(rng.integers(-(2**28), 2**28, count // 2), -28) for _ in range(2))
+    b[::5] *= 2.0 ** rng.integers(-1040, 1000, count // 5)
+    c = a * b * rng.choice([1, -1, 1 + 2.0**-52, 1 - 2.0**-53, 0.5, 2**53, -(2**54), 3e9], count)
+    c = np.where(np.isfinite(c), c, 0)
+    matrices = np.tile(np.eye(2), (count, 1, 1))
+    matrices[:, 1, 0] = a
+    result = on_gpu(np.linalg.solve, matrices, np.stack([b, c], 1)[..., None])
+    np.testing.assert_array_equal(result.numpy()[:, 1, 0], c - a * b)
+
+
 def test_any_layout_and_scale(rng):
     a = random(rng, (6, 6), "f8")
     for x in layouts(a).values():

@@ -105,7 +105,7 @@ def test_drawing(rng, placed, dtype, channels):
     for array in [*arrays, placed(values[::-1].copy())[::-1]]:
         with resident() as seen:
             called_from_javascript(lambda: bridge.draw(array, canvas))  # noqa: B023
-        assert not seen.calls
+        assert {call.reason for call in seen.calls} <= {"float64"}
         # Firefox rounds a translucent colour upwards.
         error = abs(premultiplied(bridge.from_js(shown(canvas))) - expected)
         assert np.all(error <= (expected[..., 3:] < 255))

@@ -17,7 +17,7 @@ from bridge.devices.webgpu.routines.assembling import (
     of_ufuncs,
     steps_of,
 )  # fmt: skip
-from bridge.devices.webgpu.shader import THREADS, Dispatch, Shader, constants
+from bridge.devices.webgpu.shader import THREADS, Dispatch, Shader, constants, shader
 from bridge.graph.symbols import power_of_two_above
 from bridge.graph.views import View
 
@@ -37,6 +37,7 @@ def _shader(dtype: DType, name: str) -> Shader:
     )  # fmt: skip
     declared += [*extended(), *of_python("weight", _weight, [dtype], FLOAT64)]
     declared.append(constants(LEAST_NORMAL=words_of(np.array(np.finfo(dtype).tiny, FLOAT64))[1]))
+    declared.append(shader("routines/less_product" + "_float64" * (dtype == FLOAT64)))
     return assembled(declared, ["elimination", f"elimination_{name}"], 0, 2)
 
 
