@@ -22,7 +22,7 @@ from bridge.graph.symbols import power_of_two_above
 from bridge.graph.views import View
 
 # The columns of a block. One workgroup does all of a pivoted one, so that is narrower.
-_WIDTH, _PIVOTED_WIDTH = 16, 8
+_WIDTH, _PIVOTED_WIDTH = 16, 4
 
 
 def _weight(x: Any) -> Any:
