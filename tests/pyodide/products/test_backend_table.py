@@ -180,7 +180,8 @@ def test_nan_and_inf_spread_as_in_numpy(backend, dtypes, shape, rng):
         b = np.asarray(b, order=order)
         with bridge.install(backend, min_flops=0), bridge.profile() as seen:
             result = a @ b
-        assert seen.calls[0].backend == ("simd" if backend == "webgpu" else backend)
+        is_declined = backend == "webgpu" and result.dtype != "f8"
+        assert seen.calls[0].backend == ("simd" if is_declined else backend)
         for part in (np.real, np.imag):
             ours, expected = part(result), part(a @ b)
             assert np.array_equal(np.isfinite(ours), np.isfinite(expected))

@@ -106,23 +106,21 @@ def _in_float32(queue: Queue, tiling: _Tiling, depth: int) -> Steps[None]:
     yield from queue.read(tiling.results(queue), lambda: require_ordinary(*operands, depth))
 
 
+def _as_reduction(a: View, b: View, out: View) -> Operation:
+    shape = (*out.shape, a.shape[-1])
+    left = a.arranged(shape, (*a.strides[:2], 0, a.strides[2]))
+    right = b.arranged(shape, (b.strides[0], 0, b.strides[2], b.strides[1]))
+    return Operation(Kind.REDUCE, shape, (operate(np.multiply, left, right),), (out,), np.add)
+
+
 def _in_float64(queue: Queue, tiling: _Tiling) -> Steps[None]:
     for a, b, out in ([tile.on(queue) for tile in tiles] for tiles, _ in tiling.steps):
-        operation = Operation(Kind.PRODUCT, out.shape, (a, b), (out,))
-        if not ozaki.suits(a.shape[0], a.shape[1], a.shape[2], b.shape[2]):
-            shape, (count, down, along), (stack, depth, across) = (
-                (*out.shape, a.shape[-1]),
-                a.strides,
-                b.strides,
-            )
-            factors = (
-                a.arranged(shape, (count, down, 0, along)),
-                b.arranged(shape, (stack, 0, across, depth)),
-            )
-            operation = Operation(
-                Kind.REDUCE, shape, (operate(np.multiply, *factors),), (out,), np.add
-            )
-        queue.run(*lowering.dispatches_for(queue.gpu, [operation], [out.storage]))
+        count, m, k = a.shape
+        if ozaki.suits(count, m, k, b.shape[-1]):
+            queue.run(*ozaki.passes(queue.gpu, a, b, out))
+        else:
+            reduction = _as_reduction(a, b, out)
+            queue.run(*lowering.dispatches_for(queue.gpu, [reduction], [out.storage]))
     yield from queue.read(tiling.results(queue))
 
 
