@@ -195,7 +195,8 @@ def test_sums_add_in_numpys_order(code, rng):
         with np.errstate():
             # Before 2.3, NumPy starts anew with each buffer, which is less accurate.
             np.setbufsize(2**19)
-            check(lambda x, by=axis: (x[1:, 1:] * x[:-1, :-1]).sum(by), x, kernels=1 + (axis == 0))
+            is_stored = axis == 0 or (axis is None and sys.version_info < (3, 14))
+            check(lambda x, by=axis: (x[1:, 1:] * x[:-1, :-1]).sum(by), x, kernels=1 + is_stored)
     check(lambda x: (x[:, :7] + 1).sum(1), x)
     check(lambda x: (x * -0.0).sum(1), abs(x))
 
