@@ -14,7 +14,7 @@ from numpy import linalg
 from ordinary import PROGRAMS
 from pyodide.code import run_js
 from pyodide.ffi import run_sync
-from racing import Contender, host_figures, installed
+from racing import Contender, host_figures, installed, worst_ratio
 from workloads import WORKLOADS, definite, normal
 
 import bridge
@@ -233,27 +233,6 @@ def sparse_cases(pattern):
                     ("eig", "svd", "pinv", "lstsq", "upper eigh")
                 ):
                     yield f"{name} {dtype} {side}", partial(*call)
-
-
-def worst_ratio(race, target, cases):
-    """A label, and the worst ratio of our time to stock's. Any above 1.1 is listed."""
-
-    def ratio(name, call, rounds, seconds):
-        times = race(
-            {"bridge": installed("auto", call), "stock": call}, name, rounds, seconds, False
-        )
-        return times["bridge"] / times["stock"]
-
-    ratios = {}
-    for name, call in cases:
-        ratios[name] = ratio(name, call, 3, 0.002)
-        # Among hundreds of short samples some are off by chance, so suspects are timed at length.
-        if ratios[name] > 1.05:
-            ratios[name] = ratio(name, call, 15, 0.006)
-    for name in sorted(ratios, key=ratios.get, reverse=True):
-        if ratios[name] > 1.1:
-            target(name, ratios[name])
-    return f"the worst of {len(ratios)} times over stock's", max(ratios.values())
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ import numpy as np
 from everyday import EVERYDAY
 from lines import polynomial, stencil
 from ordinary import PROGRAMS, STENCILS
+from scientific import SCIENTIFIC
 from workloads import WORKLOADS
 
 
@@ -23,7 +24,7 @@ def seconds(call):
     return statistics.median(timeit.repeat(call, number=count, repeat=5)) / count
 
 
-figures = {name: seconds(make()) for name, (make, _) in (WORKLOADS | EVERYDAY).items()}
+figures = {name: seconds(make()) for name, (make, _) in (WORKLOADS | EVERYDAY | SCIENTIFIC).items()}
 for program in PROGRAMS + STENCILS:
     figures[program.__name__] = seconds(program)
     figures[f"{program.__name__} float32"] = seconds(partial(program, real=np.float32))

@@ -47,3 +47,24 @@ def host_figures(name):
     """What a program of this folder measured on the host, if it was run."""
     response = run_sync(js.fetch(f"{js.site}/assets/{name}.json"))
     return run_sync(response.json()).to_py() if response.ok else {}
+
+
+def worst_ratio(race, target, cases):
+    """A label, and the worst ratio of our time to stock's. Any above 1.1 is listed."""
+
+    def ratio(name, call, rounds, seconds):
+        times = race(
+            {"bridge": installed("auto", call), "stock": call}, name, rounds, seconds, False
+        )
+        return times["bridge"] / times["stock"]
+
+    ratios = {}
+    for name, call in cases:
+        ratios[name] = ratio(name, call, 3, 0.002)
+        # Among hundreds of short samples some are off by chance, so suspects are timed at length.
+        if ratios[name] > 1.05:
+            ratios[name] = ratio(name, call, 15, 0.006)
+    for name in sorted(ratios, key=ratios.get, reverse=True):
+        if ratios[name] > 1.1:
+            target(name, ratios[name])
+    return f"the worst of {len(ratios)} times over stock's", max(ratios.values())

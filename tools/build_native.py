@@ -93,6 +93,9 @@ def build(folder: Path) -> None:
         modules = {"linalg": (linalg, [*compiler.SIDE_MODULE, "--allow-multiple-definition"])}
         loops = compiling((source, _OURS) for source in _files(SOURCES / "loops"))
         modules["loops"] = loops, compiler.SIDE_MODULE
+        for part, own in (("openblas", []), ("filters", ["-mnontrapping-fptoint"])):
+            jobs = compiling([(SOURCES / part / "module.cpp", [*_OURS, *own])])
+            modules[part] = jobs, compiler.SIDE_MODULE
         modules["random"] = compiling(_random_units(numpy, Path(headers))), compiler.SIDE_MODULE
         for name, features in BUILDS.items():
             flags = [*_OURS, *features]

@@ -81,6 +81,7 @@ class Native:
     cached: Callable[[Any, Any, int], Any]
     call_stock: Callable[..., Any]
     charge: Callable[[int], None]
+    decline: Callable[..., object]
     drop_buffer: Callable[[type], None]
     find: Callable[[object, bytes, bytes], tuple[Any, bytes] | None]
     float32_range: Callable[[int, int], tuple[int, int]]
@@ -158,8 +159,9 @@ def kernels_of(module: str) -> dict[str, int]:
 
 
 @functools.cache
-def load_draw() -> Callable[..., None]:
-    return _call("random", "bridge_draw", ctypes.py_object)  # type: ignore[no-any-return]
+def function_of(module: str) -> Callable[..., Any]:
+    """The one that this module has for Python."""
+    return _call(module, "bridge_function", ctypes.py_object)  # type: ignore[no-any-return]
 
 
 def load_linalg() -> int:

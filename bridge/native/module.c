@@ -4,9 +4,11 @@
 #include "module.h"
 
 extern PyMethodDef hook_functions[], rule_functions[], memo_functions[], cache_functions[], call_functions[],
-    sending_functions[], heap_functions[], deferring_functions[], running_functions[], column_functions[];
+    sending_functions[], heap_functions[], deferring_functions[], running_functions[], column_functions[], gate_functions[];
 
 void *workspace;
+
+void multiply_here(const Product *product) { multiply(product, workspace); }
 
 static char *address_of(PyObject *object, int flags) {
   Py_buffer view;
@@ -110,7 +112,7 @@ static PyMethodDef kernel_functions[] = {
 
 static bool add_functions(PyObject *table, PyMethodDef *definition) {
   for (; definition->name; definition++) {
-    PyObject *function = PyCFunction_NewEx(definition, NULL, NULL);
+    PyObject *function = PyCFunction_NewEx(definition, &_Py_NoneStruct, NULL);
     bool added = function && PyDict_SetItemString(table, definition->name, function) == 0;
     Py_DecRef(function);
     if (!added) return false;
@@ -121,7 +123,7 @@ static bool add_functions(PyObject *table, PyMethodDef *definition) {
 __attribute__((visibility("default"))) PyObject *bridge_functions(void) {
   PyMethodDef *lists[] = {kernel_functions, hook_functions, rule_functions, memo_functions, cache_functions,
                           call_functions, sending_functions, heap_functions, deferring_functions,
-                          running_functions, column_functions};
+                          running_functions, column_functions, gate_functions};
   PyObject *table = PyDict_New();
   for (size_t i = 0; table && i < sizeof lists / sizeof *lists; i++)
     if (!add_functions(table, lists[i])) return Py_DecRef(table), NULL;

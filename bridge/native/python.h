@@ -3,9 +3,6 @@
 #pragma once
 #include "blas/product.h"
 
-// For what the modules that load later share with the first. All of Pyodide's share one namespace.
-#define SHARED(name) name __asm__("bridge_" #name) __attribute__((visibility("default")))
-
 typedef intptr_t Py_ssize_t;
 
 typedef struct PyObject {
@@ -70,7 +67,7 @@ INLINE Py_ssize_t argument_count(size_t flagged) { return flagged & SIZE_MAX >> 
 
 #pragma GCC visibility push(default)
 extern PyObject _Py_NoneStruct, _Py_TrueStruct, _Py_FalseStruct, PyTuple_Type, PyList_Type, PyUnicode_Type, PyLong_Type;
-extern PyObject PyFloat_Type, PyDict_Type, PySlice_Type, _Py_EllipsisObject;
+extern PyObject PyFloat_Type, PyDict_Type, PySlice_Type, _Py_EllipsisObject, _Py_NotImplementedStruct;
 extern PyObject *PyExc_ValueError;
 extern const unsigned long Py_Version;
 void Py_IncRef(PyObject *);
@@ -145,6 +142,18 @@ int PyGILState_Ensure(void);
 void PyGILState_Release(int);
 double emscripten_get_now(void);
 #pragma GCC visibility pop
+
+// A module that loads later gives Python one function in this way. It takes a tuple.
+#ifdef __cplusplus
+#define OF_C extern "C"
+#else
+#define OF_C
+#endif
+#define FUNCTION_OF_MODULE(name)                                               \
+  OF_C __attribute__((visibility("default"))) PyObject *bridge_function(void) { \
+    static PyMethodDef definition = {#name, (void *)name, METH_VARARGS};       \
+    return PyCFunction_NewEx(&definition, NULL, NULL);                         \
+  }
 
 // Seconds, in a third of the time that perf_counter takes.
 INLINE double read_clock(void) { return emscripten_get_now() * 1e-3; }

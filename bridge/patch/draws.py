@@ -34,7 +34,7 @@ def _from_pcg(generator: Generator, out: NDArray, *request: float) -> NDArray | 
     state: Any = source.state
     numbers = [state["state"][name].to_bytes(16, "little") for name in ("state", "inc")]
     packed = bytearray().join([*numbers, _PCG_TAIL.pack(state["has_uint32"], state["uinteger"])])
-    native.load_draw()(packed, out, *request)
+    native.function_of("random")(packed, out, *request)
     state["state"]["state"] = int.from_bytes(packed[:16], "little")
     state["has_uint32"], state["uinteger"] = _PCG_TAIL.unpack_from(packed, 32)
     source.state = state
@@ -47,7 +47,7 @@ def _from_twister(generator: Any, out: NDArray, *request: float) -> NDArray | No
     given: Any = RandomState.get_state(generator)
     _, words, position, has_gauss, gauss = given
     packed = bytearray(_TWISTER_HEAD.pack(gauss, has_gauss, position) + words.tobytes())
-    native.load_draw()(packed, out, *request)
+    native.function_of("random")(packed, out, *request)
     gauss, has_gauss, position = _TWISTER_HEAD.unpack_from(packed)
     words = np.frombuffer(packed, np.uint32, offset=_TWISTER_HEAD.size).tolist()
     state = {"key": words, "pos": position}

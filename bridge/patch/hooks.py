@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
 
 class Awaited(NamedTuple):
-    """The hooks for the module of this name, which NumPy imports only when it is first used."""
+    """The hooks for the module of this name, which is imported only when it is first used."""
 
     name: str
     family: Family
@@ -105,7 +105,7 @@ class _Hook:
             if not kernels.was_offered(self._address):
                 raise Unexpected("a probe call did not pass through it")
             if must_compare and np.asarray(answer).tobytes() != expected:
-                raise Unexpected("a probe call gave another result than this NumPy's")
+                raise Unexpected("a probe call gave another result than without it")
             self._has_passed = True
 
     def detach(self) -> None:
@@ -184,6 +184,8 @@ def loading(name: str) -> Iterator[None]:
         pass
     except OSError as error:
         status[name] = f"{LEFT_OUT}: its module did not load ({error})"
+    except (Unexpected, AttributeError) as error:
+        status[name] = f"{LEFT_OUT}: {error}"
 
 
 @uninterrupted

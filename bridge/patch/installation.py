@@ -91,7 +91,7 @@ def install(
     suspend: let a product pause Python, to wait for the GPU or for workers. None allows that in a
         worker or for a named backend. A plain call from JavaScript can run during a pause.
     only: some of "products", "linalg", "elementwise", "reductions", "sort", "convolve", "fft",
-        "indexing" and "random".
+        "indexing", "random" and "scipy".
     threads: the most workers to use. None follows the hardware, and 1 starts none.
     """
     backends.check_name(backend)

@@ -40,6 +40,7 @@ class Convention(enum.IntEnum):
     GETTER = 6
     SETTER = 7
     CAST = 8
+    DRIVER = 9
 
 
 _CONVENTIONS = {
@@ -57,7 +58,7 @@ class Site(NamedTuple):
 
 
 class Unexpected(Exception):
-    """This NumPy or Python is not laid out as a hook assumes."""
+    """This NumPy, SciPy or Python is not laid out as a hook assumes."""
 
 
 def _word(address: int, index: int = 0) -> int:

@@ -9,7 +9,7 @@ from bridge.routing import costs
 
 
 class Family(enum.IntFlag):
-    """The groups of NumPy's functions that are hooked together."""
+    """The groups of functions that are hooked together."""
 
     # bridge/native/hooks/rules.h repeats some of these.
     PRODUCTS = 1
@@ -21,6 +21,7 @@ class Family(enum.IntFlag):
     FFT = 64
     INDEXING = 128
     RANDOM = 256
+    SCIPY = 512
 
 
 class Policy(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from bridge.core import javascript
 
-I32, V128 = b"\x7f", b"\x7b"
+I32, F32, F64, V128 = b"\x7f", b"\x7d", b"\x7c", b"\x7b"
 BLOCK, LOOP, END = b"\x02\x40", b"\x03\x40", b"\x0b"
 REPEAT_IF, LEAVE_IF = b"\x0d\x00", b"\x0d\x01"
 ADD, SUBTRACT, IS_LESS, IS_AT_LEAST = b"\x6a", b"\x6b", b"\x48", b"\x4e"
@@ -118,6 +118,16 @@ def module(functions: Sequence[bytes]) -> bytes:
         7: _listed([_sized(b"loop%d" % x) + b"\0" + unsigned(x) for x in numbers]),
         10: _listed(functions),
     }
+    return _joined(sections)
+
+
+def importing(parameters: Sequence[bytes], results: Sequence[bytes]) -> bytes:
+    """A module that links only if `env.function` has these types."""
+    imported = _sized(b"env") + _sized(b"function") + b"\0\0"
+    return _joined({1: _listed([b"\x60" + _listed(parameters) + _listed(results)]), 2: _listed([imported])})
+
+
+def _joined(sections: dict[int, bytes]) -> bytes:
     return b"\0asm\1\0\0\0" + b"".join(bytes([x]) + _sized(y) for x, y in sections.items())
 
 

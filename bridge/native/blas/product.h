@@ -8,6 +8,8 @@
 // V8 optimises a function between calls, never during one, so hot loops must return often.
 #define HOT static __attribute__((noinline))
 #define UNROLL _Pragma("clang loop unroll(full)")
+// For what the modules that load later share with the first. All of Pyodide's share one namespace.
+#define SHARED(name) name __asm__("bridge_" #name) __attribute__((visibility("default")))
 
 // The order is that of ELEMENT_TYPES in bridge/products/descriptor.py.
 typedef enum { BOOL, I8, U8, I16, U16, I32, U32, I64, U64, F16, F32, F64, C64, C128 } Type;
@@ -81,6 +83,8 @@ Product described(const int32_t *descriptor);
 
 // C must not overlap A or B, and no group may be empty.
 Rounding multiply(const Product *product, void *workspace);
+// The same with the first module's workspace, so that one build of another serves every engine.
+extern __typeof__(void(const Product *)) SHARED(multiply_here);
 
 // The fields of ThinCosts in bridge/routing/costs.py.
 #define THIN_COSTS(X)                                                                             \

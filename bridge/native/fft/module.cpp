@@ -1,4 +1,4 @@
-// The module of np.fft's loops.
+// The module of np.fft's loops, which scipy.fft's backend calls too.
 #include "folding.h"
 #include "loops/inlined.h"
 
@@ -12,6 +12,7 @@ bool has_room(double bytes) {
   return free(memory), memory != nullptr;
 }
 
+// Without a hook, it gives up on a long row that is not finite.
 template <class T, Transform KIND> Outcome transform(const Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, Py_ssize_t n) {
   Py_ssize_t count = sizes[0], needed = KIND == TO_REAL ? n / 2 + 1 : n;
   if (n < 2 || !count || !sizes[1] || (steps[1] && count > 1)) return PASSED;
@@ -28,6 +29,7 @@ template <class T, Transform KIND> Outcome transform(const Hook *hook, char **da
   for (Py_ssize_t row = 0; folds && row < count; row++, from.data += from.row_step, to.data += to.row_step) {
     for (Py_ssize_t i = 0; padded.size() && i < from.length; i++) __builtin_memcpy(&padded[i * BYTES], from.data + i * from.step, BYTES);
     if (transform_folded<T, KIND>(padded.size() ? Rows<T>{padded.data(), 0, BYTES, needed} : from, to, n, factor)) continue;
+    if (!hook) return PASSED;
     char *operands[] = {from.data, data[1], to.data};
     Py_ssize_t one_row[] = {1, sizes[1], sizes[2]};
     ((Loop *)hook->saved)(operands, one_row, steps, hook->extra);
@@ -46,7 +48,29 @@ template <class T> Outcome either_way(const Hook *hook, char **data, const Py_ss
   return (*(const bool *)hook->extra ? loop<FORWARD, 0, T> : loop<BACKWARD, 0, T>)(hook, data, sizes, steps);
 }
 
+// along_middle(input, output, the Transform, n, factor) -> whether it did, for arrays with three axes
+PyObject *along_middle(PyObject *self, PyObject *args) {
+  Array *from, *to;
+  Transform kind;
+  int n;
+  double factor;
+  if (!PyArg_ParseTuple(args, "OOiid", &from, &to, &kind, &n, &factor)) return nullptr;
+  bool is_double = from->descriptor->code == 'd' || from->descriptor->code == 'D', is_done = true;
+  auto kernel = [&]<class T>(T) { return std::array{transform<T, FORWARD>, transform<T, BACKWARD>, transform<T, FROM_REAL>, transform<T, TO_REAL>}[kind]; };
+  float narrow = factor;
+  int rows = from->shape[2] < 4 && from->shape[0] > from->shape[2] ? 0 : 2, outer = 2 - rows;
+  Py_ssize_t sizes[] = {from->shape[rows], from->shape[1], to->shape[1]};
+  Py_ssize_t steps[] = {from->strides[rows], 0, to->strides[rows], from->strides[1], to->strides[1]};
+  for (Py_ssize_t i = 0; is_done && i < from->shape[outer]; i++) {
+    char *data[] = {from->data + i * from->strides[outer], is_double ? (char *)&factor : (char *)&narrow, to->data + i * to->strides[outer]};
+    is_done = (is_double ? kernel(factor) : kernel(narrow))(nullptr, data, sizes, steps, n) == TAKEN;
+  }
+  return PyLong_FromUnsignedLong(is_done);
+}
+
 }  // namespace
+
+FUNCTION_OF_MODULE(along_middle)
 
 static const Kernel kernels[] = {
     FOR_TYPE(F, float, InlinedLoop, "fft", either_way),

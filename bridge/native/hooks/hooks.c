@@ -1,7 +1,7 @@
 #include "arguments.h"
 
 static const Kernel *const OWN_KERNELS[] = {product_kernels, linalg_kernels,    sort_kernels, convolution_kernels, ufunc_kernels,
-                                            moving_kernels,  searching_kernels, draw_kernels, NULL};
+                                            moving_kernels,  searching_kernels, draw_kernels, gate_kernels,        NULL};
 
 Watching watching;
 uint32_t simply_on;
@@ -25,19 +25,6 @@ PyObject *call_saved(const Call *call) {
     case POSITIONAL: return ((PositionalEntry)saved)(call->self, given->args, given->count);
     default: return ((VectorEntry)saved)(call->self, given->args, given->count, given->keywords);
   }
-}
-
-// The time to give `tally`, or -1.
-INLINE double start(Hook *hook) {
-  if (!watching) return -1;
-  hook->was_offered = true;
-  return hook->is_listed && watching == PROFILING ? read_clock() : -1;
-}
-
-INLINE void tally(Hook *hook, Outcome outcome, double started) {
-  if (started < 0) return;
-  hook->tallies[outcome].calls++;
-  hook->tallies[outcome].seconds += read_clock() - started;
 }
 
 HOT void on_loop(Hook *hook, char **data, const Py_ssize_t *sizes, const Py_ssize_t *steps, void *extra) {
@@ -95,7 +82,7 @@ INLINE bool starts_with_an_array(PyObject *key) {
 
 #define COUNT(n) +1
 static Hook loops[EACH_LOOP(COUNT)], vectors[EACH_VECTOR(COUNT) + 1], tuples[EACH_TUPLE(COUNT)], positionals[EACH_OTHER(COUNT)],
-    bare_tuples[EACH_OTHER(COUNT)], getters[EACH_OTHER(COUNT)], setters[EACH_OTHER(COUNT)];
+    bare_tuples[EACH_TUPLE(COUNT)], getters[EACH_OTHER(COUNT)], setters[EACH_OTHER(COUNT)];
 
 Hook *const vector_hooks = vectors;
 
@@ -133,7 +120,7 @@ Hook *const vector_hooks = vectors;
 EACH_LOOP(DEFINE_LOOP)
 EACH_VECTOR(DEFINE_VECTOR)
 EACH_OTHER(DEFINE_POSITIONAL)
-EACH_OTHER(DEFINE_BARE_TUPLE)
+EACH_TUPLE(DEFINE_BARE_TUPLE)
 EACH_OTHER(DEFINE_GETTER)
 EACH_OTHER(DEFINE_SETTER)
 EACH_TUPLE(DEFINE_TUPLE)
@@ -147,15 +134,11 @@ EACH_TUPLE(DEFINE_TUPLE)
 #define NAME_SETTER(n) setter_##n,
 #define POOL(hooks, ...) {hooks, (void *[]){__VA_ARGS__}, sizeof(void *[]){__VA_ARGS__} / sizeof(void *)}
 
-static struct {
-  Hook *hooks;
-  void **functions;
-  int32_t size, taken;
-} pools[CAST + 1] = {
+static Pool pools[CAST + 1] = {
     [LOOP] = POOL(loops, EACH_LOOP(NAME_LOOP)),
     [VECTOR] = POOL(vectors, EACH_VECTOR(NAME_VECTOR)),
     [POSITIONAL] = POOL(positionals, EACH_OTHER(NAME_POSITIONAL)),
-    [BARE_TUPLE] = POOL(bare_tuples, EACH_OTHER(NAME_BARE_TUPLE)),
+    [BARE_TUPLE] = POOL(bare_tuples, EACH_TUPLE(NAME_BARE_TUPLE)),
     [GETTER] = POOL(getters, EACH_OTHER(NAME_GETTER)),
     [SETTER] = POOL(setters, EACH_OTHER(NAME_SETTER)),
     [TUPLE] = POOL(tuples, EACH_TUPLE(NAME_TUPLE)),
@@ -187,7 +170,7 @@ static PyObject *new_hook(PyObject *self, PyObject *args) {
   if (PyErr_Occurred()) return NULL;
   // A product lists itself, and should not pay for the clock twice.
   made.is_listed = made.family != PRODUCTS && PyUnicode_CompareWithASCIIString(made.op, "");
-  __auto_type pool = &pools[made.convention];
+  Pool *pool = made.convention == DRIVER ? kernel->function : &pools[made.convention];
   if (kernel->hook ? kernel->hook->op != NULL : pool->taken == pool->size)
     return PyErr_Format(PyExc_ValueError, "The hooks have run out.");
   newest_hook = kernel->hook ? kernel->hook : &pool->hooks[pool->taken];

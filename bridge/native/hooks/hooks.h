@@ -14,6 +14,7 @@ typedef enum {
   GETTER,      // (self, key)
   SETTER,      // (self, key, value), which gives a status
   CAST,        // the loop that converts one dtype to another
+  DRIVER,      // a function of OpenBLAS's, whose kernel is a Pool
 } Convention;
 
 // Casts are attached for the dtype of an operand of this size.
@@ -46,6 +47,13 @@ typedef struct Hook {
   struct Hook *earlier;
 } Hook;
 
+// Hooks, each with the function that stands for it.
+typedef struct {
+  Hook *hooks;
+  void *const *functions;
+  int32_t size, taken;
+} Pool;
+
 typedef struct {
   PyObject *const *args;
   size_t count;
@@ -74,7 +82,7 @@ typedef struct {
   void *entry;
 } Kernel;
 extern const Kernel product_kernels[], linalg_kernels[], sort_kernels[], convolution_kernels[], ufunc_kernels[],
-    moving_kernels[], searching_kernels[], draw_kernels[];
+    moving_kernels[], searching_kernels[], draw_kernels[], gate_kernels[];
 // A module that loads later gives its own lists in this way.
 #define KERNEL_LISTS(...)                                                                       \
   extern "C" __attribute__((visibility("default"))) const Kernel *const *bridge_kernels(void) { \
@@ -93,6 +101,19 @@ extern Watching SHARED(watching);
 // The families whose loops need only run: they are on for every caller, and nobody watches.
 extern uint32_t SHARED(simply_on);
 INLINE void update_simply_on(void) { simply_on = watching || rules_vary ? 0 : current_rules.families; }
+
+// The time to give `tally`, or -1.
+INLINE double start(Hook *hook) {
+  if (!watching) return -1;
+  hook->was_offered = true;
+  return hook->is_listed && watching == PROFILING ? read_clock() : -1;
+}
+
+INLINE void tally(Hook *hook, Outcome outcome, double started) {
+  if (started < 0) return;
+  hook->tallies[outcome].calls++;
+  hook->tallies[outcome].seconds += read_clock() - started;
+}
 
 typedef void Loop(char **, const Py_ssize_t *, const Py_ssize_t *, void *);
 

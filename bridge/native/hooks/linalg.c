@@ -27,7 +27,7 @@ static Outcome offer(const Hook *hook, double rows, double cols, char **data, co
   if (!sizes[0] || shorter * longer < hook->min_size * hook->min_size || 4 * shorter < hook->min_size) return PASSED;
   if (!has_tried) load(hook);
   if (!entry) return PASSED;
-  entry(&(Blas){multiply, &workspace}, hook->parameter, hook->saved, data, sizes, steps);
+  entry(hook->parameter, hook->saved, data, sizes, steps);
   return TAKEN;
 }
 

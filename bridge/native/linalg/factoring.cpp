@@ -3,7 +3,7 @@
 // Whether a nearly singular matrix counts as singular depends on rounding, and ours is not NumPy's.
 // So a pivot that could be nothing but rounding error raises a doubt, unless the factors are NumPy's
 // to the bit. Those of a sparse matrix often are, and to do one twice would be slower than NumPy.
-#include "matrix.h"
+#include "routines/level3.h"
 
 bool has_reordered, keeps_order;
 
@@ -15,8 +15,6 @@ int zpotrf_(char *uplo, int *n, Complex *a, int *lda, int *info);
 }
 
 namespace {
-
-INLINE double noise_for(int side) { return 64 * side * __DBL_EPSILON__; }
 
 void getrf(int n, double *a, int lda, int *pivots, int *info) { dgetrf_(&n, &n, a, &lda, pivots, info); }
 void getrf(int n, Complex *a, int lda, int *pivots, int *info) { zgetrf_(&n, &n, a, &lda, pivots, info); }
@@ -36,7 +34,7 @@ template <class T> int checked_getrf(int n, T *a, int lda, int *pivots, int *inf
   getrf(n, a, lda, pivots, info);
   keeps_order = false;
   for (int col = 0; col < n && has_reordered && !is_in_doubt; col++) {
-    double limit = magnitude(u.at(col, col)) / noise_for(n);
+    double limit = magnitude(u.at(col, col)) / noise_for<T>(n);
     int exceeding = !(limit > __DBL_MIN__ / __DBL_EPSILON__ && limit < __DBL_MAX__);
     for (int row = 0; row < col; row++) exceeding |= magnitude(u.at(row, col)) >= limit;
     is_in_doubt = exceeding;
@@ -51,7 +49,7 @@ template <class T> int checked_potrf(char *uplo, int n, T *a, int lda, int *info
   potrf(uplo, n, a, lda, info);
   for (int i = 0; i < n; i++) {
     double root = real(a[i * (lda + 1)]);
-    is_in_doubt |= !(root * root > noise_for(n) * diagonal[i]);
+    is_in_doubt |= !(root * root > noise_for<T>(n) * diagonal[i]);
   }
   free(diagonal);
   return 0;

@@ -1,7 +1,7 @@
 // The vector routines in which the factoring of a sparse matrix spends its time.
 #include <wasm_simd128.h>
 
-#include "matrix.h"
+#include "routines/matrix.h"
 
 namespace {
 

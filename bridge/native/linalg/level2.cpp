@@ -1,55 +1,13 @@
 // The matrix-vector routines in which LAPACK's reductions spend their time.
-#include "matrix.h"
+#include "routines/level2.h"
 
 namespace {
 
-// For a few dense columns of a, reading each once: y += a·factors, and sums += aᴴ·x.
-template <class T, int COLS> HOT void both_ways(Matrix<T> a, const T *factors, const T *x, T *y, T *sums) {
-  typedef typename Lanes<T>::Register Register;
-  Register totals[COLS] = {};
-  T factor[COLS];
-  const T *column[COLS];
-  UNROLL for (int col = 0; col < COLS; col++) factor[col] = factors[col], column[col] = &a.at(0, col);
-  int row = 0;
-  for (; row + Lanes<T>::COUNT <= a.rows; row += Lanes<T>::COUNT) {
-    Register along = *(const Register *)(x + row), added = *(Register *)(y + row);
-    UNROLL for (int col = 0; col < COLS; col++) {
-      Register element = *(const Register *)(column[col] + row);
-      added = added + factor[col] * element;
-      totals[col] = totals[col] + conjugate(element) * along;
-    }
-    *(Register *)(y + row) = added;
-  }
-  UNROLL for (int col = 0; col < COLS; col++) {
-    sums[col] = sums[col] + Lanes<T>::sum(totals[col]);
-    if (row == a.rows) continue;
-    y[row] = y[row] + factor[col] * column[col][row];
-    sums[col] = sums[col] + conjugate(column[col][row]) * x[row];
-  }
-}
-
-template <class T, int COLS> INLINE void add_columns(Matrix<T> a, bool is_lower, int first, T alpha, const T *x, T *y) {
-  T factors[COLS], sums[COLS] = {};
-  for (int i = 0; i < COLS; i++) factors[i] = alpha * x[first + i];
-  int top = is_lower ? first + COLS : 0, height = is_lower ? a.rows - top : first;
-  both_ways<T, COLS>(a.block(top, first, height, COLS), factors, x + top, y + top, sums);
-  for (int i = first; i < first + COLS; i++) {
-    T sum = sums[i - first];
-    for (int j = first; j < first + COLS; j++)
-      sum = sum + (i == j ? T(real(a.at(i, i))) : (i > j) == is_lower ? a.at(i, j) : conjugate(a.at(j, i))) * x[j];
-    y[i] = y[i] + alpha * sum;
-  }
-}
-
 // LAPACK's reductions pass only dense vectors.
 template <class T> int hemv(char *uplo, int n, T alpha, T *data, int pitch, T *x, int x_step, T beta, T *y, int y_step) {
-  enum { COLS = 32 / sizeof(T) };
   if (x_step != 1 || y_step != 1) return is_in_doubt = true;
-  Matrix<T> a = operand(data, pitch, n, n);
   scale(vector(y, n, 1), beta);
-  int col = 0;
-  for (; col + COLS <= n; col += COLS) add_columns<T, COLS>(a, is_letter(uplo, 'L'), col, alpha, x, y);
-  for (; col < n; col++) add_columns<T, 1>(a, is_letter(uplo, 'L'), col, alpha, x, y);
+  add_hermitian_product(alpha, operand(data, pitch, n, n), is_letter(uplo, 'L'), x, y);
   return 0;
 }
 

@@ -12,7 +12,6 @@
 
 #include "entry.h"
 
-const Blas *blas;
 bool is_in_doubt;
 
 namespace {
@@ -65,8 +64,7 @@ bool is_tame(const char *data, int parts, const intptr_t shape[2], const intptr_
   return true;
 }
 
-void run(const Blas *given, int32_t number, NumpyLoop *stock, char **data, const intptr_t *sizes, const intptr_t *steps) {
-  blas = given;
+void run(int32_t number, NumpyLoop *stock, char **data, const intptr_t *sizes, const intptr_t *steps) {
   const Routine &routine = ROUTINES[number / 2];
   bool is_complex = number % 2;
   intptr_t shape[2] = {sizes[1], sizes[routine.is_square ? 1 : 2]}, one[5] = {1};

@@ -15,6 +15,8 @@
 
 #ifdef __cplusplus
 extern bool is_in_doubt;
+// As NumPy's own BLAS does; see sparse.cpp.
+constexpr bool SKIPS_ZEROS = true;
 
 typedef intptr_t npy_intp;
 typedef int npy_int;

@@ -2,26 +2,12 @@
 // a banded, triangular or otherwise sparse matrix those zeros are nearly all of its work.
 #include <wasm_simd128.h>
 
-#include "matrix.h"
+#include "routines/level2.h"
 
 namespace {
 
 // For each term, the GEMM is about this many times as fast.
 enum { GEMM_SPEED = 3 };
-
-template <class T> INLINE void add_multiple(T *y, T factor, const T *x, int count) {
-  typedef typename Lanes<T>::Register Register;
-  enum { STEP = 4 * Lanes<T>::COUNT };
-  int i = 0;
-  for (; i + STEP <= count; i += STEP)
-    UNROLL for (int v = 0; v < 4; v++) {
-      Register &target = ((Register *)(y + i))[v];
-      target = target + factor * ((const Register *)(x + i))[v];
-    }
-  _Pragma("clang loop unroll(disable)") for (; i + Lanes<T>::COUNT <= count; i += Lanes<T>::COUNT)
-    *(Register *)(y + i) = *(Register *)(y + i) + factor * *(const Register *)(x + i);
-  if (i < count) y[i] = y[i] + factor * x[i];
-}
 
 // The first row from `row` on in which this column is not zero, or its height.
 template <class T> INLINE int next_nonzero(Matrix<T> column, int row) {

@@ -92,7 +92,4 @@ static PyObject *draw(PyObject *self, PyObject *args) {
   return none();
 }
 
-__attribute__((visibility("default"))) PyObject *bridge_draw(void) {
-  static PyMethodDef definition = {"draw", draw, METH_VARARGS};
-  return PyCFunction_NewEx(&definition, NULL, NULL);
-}
+FUNCTION_OF_MODULE(draw)

@@ -10,6 +10,7 @@ from bridge.patch.families import (
     products,
     random,
     reductions,
+    scipy,
     sort,
 )
 
@@ -23,4 +24,4 @@ ROWS = [
     *convolve.ROWS,
     *indexing.ROWS,
 ]
-AWAITED = [fft.AWAITED, random.AWAITED]
+AWAITED = [fft.AWAITED, random.AWAITED, *scipy.AWAITED]

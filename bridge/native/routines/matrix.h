@@ -1,56 +1,10 @@
 // A view of a matrix, through which each BLAS routine's many cases become one.
 #pragma once
-#include "entry.h"
+#include "numbers.h"
 
-extern const Blas *blas;
 // Whether `gemm` has summed in another order than NumPy's BLAS, and, for an LU alone, whether it must not.
+// Only a module that SKIPS_ZEROS has these, and what else linalg/sparse.cpp defines.
 extern bool has_reordered, keeps_order;
-
-typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
-typedef int64_t Bits __attribute__((vector_size(16)));
-
-struct Complex {
-  Pair parts;
-  Complex(double real = 0, double imaginary = 0) : parts{real, imaginary} {}
-  Complex(Pair both) : parts(both) {}
-};
-
-INLINE Complex operator+(Complex x, Complex y) { return x.parts + y.parts; }
-INLINE Complex operator-(Complex x, Complex y) { return x.parts - y.parts; }
-INLINE Complex operator*(Complex x, Complex y) {
-  return x.parts[0] * y.parts + Pair{-x.parts[1], x.parts[1]} * Pair{y.parts[1], y.parts[0]};
-}
-INLINE double real(double x) { return x; }
-INLINE double real(Complex x) { return x.parts[0]; }
-INLINE double imaginary(double x) { return 0; }
-INLINE double imaginary(Complex x) { return x.parts[1]; }
-INLINE double conjugate(double x) { return x; }
-INLINE Complex conjugate(Complex x) { return x.parts * Pair{1, -1}; }
-template <class T> INLINE bool is_zero(T x) { return real(x) == 0 && imaginary(x) == 0; }
-template <class T> INLINE double magnitude(T x) { return __builtin_fabs(real(x)) + __builtin_fabs(imaginary(x)); }
-
-INLINE double reciprocal(double x) { return 1 / x; }
-INLINE Complex reciprocal(Complex x) {
-  double size = magnitude(x);
-  Pair unit = conjugate(x).parts / size;
-  return unit / (unit[0] * unit[0] + unit[1] * unit[1]) / size;
-}
-
-// What one SIMD register holds, and the arithmetic on it.
-template <class T> struct Lanes;
-template <> struct Lanes<double> {
-  enum { COUNT = 2 };
-  typedef Pair Register;
-  static double sum(Pair x) { return x[0] + x[1]; }
-};
-template <> struct Lanes<Complex> {
-  enum { COUNT = 1 };
-  typedef Complex Register;
-  static Complex sum(Complex x) { return x; }
-};
-INLINE Pair load_two(const double *x, int step) { return Pair{x[0], x[step]}; }
-INLINE Pair load_two(const Complex *x, int step) { return x->parts; }
-INLINE Pair conjugate(Pair x) { return x; }
 
 INLINE bool is_letter(const char *option, char capital) { return (*option & ~0x20) == capital; }
 
@@ -106,18 +60,20 @@ template <class T>
 void gemm(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> c, T *a2 = nullptr, T *b2 = nullptr) {
   if (c.rows <= 0 || c.cols <= 0) return;
   if (a.cols <= 0 || is_zero(alpha)) return scale(c, beta);
-  if (keeps_order) return scale(c, beta), add_sparse_product(alpha, a, b, c);
-  if (multiply_if_sparse(alpha, a, b, beta, c, a2, b2)) return;
-  has_reordered = true;
+  if constexpr (SKIPS_ZEROS) {
+    if (keeps_order) return scale(c, beta), add_sparse_product(alpha, a, b, c);
+    if (multiply_if_sparse(alpha, a, b, beta, c, a2, b2)) return;
+    has_reordered = true;
+  }
   const int BYTES = sizeof(T);
-  const Type TYPE = BYTES == 8 ? F64 : C128;
+  const Type TYPE = Lanes<T>::TYPE;
   Axis rows = {c.rows, {a.down * BYTES, 0, c.down * BYTES}};
   Axis cols = {c.cols, {0, b.across * BYTES, c.across * BYTES}};
   Axis depth[2] = {{2, {int32_t((char *)a2 - (char *)a.data), int32_t((char *)b2 - (char *)b.data), 0}},
                    {a.cols, {a.across * BYTES, b.down * BYTES, 0}}};
   Scaling scaling = {{real(alpha), imaginary(alpha)},
                      {real(beta), imaginary(beta)},
-                     {TYPE == C128 && a.is_conjugate, TYPE == C128 && b.is_conjugate}};
+                     {IS_COMPLEX<T> && a.is_conjugate, IS_COMPLEX<T> && b.is_conjugate}};
   Product product = {{(char *)a.data, (char *)b.data, (char *)c.data},
                      {TYPE, TYPE, TYPE},
                      {nullptr, 0, 1},
@@ -125,13 +81,10 @@ void gemm(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> c, T *a2 = nullpt
                      {&cols, c.cols > 1, c.cols},
                      a2 ? Group{depth, 2, 2 * a.cols} : Group{depth + 1, 1, a.cols},
                      &scaling};
-  blas->multiply(&product, *blas->workspace);
+  multiply_here(&product);
 }
 
-// b = t⁻¹·b, for a triangular t.
-template <class T> void solve_triangular(Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b);
-
-// Does that to one column after another, while they come out mostly zero. Returns how many it did.
+// b = t⁻¹·b for one column after another, while they come out mostly zero. Returns how many it did.
 template <class T> int solve_while_sparse(Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b);
 
 // b = b·t⁻¹ if it `solves`, and else alpha·b·t. Returns false if the triangle has too few zeros.
