@@ -35,11 +35,21 @@ def _sampled(calls, label):
 
 def blas_cases():
     for dtype in "fdFD":
-        for sizes in [(2, 2, 1), (32, 32, 16), (32, 500, 16), (2000, 4, 1)]:
+        for sizes in [(2, 2, 1), (64, 64, 8), (32, 70, 64), (200, 200, 64), (2000, 16, 1)]:
             yield from _sampled(blas_calls.on_vectors(dtype, *sizes), sizes)
-        for sizes in [(2, 2, 2), (16, 16, 16), (100, 100, 1), (300, 2, 8), (2, 300, 8), (5, 5, 400)]:
+        for sizes in [
+            (2, 2, 2),
+            (32, 32, 32),
+            (100, 100, 4),
+            (16, 130, 16),
+            (520, 8, 8),
+            (2, 130, 128),
+            (1, 260, 128),
+            (5, 5, 1400),
+            (2, 2, 9000),
+        ]:
             yield from _sampled(blas_calls.on_matrices(dtype, *sizes), sizes)
-        for sizes in [(3, 3), (16, 16), (48, 48), (64, 1), (64, 2)]:
+        for sizes in [(3, 3), (16, 128), (48, 48), (64, 8), (96, 96), (128, 2), (128, 4), (190, 1)]:
             yield from _sampled(blas_calls.factoring(dtype, *sizes), sizes)
 
 
@@ -53,7 +63,18 @@ def structured_cases():
 
 
 def filter_cases():
-    shapes = [(4, 4), (91, 91), (8200,), (4100, 2), (2, 4100), (700, 12), (21, 21, 21), (3000, 3, 3)]
+    shapes = [
+        (4, 4),
+        (180, 180),
+        (256, 256),
+        (2**16,),
+        (2**15, 2),
+        (2, 2**15),
+        (2050, 32),
+        (41, 41, 41),
+        (17,) * 4,
+        (7300, 3, 3),
+    ]
     for shape, dtype in itertools.product(shapes, "Bfd"):
         image = abs(numbers(shape, "d") * 50).astype(dtype, "C")
         calls = {"sobel": ndimage.sobel, "uniform": ndimage.uniform_filter}
@@ -70,10 +91,24 @@ def filter_cases():
 
 
 def transform_cases():
-    shapes = [(8,), (8192,), (8209,), (2**17,), (96, 96), (4096, 2), (2, 4096), (512, 512), (21, 21, 21)]
+    shapes = [
+        (8,),
+        (2**15,),
+        (32_771,),
+        (2**18,),
+        (182, 182),
+        (2**14, 2),
+        (2, 2**14),
+        (512, 512),
+        (32, 32, 32),
+    ]
     for shape, dtype in itertools.product(shapes, "fdFD"):
         x = np.ascontiguousarray(numbers(shape, dtype))
-        for name in ("fft", "fftn", "rfft", "rfftn", "dct") if dtype in "fd" else ("fft", "ifftn", "irfft", "irfftn"):
+        for name in (
+            ("fft", "fftn", "rfft", "rfftn", "dct")
+            if dtype in "fd"
+            else ("fft", "ifftn", "irfft", "irfftn")
+        ):
             yield f"{name} {shape} {dtype}", partial(getattr(fft, name), x)
 
 

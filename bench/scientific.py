@@ -13,7 +13,10 @@ def _matrices(dtype, least):
     return {
         f"solve {dtype}": (lambda: partial(linalg.solve, square(), normal(1000, dtype)), least),
         f"lu_factor {dtype}": (lambda: partial(linalg.lu_factor, square()), least),
-        f"cholesky {dtype}": (lambda: partial(linalg.cholesky, definite(1000).astype(dtype)), least),
+        f"cholesky {dtype}": (
+            lambda: partial(linalg.cholesky, definite(1000).astype(dtype)),
+            least,
+        ),
         f"qr {dtype}": (lambda: partial(linalg.qr, square()), least),
         f"expm {dtype}": (lambda: partial(linalg.expm, square() / 32), least),
         f"inv {dtype}": (lambda: partial(linalg.inv, square()), None),
@@ -57,7 +60,10 @@ SCIENTIFIC = {
     "gaussian_filter, sigma 3": (_on_image(ndimage.gaussian_filter, 3), 3),
     "gaussian_filter, sigma 1": (_on_image(ndimage.gaussian_filter, 1), 3),
     "gaussian_filter, float32": (_on_image(ndimage.gaussian_filter, 3, dtype="f4"), 3),
-    "gaussian_filter, RGB bytes": (_on_image(ndimage.gaussian_filter, (3, 3, 0), dtype="B", shape=(1000, 1000, 3)), 3),
+    "gaussian_filter, RGB bytes": (
+        _on_image(ndimage.gaussian_filter, (3, 3, 0), dtype="B", shape=(1000, 1000, 3)),
+        3,
+    ),
     "uniform_filter": (_on_image(ndimage.uniform_filter, 5), None),
     "sobel": (_on_image(ndimage.sobel), None),
     "ndimage.convolve, 5×5": (_on_image(ndimage.convolve, normal((5, 5))), None),

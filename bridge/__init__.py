@@ -126,7 +126,7 @@ def __getattr__(name: str) -> Any:
 
 
 protocols.namespaces["array_api"] = lambda: __getattr__("array_api")
-protocols.namespaces["numpy"] = lambda: __getattr__("numpy")
+protocols.namespaces["numpy"] = lambda: __getattr__("numpy")._for_array_api
 protocols.hooks.append(lambda: importlib.import_module("bridge.patch.for_arrays"))
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pyodide_js
 
 import bridge
 
@@ -30,9 +31,14 @@ def expect(holds: object, otherwise: str) -> None:
         raise AssertionError(otherwise)
 
 
-async def hooks() -> None:
+def idle_hooks(of_scipy: bool) -> dict[str, str]:
     with bridge.install():
-        idle = {name: why for name, why in bridge.info().hooks.items() if why != "live"}
+        hooks = bridge.info().hooks.items()
+    return {x: why for x, why in hooks if why != "live" and x.startswith("scipy") == of_scipy}
+
+
+async def hooks() -> None:
+    idle = idle_hooks(of_scipy=False)
     expect(not idle, str(idle))
 
 
@@ -85,11 +91,36 @@ async def gpu_arrays() -> None:
     expect((cast == np.trunc(wide)).all(), "a 64-bit cast is wrong")
 
 
+async def scipy() -> None:
+    await pyodide_js.loadPackage("scipy", messageCallback=lambda _: None)
+    from scipy import fft, linalg, ndimage, signal
+
+    a = np.random.default_rng(0).standard_normal((300, 300))
+    calls: dict[str, Callable[[], Any]] = {
+        "dgetrf": lambda: linalg.solve(a + 50 * np.eye(300), a),
+        "dpotrf": lambda: linalg.cholesky(a + a.T + 99 * np.eye(300)),
+        "dgemm": lambda: linalg.qr(a)[1],
+        "fft": lambda: fft.rfft2(a),
+        "ndimage.correlate1d": lambda: ndimage.gaussian_filter(a, 2),
+        "signal.convolve2d": lambda: signal.convolve2d(a, a[:3, :3]),
+    }
+    idle = idle_hooks(of_scipy=True)
+    for name, call in calls.items():
+        with bridge.install("numpy"):
+            expected = call()
+        with bridge.install(), bridge.profile() as seen:
+            expect(np.allclose(call(), expected, 0, 1e-9), f"{name} is wrong")
+        expect(idle or f"scipy.{name}" in seen.loops, f"{name} is not routed")
+    if idle:
+        raise bridge.BackendUnavailable(f"its answers are right, but not all are faster: {idle}")
+
+
 async def run_all() -> dict[str, str]:
     """For each check: "ok", or a sentence that starts with "unavailable" or "FAILED"."""
     print(f"Python {sys.version.split()[0]}, NumPy {np.__version__}, bridge {bridge.__version__}")
     outcomes = {}
-    for check in (hooks, cpu_products, sharing, threads, gpu_products, gpu_arrays):
+    optional = [scipy] if hasattr(pyodide_js.lockfile.packages, "scipy") else []
+    for check in (hooks, cpu_products, sharing, threads, gpu_products, gpu_arrays, *optional):
         try:
             await check()
             outcome = "ok"

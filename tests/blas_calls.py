@@ -105,10 +105,17 @@ def factoring(dtype, m, n):
     each, a, b = partial(_variants, dtype), tame(m, dtype), numbers((m, n), dtype, 4)
     shuffled = np.asfortranarray(np.random.default_rng(0).permutation(a))
     lu, pivots, _ = lapack.get_lapack_funcs("getrf", [a])(shuffled)
-    yield from each("getrf", (b / 50 / m + np.eye(m, n, dtype=dtype)[::-1] * 2 if n <= m else np.hstack([shuffled, b[:, m:]]),))
+    yield from each(
+        "getrf",
+        (
+            b / 50 / m + np.eye(m, n, dtype=dtype)[::-1] * 2
+            if n <= m
+            else np.hstack([shuffled, b[:, m:]]),
+        ),
+    )
     yield from each("gesv", (shuffled, b))
     yield from each("getrs", (lu, pivots, b), trans=OPERATION)
     yield from each("trtrs", (a, b), lower=FLAG, trans=OPERATION, unitdiag=FLAG)
     yield from each("potrf", (np.asfortranarray(a + a.T.conj()),), lower=FLAG, clean=FLAG)
     yield from each("trtri", (a,), lower=FLAG, unitdiag=FLAG)
-    yield from each("lauum", (a,), lower=FLAG)
+    yield from each("lauum", (np.asfortranarray(a + a.T.conj()),), lower=FLAG)

@@ -9,3 +9,5 @@ SUITES = {
 # These take `--device`.
 ON_EACH_DEVICE = """array_behaviour array_protocols writes array_operations array_functions
 array_properties program_properties composed autograd"""
+# These need a distribution of tools/scipy_wheels.py.
+WITH_SCIPY = "blas filters scipy_fft scipy_family scipy_arrays"

@@ -1,9 +1,12 @@
-"""Builds the SciPy and scikit-learn of Pyodide 314, and a distribution with them in build/scipy.
+"""Builds the SciPy and scikit-learn of Pyodide 314, and distributions with them in build/.
 
     python -m tools.scipy_wheels
 
 No registry has them for WASM. This needs micromamba, make and a C compiler, and about 40 minutes
 of CPU time the first time. The wheels are for tests only: they lack Pythran's code and `scipy.odr`.
+
+build/scipy is as near to the release as can be. scipy-newer has the next scikit-learn, and the
+others have an OpenBLAS that works otherwise inside.
 """
 
 import os
@@ -19,7 +22,8 @@ from tools.server import ROOT
 
 _RUNTIME = ROOT / "node_modules" / "pyodide"
 _TOOLS = "cython=3.2", "meson<1.10", "pybind11<3.1", "numpy=2.4"
-_PURE = "joblib==1.5.3", "threadpoolctl==3.6.0"
+_PURE = "joblib==1.5.3", "threadpoolctl==3.6.0", "narwhals==2.31.0"
+_OPTIONS = {"optimization": "s"}
 
 # Each edit has some files, a pattern and its replacement. In Pyodide a Fortran subroutine returns
 # an int, and is passed no lengths of strings. WASM traps where caller and callee disagree on that.
@@ -38,6 +42,23 @@ _OF_OPENBLAS: Edits = [
     ),
     ("lapack-netlib/SRC/xerbla_array.c", r", integer srname_array_len(?=\))", ""),
 ]
+_OTHER_OPENBLAS: dict[str, Edits] = {
+    "other-layout": [
+        ("common_macro.h", r"void \*a, \*b, \*c, \*d,", "BLASLONG spare; void *c, *a, *b, *d,")
+    ],
+    # symv returns nothing, gemv is called directly, and gbmv takes its diagonals the other way round.
+    "other-drivers": [
+        ("common_level2.h interface/symv.c", r"int( [sd]symv_[LU]\(| \(\*symv\[\]\))", r"void\1"),
+        ("kernel/generic/symv_k.c", r"(?s)int( CNAME.*return) 0", r"void\1"),
+        (
+            "interface/gemv.c",
+            r"\(gemv\[\(int\)trans\]\)(\(.*;)",
+            r"if (trans) GEMV_T\1 else GEMV_N\1",
+        ),
+        ("interface/gbmv.c", r"\(m, n, kl, ku,", "(m, n, ku, kl,"),
+        ("driver/level2/gbmv_k.c", "BLASLONG ku, BLASLONG kl", "BLASLONG kl, BLASLONG ku"),
+    ],
+}
 _OF_NUMPY: Edits = [
     ("_core/include/numpy/_numpyconfig.h", r"(?<=SIZEOF_)(LONG|INTP|UINTP|PY_INTPTR_T) 8", r"\1 4"),
     ("f2py/rules.py", r"('functype': ')void|(extern )void(?= #)", r"\1\2int"),
@@ -94,25 +115,40 @@ def _compilers(toolchain: cross.Toolchain) -> dict[str, object]:
     return binaries
 
 
-def _openblas(toolchain: cross.Toolchain, compiler: object) -> Path:
-    """With LAPACK, which this source distribution has as C."""
-    library = toolchain.work / "libopenblas.so"
-    if not library.exists():
-        source = sources.unpacked("cmeel_openblas-0.3.31", toolchain.work) / "OpenBLAS"
-        settings = f"CC={compiler} -msimd128", "HOSTCC=cc", "AR=llvm-ar", "RANLIB=llvm-ranlib"
-        generic = "TARGET=RISCV64_GENERIC BINARY=32 USE_THREAD=0 NOFORTRAN=1 NO_LAPACKE=1".split()
-        for part in ("libs", "netlib"):
-            make = "make", "-s", f"-j{os.cpu_count()}", "-C", _edited(source, _OF_OPENBLAS), part
-            toolchain.run(*make, *settings, *generic)
-        toolchain.run(compiler, source / "libopenblas.a", "-sSIDE_MODULE=1", "-o", "whole.so")
-        (toolchain.work / "whole.so").rename(library)
+def _openblas(toolchain: cross.Toolchain, compiler: object, variant: str = "") -> Path:
+    """With LAPACK, which this source distribution has as C. A variant reuses the plain one's."""
+    library = toolchain.work / variant / "libopenblas.so"
+    source = sources.unpacked("cmeel_openblas-0.3.31", toolchain.work) / "OpenBLAS"
+    if library.exists():
+        return library
+    _edited(source, _OF_OPENBLAS)
+    if variant:
+        stale = shutil.ignore_patterns("*.o", ".edited")
+        source = shutil.copytree(source, library.parent, True, stale, dirs_exist_ok=True)
+        _edited(source, _OTHER_OPENBLAS[variant])
+    settings = f"CC={compiler} -msimd128", "HOSTCC=cc", "AR=llvm-ar", "RANLIB=llvm-ranlib"
+    generic = "TARGET=RISCV64_GENERIC BINARY=32 USE_THREAD=0 NOFORTRAN=1 NO_LAPACKE=1".split()
+    for part in ["libs"] if variant else ["libs", "netlib"]:
+        toolchain.run("make", "-s", f"-j{os.cpu_count()}", "-C", source, part, *settings, *generic)
+    toolchain.run(compiler, source / "libopenblas.a", "-sSIDE_MODULE=1", "-o", "whole.so")
+    return (toolchain.work / "whole.so").rename(library)
+
+
+def _build_scipy(toolchain: cross.Toolchain, sections: cross.Sections, wheel: Path) -> None:
+    library = _openblas(toolchain, sections["binaries"]["c"])
     facts = f"Name: openblas\nDescription: BLAS and LAPACK\nVersion: 0.3.31\nLibs: {library}\n"
     cross.replace(toolchain.prefix / "lib/pkgconfig/openblas.pc", facts)
-    return library
+    source = _edited(sources.unpacked("scipy-1.18.0", toolchain.work), _OF_SCIPY)
+    without = {"_without-fortran": "true", "use-pythran": "false"}
+    installed = toolchain.installed(["meson"], source, sections, _OPTIONS | without)
+    (installed / "scipy.libs").mkdir(exist_ok=True)
+    shutil.copy(library, installed / "scipy.libs")
+    cross.pack(installed, source, wheel)
 
 
-def _build(scipy_wheel: Path, learn_wheel: Path) -> None:
-    toolchain = cross.Toolchain(_RUNTIME, scipy_wheel.with_suffix(".build"), _TOOLS)
+def _build(scipy: Path, variants: list[Path], learners: list[Path]) -> None:
+    """Those that are missing."""
+    toolchain = cross.Toolchain(_RUNTIME, scipy.with_suffix(".build"), _TOOLS)
     numpy = _edited(
         toolchain.prefix / f"lib/python{toolchain.python}/site-packages/numpy", _OF_NUMPY
     )
@@ -120,30 +156,36 @@ def _build(scipy_wheel: Path, learn_wheel: Path) -> None:
         toolchain.variables["PKG_CONFIG_PATH"] += f"{os.pathsep}{folder}"
     # The compiler's wrapper must see the arguments, which Meson would put in a file.
     toolchain.variables["MESON_RSP_THRESHOLD"] = str(2**20)
-    sections, options = {"binaries": _compilers(toolchain)}, {"optimization": "s"}
-    library = _openblas(toolchain, sections["binaries"]["c"])
-
-    source = _edited(sources.unpacked("scipy-1.18.0", toolchain.work), _OF_SCIPY)
-    without = {"_without-fortran": "true", "use-pythran": "false"}
-    installed = toolchain.installed(["meson"], source, sections, options | without)
-    (installed / "scipy.libs").mkdir(exist_ok=True)
-    shutil.copy(library, installed / "scipy.libs")
-    cross.pack(installed, source, scipy_wheel)
+    sections = {"binaries": _compilers(toolchain)}
+    if not scipy.exists():
+        _build_scipy(toolchain, sections, scipy)
+    shutil.unpack_archive(scipy, unpacked := toolchain.work / "unpacked", "zip")
 
     # Cython looks there for SciPy's declarations of BLAS.
-    toolchain.variables["PYTHONPATH"] = str(installed)
-    source = sources.unpacked("scikit_learn-1.8.0", toolchain.work)
-    cross.pack(toolchain.installed(["meson"], source, sections, options), source, learn_wheel)
+    toolchain.variables["PYTHONPATH"] = str(unpacked)
+    for wheel in (x for x in learners if not x.exists()):
+        source = sources.unpacked(wheel.name.partition("-cp")[0], toolchain.work)
+        cross.pack(toolchain.installed(["meson"], source, sections, _OPTIONS), source, wheel)
+    for wheel in (x for x in variants if not x.exists()):
+        for variant in ("", wheel.parent.name):
+            library = _openblas(toolchain, sections["binaries"]["c"], variant)
+        shutil.copy(library, unpacked / "scipy.libs")
+        wheel.parent.mkdir(exist_ok=True)
+        Path(shutil.make_archive(str(toolchain.work / "variant"), "zip", unpacked)).rename(wheel)
     shutil.rmtree(toolchain.work)
 
 
 def main() -> None:
     packages = cross.lock_of(_RUNTIME)["packages"]
-    built = [sources.CACHE / packages[name]["file_name"] for name in ("scipy", "scikit-learn")]
-    if not all(wheel.exists() for wheel in built):
-        _build(*built)
-    pure = sources.pure_wheels("for-scikit-learn", _PURE)
-    assemble.assemble(_RUNTIME, [*assemble.wheels(), *built, *pure], ROOT / "build/scipy")
+    scipy, learn = (sources.CACHE / packages[x]["file_name"] for x in ("scipy", "scikit-learn"))
+    newer = learn.with_name(learn.name.replace("1.8.0", "1.9.1"))
+    variants = [sources.CACHE / name / scipy.name for name in _OTHER_OPENBLAS]
+    if not all(wheel.exists() for wheel in (scipy, learn, newer, *variants)):
+        _build(scipy, variants, [learn, newer])
+    rest = [*assemble.wheels(), *sources.pure_wheels("for-scikit-learn", _PURE)]
+    folders = {"scipy": [scipy, learn], "scipy-newer": [scipy, newer]}
+    for name, built in (folders | {f"scipy-{x.parent.name}": [x] for x in variants}).items():
+        assemble.assemble(_RUNTIME, [*rest, *built], ROOT / "build" / name)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ SHA256 = {
     "cmeel_openblas-0.3.31": "a3fe5e5875393a37f569da9bf1403adae45579570e8582b837bd985746d9ac20",
     "scipy-1.18.0": "67b2ad2ad54c72ca6d04975a9b2df8c3638c34ddd5b28738e94fc2b57929d378",
     "scikit_learn-1.8.0": "9bccbb3b40e3de10351f8f5068e105d0f4083b1a65fa07b6634fbc401a6287fd",
+    "scikit_learn-1.9.1": "629cada3e33e2b9bf376cdc7614a47a4140b8aedc1d836579e359736fbd82977",
 }
 
 

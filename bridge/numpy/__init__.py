@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from numpy import *  # noqa: F403
 elif _wrapping.is_possible():
     from bridge.array.array import Array
-    from bridge.numpy import _makers
+    from bridge.numpy import _makers, _standard
 
     ndarray, vectorize = Array, _makers.vectorize
     c_, mgrid, ogrid, r_ = map(_makers.Indexed, (numpy.c_, numpy.mgrid, numpy.ogrid, numpy.r_))
     __array_namespace_info__ = _makers.NamespaceInfo
+    _for_array_api = _standard.Standard(sys.modules[__name__])
     _wrapping.namespace(numpy, globals())
     sys.meta_path.append(_wrapping.Submodules())
 else:

@@ -11,7 +11,6 @@ from bridge.core.protocols import Loop
 from bridge.patch import families, installation, sites
 from bridge.routing.policy import Family
 
-_CAPSULE_NAME = b"numpy_1.24_ufunc_call_info"
 # A cast reads only its flags there, and none is set.
 _CAST_CONTEXT = bytearray(64)
 # They hold what the loops are given.
@@ -46,10 +45,7 @@ def loop_of(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Loop:
     _, capsule = ufunc._resolve_dtypes_and_context(dtypes, signature=dtypes)  # type: ignore[attr-defined]
     ufunc._get_strided_loop(capsule)  # type: ignore[attr-defined]
     _capsules.append(capsule)
-    open_capsule = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )
-    return Loop(*(ctypes.c_size_t * 3).from_address(open_capsule(capsule, _CAPSULE_NAME)))
+    return Loop(*(ctypes.c_size_t * 3).from_address(sites.pointer_in(capsule)))
 
 
 @functools.cache

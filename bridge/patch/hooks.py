@@ -144,12 +144,13 @@ def _attach(name: str, rows: list[Row]) -> None:
                 raise Unexpected(f"it needs the {row.needs} hook")
             hook_for(row).attach()
         status[name] = LIVE
-    except (Unexpected, AttributeError, KeyError) as error:
-        _detach(name)
-        status[name] = f"{LEFT_OUT}: {error}"
     except MemoryError:
         _detach(name)
         raise
+    except Exception as error:
+        # A probe of what we do not know may fail in any way.
+        _detach(name)
+        status[name] = f"{LEFT_OUT}: {error}"
 
 
 def _detach(name: str) -> None:
@@ -184,7 +185,7 @@ def loading(name: str) -> Iterator[None]:
         pass
     except OSError as error:
         status[name] = f"{LEFT_OUT}: its module did not load ({error})"
-    except (Unexpected, AttributeError) as error:
+    except Unexpected as error:
         status[name] = f"{LEFT_OUT}: {error}"
 
 

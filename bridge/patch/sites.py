@@ -130,6 +130,15 @@ def core() -> Any:
     return vars(np)["_core"]._multiarray_umath
 
 
+def pointer_in(capsule: object) -> int:
+    # Other code may set the types of the functions that `pythonapi` keeps.
+    name = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object)(
+        ("PyCapsule_GetName", ctypes.pythonapi)
+    )
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object, ctypes.c_size_t)
+    return int(pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, name(capsule)))
+
+
 def _swap_word(address: int, pointer: int) -> int:
     slot = ctypes.c_size_t.from_address(address)
     previous, slot.value = slot.value, pointer

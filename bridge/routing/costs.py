@@ -31,8 +31,8 @@ MIN_INDEXED, MIN_SHORT_ROWS, MIN_REDUCED_SHORT_ROWS = 128, 12_288, 4096
 # Reading and setting the legacy generator's state takes as long as thousands of draws.
 MIN_DRAWS, MIN_LEGACY_DRAWS = 8192, 16384
 # SciPy keeps what is smaller than these: a column's length, multiplications, and a side.
-MIN_BLAS_COLUMN, MIN_BLAS_WORK, MIN_FACTORED_SIDE = 32, 4096, 48
-MIN_FILTERED_SIZE, MIN_FILTER_WORK, MIN_TRANSFORMED_SIZE = 8192, 2**16, 8192
+MIN_BLAS_COLUMN, MIN_BLAS_WORK, MIN_FACTORED_SIDE = 64, 2**15, 48
+MIN_FILTERED_SIZE, MIN_FILTER_WORK, MIN_TRANSFORMED_SIZE = 2**16, 2**18, 2**15
 # The cost of a multiply-add on SIMD, relative to float32's.
 SIMD_WORK = {"f2": 1, "f4": 1, "f8": 2, "i4": 2, "c8": 4, "c16": 8}
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.suites import ON_EACH_DEVICE, SUITES
+from tests.suites import ON_EACH_DEVICE, SUITES, WITH_SCIPY
 from tools.server import ROOT
 
 quick, slow, elsewhere = pytest.mark.quick, pytest.mark.slow, pytest.mark.elsewhere
@@ -64,7 +64,9 @@ def test_the_backend_table(suites):
 
 
 def test_every_suite_is_run():
-    assert sorted(" ".join([*EVERYDAY, *SLOW, "backend_table"]).split()) == sorted(SUITES)
+    assert sorted(" ".join([*EVERYDAY, *SLOW, WITH_SCIPY, "backend_table"]).split()) == sorted(
+        SUITES
+    )
 
 
 @quick

@@ -1,31 +1,42 @@
-"""SciPy and scikit-learn give stock's answers under `install()`."""
+"""`with_scipy.py before|after [version]` installs at that point of SciPy's import.
+
+All answers must be stock's. It prints the self-test's outcome and the hooks that were left out.
+With `version`, SciPy says that it is a later one.
+"""
+
+import json
+import sys
 
 import numpy as np
-from scipy import fft, linalg, ndimage, signal
-from sklearn import cluster, decomposition, linear_model, neighbors
 
 import bridge
+from bridge.core.native import stock
+from playground import self_test
 
-rng = np.random.default_rng(0)
-a, points = rng.standard_normal((120, 120)), rng.standard_normal((400, 6)) * np.arange(1, 7)
-definite = a @ a.T + np.eye(120)
-CALLS = {
-    "solve": lambda: linalg.solve(a, a[0]),
-    "cholesky": lambda: linalg.cholesky(definite),
-    "eigh": lambda: linalg.eigh(definite)[0],
-    "svd": lambda: linalg.svd(a)[1],
-    "expm": lambda: linalg.expm(a / 20),
-    "fft": lambda: fft.rfft2(a),
-    "gaussian_filter": lambda: ndimage.gaussian_filter(a, 2),
-    "convolve2d": lambda: signal.convolve2d(a, a[:3, :3]),
-    "PCA": lambda: decomposition.PCA(3).fit(points).explained_variance_,
-    "k-means": lambda: cluster.KMeans(3, init=points[:3], n_init=1).fit(points).cluster_centers_,
-    "Ridge": lambda: linear_model.Ridge().fit(points, points.sum(1)).coef_,
-    "neighbours": lambda: neighbors.NearestNeighbors().fit(points).kneighbors()[0],
-}
-np.testing.assert_allclose(a @ CALLS["solve"](), a[0], atol=1e-9)
-for name, call in CALLS.items():
-    expected = call()
-    with bridge.install():
-        np.testing.assert_allclose(call(), expected, 1e-9, 1e-9, err_msg=name)
-print(f"{len(CALLS)} calls agree")
+if "before" in sys.argv:
+    bridge.install()
+
+from tests import blas_calls
+
+if "version" in sys.argv:
+    sys.modules["scipy"].__version__ = "2.0.0"
+bridge.install()
+
+routed = set()
+for name, call in [
+    *blas_calls.on_vectors("d", 131, 101, 65),
+    *blas_calls.on_matrices("d", 37, 41, 43),
+    *blas_calls.factoring("d", 97, 53),
+]:
+    with bridge.profile() as seen:
+        result = call()
+    routed |= {name} if f"scipy.{name}" in seen.loops else set()
+    for ours, theirs in zip(
+        *[x if type(x) is tuple else [x] for x in (result, stock(call))], strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, 0, 1e-11, err_msg=name)
+
+outcome = (await self_test.run_all())["scipy"]
+left_out = {name: why for name, why in bridge.info().hooks.items() if why != "live"}
+assert all(name in str(bridge.info()) for name in left_out)
+print(json.dumps({"self-test": outcome, "left out": left_out, "routed": sorted(routed)}))

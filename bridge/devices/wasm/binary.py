@@ -124,7 +124,9 @@ def module(functions: Sequence[bytes]) -> bytes:
 def importing(parameters: Sequence[bytes], results: Sequence[bytes]) -> bytes:
     """A module that links only if `env.function` has these types."""
     imported = _sized(b"env") + _sized(b"function") + b"\0\0"
-    return _joined({1: _listed([b"\x60" + _listed(parameters) + _listed(results)]), 2: _listed([imported])})
+    return _joined(
+        {1: _listed([b"\x60" + _listed(parameters) + _listed(results)]), 2: _listed([imported])}
+    )
 
 
 def _joined(sections: dict[int, bytes]) -> bytes:

@@ -86,7 +86,12 @@ export class Library {
     /** @type {Exports} */
     const scope = {};
     const flags = { nodelete: true, allowUndefined: true };
-    const loaded = emscripten.loadWebAssemblyModule(emscripten.FS.readFile(path), flags, path, scope);
+    const loaded = emscripten.loadWebAssemblyModule(
+      emscripten.FS.readFile(path),
+      flags,
+      path,
+      scope,
+    );
     if (!loaded[entry] || names.some((name) => scope[name] !== this.exports[name])) return 0;
     for (const name of names) scope[name] = this.table.get(emscripten.GOT[name].value);
     return emscripten.addFunction(loaded[entry]);

@@ -2,6 +2,8 @@
 //
 // The result is made a tile at a time. What a tile needs of the input is converted into a buffer, with the
 // border filled in, so that each tap is a fixed distance. The terms are added in the order that is given.
+#include <type_traits>
+
 #include "loops/vector.h"
 
 namespace {
@@ -34,15 +36,36 @@ template <class To, bool WRAPS, class From> INLINE To converted(From x) {
   else return To(-1) > 0 ? __builtin_wasm_trunc_saturate_u_i32_f64(x) : __builtin_wasm_trunc_saturate_s_i32_f64(x);
 }
 
+template <class T> struct FourOf {
+  typedef T Type __attribute__((vector_size(4 * sizeof(T)), aligned(1), may_alias));
+};
+template <class T> using Four = typename FourOf<T>::Type;
+
+// The same for four adjacent numbers, between double and a type of at most 32 bits.
+template <class To, class From> INLINE void convert_four(char *to, const char *from) {
+  if constexpr (sizeof(To) == 8) {
+    auto pair = [](auto four) {
+      if constexpr (__is_integral(From)) return (Doubles)wasm_f64x2_convert_low_i32x4((v128_t)four);
+      else return low_half(four);
+    };
+    auto four = __builtin_convertvector(*(const Four<From> *)from, Four<std::conditional_t<__is_integral(From), int32_t, float>>);
+    store(to, pair(four)), store(to + 16, pair(__builtin_shufflevector(four, four, 2, 3, 2, 3)));
+  } else if constexpr (__is_integral(To)) {
+    auto pair = [](Doubles x) { return To(-1) > 0 ? wasm_u32x4_trunc_sat_f64x2_zero((v128_t)x) : wasm_i32x4_trunc_sat_f64x2_zero((v128_t)x); };
+    *(Four<To> *)to = __builtin_convertvector((Ints)wasm_i64x2_shuffle(pair(load<double>(from)), pair(load<double>(from + 16)), 0, 2), Four<To>);
+  } else store(to, narrowed(load<double>(from), load<double>(from + 16)));
+}
+
 typedef void Copy(char *to, int32_t to_step, const char *from, int32_t from_step, int32_t count);
 template <class To, class From, bool WRAPS = false> HOT void copy(char *to, int32_t to_step, const char *from, int32_t from_step, int32_t count) {
+  constexpr bool HAS_VECTORS = !WRAPS && ((__is_same(To, double) && sizeof(From) < 8 && !__is_same(From, uint32_t)) || (__is_same(From, double) && sizeof(To) < 8));
   int32_t i = 0;
-  if (to_step == sizeof(To) && from_step == sizeof(From))
-    for (; i + 8 <= count; i += 8) {
-      From given[8];
-      UNROLL for (int k = 0; k < 8; k++) given[k] = ((const From *)from)[i + k];
-      UNROLL for (int k = 0; k < 8; k++) ((To *)to)[i + k] = converted<To, WRAPS>(given[k]);
-    }
+  if (to_step == sizeof(To) && from_step == sizeof(From)) {
+    if constexpr (__is_same(To, From))
+      for (; i + 8 <= count; i += 8) UNROLL for (int v = 0; v < 4; v++) store(to + 8 * i + 16 * v, load<To>(from + 8 * i + 16 * v));
+    else if constexpr (HAS_VECTORS)
+      for (; i + 4 <= count; i += 4) convert_four<To, From>(to + i * sizeof(To), from + i * sizeof(From));
+  }
   _Pragma("clang loop vectorize(disable) unroll_count(4)") for (; i < count; i++)
     *(To *)(to + i * to_step) = converted<To, WRAPS>(*(const From *)(from + i * from_step));
 }
@@ -92,6 +115,18 @@ HOT void advance_means(double *means, double *sums, const double *from, Span alo
   }
 }
 
+// The same where the window moves along the line itself.
+HOT void means_along(double *means, const double *from, int32_t window, int32_t count) {
+  double sum = 0;
+  for (int32_t place = 0; place < window; place++) sum += from[place];
+  for (int32_t i = 0; i < count; i += 2) {
+    Doubles changes = *(const Doubles *)(from + i + window) - *(const Doubles *)(from + i);
+    double next = sum + changes[0];
+    *(Doubles *)(means + i) = Doubles{sum, next} / double(window);
+    sum = next + changes[1];
+  }
+}
+
 template <class T> struct Filter {
   const Span *spans;
   int32_t last;
@@ -125,12 +160,19 @@ template <class T> struct Filter {
     to += origin[axis] * span.out_step;
     for (int32_t i = 0; axis < last && i < count; i++) emit(axis + 1, from + i * span.pitch, to + i * span.out_step, !i);
     if (axis < last) return;
-    if (terms == SINGLE) add_terms<SINGLE>(line, from, taps, weights, tap_count, start, count);
+    // Whole blocks go straight into a result of the same type.
+    int32_t done = write == copy<T, T> && span.out_step == sizeof(T) && terms != RUNNING_MEAN ? count & -(BLOCK_VECTORS * LANES<T>) : 0;
+    if (done) fill((T *)to, from, is_first, done);
+    if (done < count) fill(line, from + done, is_first, count - done), write(to + done * sizeof(T), span.out_step, (const char *)line, sizeof(T), count - done);
+  }
+
+  void fill(T *sums, const T *from, bool is_first, int32_t count) const {
+    if (terms == SINGLE) add_terms<SINGLE>(sums, from, taps, weights, tap_count, start, count);
     else if constexpr (!__is_integral(T)) {
-      if (terms == RUNNING_MEAN) advance_means(line, running, from, spans[last - 1], is_first, count);
-      else (terms == SYMMETRIC ? add_terms<SYMMETRIC, T> : add_terms<ANTISYMMETRIC, T>)(line, from, taps, weights, tap_count, start, count);
+      if (terms != RUNNING_MEAN) (terms == SYMMETRIC ? add_terms<SYMMETRIC, T> : add_terms<ANTISYMMETRIC, T>)(sums, from, taps, weights, tap_count, start, count);
+      else if (spans[last].window > 1) means_along(sums, from, spans[last].window, count);
+      else advance_means(sums, running, from, spans[last - 1], is_first, count);
     }
-    write(to, span.out_step, (const char *)line, sizeof(T), count);
   }
 
   void run(int32_t axis, const char *from, char *to) {

@@ -20,8 +20,8 @@ constexpr bool SKIPS_ZEROS = false;
 INLINE int max(int x, int y) { return x < y ? y : x; }
 INLINE const char *options_of(const Hook *hook) { return (const char *)&hook->parameter; }
 
-// A probe is small, and must reach the kernel all the same.
-INLINE bool pays(bool is_large) { return is_large || watching == PROBING; }
+// A probe is small, and must reach the kernel all the same. So does any call, if the row has no least size.
+INLINE bool pays(const Hook *hook, bool is_large) { return is_large || watching == PROBING || !hook->min_size; }
 
 // `Routine` has the `Signature` and the `COUNT` of its drivers, and the kernel `run`. What that takes gives 0.
 template <class Routine, class Signature = typename Routine::Signature> struct Driver;

@@ -97,7 +97,7 @@ template <class T> struct Elimination {
 
 template <class T> bool factor_lu(const Hook *hook, int m, int n, T *data, int pitch, int *pivots) {
   int side = min(m, n);
-  if (!pays(side >= hook->min_size) || pitch < m) return false;
+  if (side < 1 || pitch < m || !pays(hook, side >= hook->min_size)) return false;
   Elimination<T> elimination = {operand(data, pitch, m, n), pivots};
   if (!attempt(elimination.columns(0, side), nullptr, [&] { return elimination.factor(0, side); })) return false;
   if (n > side) elimination.solved(0, side, n - side);
@@ -132,7 +132,7 @@ template <class T> struct Gesv {
 };
 
 template <class T> bool getrs(const Hook *hook, const Block<T> &given) {
-  if (!has_work(hook, given.m, given.m, given.n)) return false;
+  if (!has_work(hook, given.m, given.n)) return false;
   solve_with_lu(options_of(hook), operand(given.a, given.lda, given.m, given.m), (int *)given.c, operand(given.b, given.ldb, given.m, given.n));
   return true;
 }
@@ -145,7 +145,7 @@ template <class T> struct InPlace {
   InPlace(const Hook *hook, const Block<T> &given)
       : hook(hook), whole(operand(given.a, given.lda, given.n, given.n, is_letter(options_of(hook), 'L') ? "N" : "T")) {}
 
-  bool is_large() const { return pays(whole.rows >= hook->min_size); }
+  bool is_large() const { return pays(hook, whole.rows >= hook->min_size); }
 
   // OpenBLAS's own code is as good on a small block. Gives its `info`.
   int hand_over(Matrix<T> block) const {
@@ -207,5 +207,8 @@ template <class T> bool trtri(const Hook *hook, const Block<T> &given) {
 
 template <class T> bool lauum(const Hook *hook, const Block<T> &given) {
   InPlace<T> routine(hook, given);
+  // LAPACK takes the diagonal for real in some places, and not in others.
+  for (int i = 0; i < given.n; i++)
+    if (imaginary(routine.whole.at(i, i))) return false;
   return routine.is_large() && attempt(operand(given.a, given.lda, given.n, given.n), options_of(hook), [&] { return routine.square(routine.whole), true; });
 }

@@ -93,7 +93,7 @@ template <class T> struct Given {
   }
 
   // Short columns gain nothing.
-  bool is_worth(const Hook *hook, Storage storage) const { return pays(min(n, storage == BANDED ? 2 * (above + below) : n) >= hook->min_size); }
+  bool is_worth(const Hook *hook, Storage storage) const { return pays(hook, min(n, storage == BANDED ? above + below : n) >= hook->min_size); }
 };
 
 // Runs `work` on dense vectors, which are copies if need be.
@@ -117,7 +117,7 @@ template <class T> bool general_product(const Hook *hook, Storage storage, Given
   bool is_plain = is_letter(operation, 'N');
   given.x.rows = is_plain ? given.n : given.m, given.y.rows = is_plain ? given.m : given.n;
   if (storage == FULL) {
-    if (!pays(given.m >= hook->min_size && given.n >= 4 && given.m * given.n >= hook->min_size * hook->min_size)) return false;
+    if (!pays(hook, 2 * given.m >= hook->min_size && given.n >= 16 && 2.0 * given.m * given.n >= hook->min_size * hook->min_size)) return false;
     return gemm(given.alpha, operand(given.a, given.pitch, given.y.rows, given.x.rows, operation), given.x, T(1), given.y), true;
   }
   Columns<T> a = {given.a + given.above, given.m, given.n, given.above, given.below, given.pitch - 1};

@@ -13,7 +13,8 @@ INLINE int half_of(int side) { return (side / 2 + 7) & ~7; }
 
 // Substitution on a few columns at a time, which are copied side by side so that they vectorise.
 template <class T> HOT void solve_small(Matrix<T> t, bool is_lower, bool is_unit, Matrix<T> b) {
-  enum { WIDTH = 64 / sizeof(T) };
+  typedef typename Lanes<T>::Register Register;
+  enum { WIDTH = 4 * Lanes<T>::COUNT };
   int side = t.rows;
   Matrix<T> given = b;
   if (!is_lower) {
@@ -32,11 +33,13 @@ template <class T> HOT void solve_small(Matrix<T> t, bool is_lower, bool is_unit
     T *columns[WIDTH];
     UNROLL for (int i = 0; i < WIDTH; i++) columns[i] = &b.at(0, min(first + i, b.cols - 1));
     for (int row = 0; row < side; row++) {
-      T line[WIDTH];
-      UNROLL for (int i = 0; i < WIDTH; i++) line[i] = columns[i][row * b.down];
+      T gathered[WIDTH];
+      UNROLL for (int i = 0; i < WIDTH; i++) gathered[i] = columns[i][row * b.down];
+      Register line[4];
+      __builtin_memcpy((void *)line, gathered, sizeof line);
       _Pragma("clang loop vectorize(disable)") for (int k = 0; k < row; k++)
-        UNROLL for (int i = 0; i < WIDTH; i++) line[i] = line[i] - factors[row][k] * solved[k][i];
-      UNROLL for (int i = 0; i < WIDTH; i++) solved[row][i] = factors[row][row] * line[i];
+        UNROLL for (int v = 0; v < 4; v++) line[v] = line[v] - factors[row][k] * ((Register *)solved[k])[v];
+      UNROLL for (int v = 0; v < 4; v++) ((Register *)solved[row])[v] = factors[row][row] * line[v];
       UNROLL for (int i = 0; i < WIDTH; i++) columns[i][row * b.down] = solved[row][i];
     }
   }

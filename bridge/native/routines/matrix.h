@@ -65,6 +65,8 @@ void gemm(T alpha, Matrix<T> a, Matrix<T> b, T beta, Matrix<T> c, T *a2 = nullpt
     if (multiply_if_sparse(alpha, a, b, beta, c, a2, b2)) return;
     has_reordered = true;
   }
+  // The product kernels would apply any other beta one element at a time.
+  if (!is_zero(beta)) scale(c, beta), beta = T(1);
   const int BYTES = sizeof(T);
   const Type TYPE = Lanes<T>::TYPE;
   Axis rows = {c.rows, {a.down * BYTES, 0, c.down * BYTES}};

@@ -32,6 +32,7 @@ INLINE Complex64 operator*(Complex64 x, Complex64 y) {
   return {x.parts[0] * y.parts[0] - x.parts[1] * y.parts[1], x.parts[0] * y.parts[1] + x.parts[1] * y.parts[0]};
 }
 INLINE TwoComplex64 operator+(TwoComplex64 x, TwoComplex64 y) { return {x.parts + y.parts}; }
+INLINE TwoComplex64 operator-(TwoComplex64 x, TwoComplex64 y) { return {x.parts - y.parts}; }
 INLINE TwoComplex64 operator*(TwoComplex64 x, TwoComplex64 y) {
   Quad a = x.parts, b = y.parts;
   return {Quad{a[0], a[0], a[2], a[2]} * b + __builtin_shufflevector(-a, a, 1, 5, 3, 7) * Quad{b[1], b[0], b[3], b[2]}};
@@ -88,11 +89,15 @@ template <class T> INLINE Part<T> magnitude(T x) {
   else return __builtin_elementwise_abs(x);
 }
 
-template <class T> INLINE T reciprocal(T x) {
-  if constexpr (IS_COMPLEX<T>) {
-    Part<T> size = magnitude(x), along = real(x) / size, across = -imaginary(x) / size, square = along * along + across * across;
-    return {along / square / size, across / square / size};
-  } else return 1 / x;
+template <class T> INLINE T reciprocal(T x) { return 1 / x; }
+INLINE Complex reciprocal(Complex x) {
+  double size = magnitude(x);
+  Pair unit = conjugate(x).parts / size;
+  return unit / (unit[0] * unit[0] + unit[1] * unit[1]) / size;
+}
+INLINE Complex64 reciprocal(Complex64 x) {
+  double along = real(x), across = imaginary(x), square = along * along + across * across;
+  return {float(along / square), float(-across / square)};
 }
 
 INLINE Pair load_two(const double *x, int step) { return Pair{x[0], x[step]}; }

@@ -30,5 +30,7 @@ def _rows(part: str) -> list[Row]:
 
 AWAITED = [
     Awaited(part, Family.SCIPY, functools.partial(_rows, part))
-    for part in map("scipy.{}".format, ("linalg", "linalg.cython_lapack", "fft", "ndimage", "signal"))
+    for part in map(
+        "scipy.{}".format, ("linalg", "linalg.cython_lapack", "fft", "ndimage", "signal")
+    )
 ]

@@ -35,7 +35,9 @@ class _Declined(Exception):
     """SciPy has the call, and any error that it deserves."""
 
 
-def _along(x: NDArray, axis: int, length: int, kind: Transform, factor: float, is_ours: bool) -> NDArray:
+def _along(
+    x: NDArray, axis: int, length: int, kind: Transform, factor: float, is_ours: bool
+) -> NDArray:
     """If `x` `is_ours`, it may be overwritten."""
     count = length // 2 + 1 if kind is Transform.FROM_REAL else length
     dtype = x.dtype.char.lower() if kind is Transform.TO_REAL else x.dtype.char.upper()
@@ -47,27 +49,62 @@ def _along(x: NDArray, axis: int, length: int, kind: Transform, factor: float, i
     return out
 
 
+def _whole(half: NDArray, others: list[int], axis: int, length: int) -> NDArray:
+    """A real signal's spectrum. The frequency -k has the conjugate of what k has."""
+    ahead, count = (slice(None),) * axis, half.shape[axis]
+    out = np.empty((*half.shape[:axis], length, *half.shape[axis + 1 :]), half.dtype)
+    out[*ahead, :count], rest = half, half[*ahead, length - count : 0 : -1]
+    for other in others:
+        rest = rest[*(slice(None),) * other, -np.arange(half.shape[other])]
+    np.conjugate(rest, out=out[*ahead, count:])
+    return out
+
+
 def _transform(kind: Transform, x: NDArray, lengths: Any, axes: Any, norm: Any) -> NDArray:
     is_real = x.dtype.kind == "f"
-    if x.dtype.char not in "fdFD" or not (x.dtype.isnative and x.flags.aligned) or is_real != (kind is Transform.FROM_REAL):
+    is_mirrored = is_real and kind is Transform.FORWARD
+    kind = Transform.FROM_REAL if is_mirrored else kind
+    if (
+        x.dtype.char not in "fdFD"
+        or not (x.dtype.isnative and x.flags.aligned)
+        or is_real != (kind is Transform.FROM_REAL)
+    ):
         raise _Declined
     numbers = [*axes, *(lengths or ())]
-    if not all(isinstance(n, int | np.integer) for n in numbers) or not all(-x.ndim <= n < x.ndim for n in axes):
+    if not all(isinstance(n, int | np.integer) for n in numbers) or not all(
+        -x.ndim <= n < x.ndim for n in axes
+    ):
         raise _Declined
     axes = [int(axis) % x.ndim for axis in axes]
     if lengths is None:
         lengths = [x.shape[axis] for axis in axes]
         lengths[-1:] = [2 * n - 2 if kind is Transform.TO_REAL else n for n in lengths[-1:]]
-    if not axes or not len(set(axes)) == len(axes) == len(lengths) or not all(1 < n < 2**27 for n in lengths):
+    if (
+        not axes
+        or not len(set(axes)) == len(axes) == len(lengths)
+        or not all(1 < n < 2**27 for n in lengths)
+    ):
         raise _Declined
-    is_forward, size = kind in (Transform.FORWARD, Transform.FROM_REAL), math.prod(map(int, lengths))
+    # With two lanes, the rows of one axis do not win back the mirroring.
+    if is_mirrored and x.dtype.char == "d" and len(axes) == 1 < x.ndim:
+        raise _Declined
+    # Our lanes need several rows, or one whose length has small factors.
+    if any(
+        x.size < 4 * x.shape[axis] and sys.modules["scipy.fft"].next_fast_len(n) != n
+        for axis, n in zip(axes, lengths, strict=True)
+    ):
+        raise _Declined
+    is_forward, size = (
+        kind in (Transform.FORWARD, Transform.FROM_REAL),
+        math.prod(map(int, lengths)),
+    )
     factor = size**-0.5 if norm == "ortho" else 1 / size if (norm == "forward") == is_forward else 1
     *others, last = zip(axes, map(int, lengths), strict=True)
     steps = [(*step, Transform.FORWARD if is_forward else Transform.BACKWARD) for step in others]
     steps = [*steps, (*last, kind)] if kind is Transform.TO_REAL else [(*last, kind), *steps]
     for number, step in enumerate(steps):
         x = _along(x, *step, 1 if number else factor, number > 0)
-    return x
+    return _whole(x, [axis for axis, _ in others], *last) if is_mirrored else x
 
 
 def _registered() -> list[object]:
@@ -78,13 +115,19 @@ def _registered() -> list[object]:
 
 def _handle(method: Callable[..., Any], args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     stem = method.__name__.rstrip("2n")
+    if stem not in _STEMS:
+        return NotImplemented
     suffix = method.__name__[len(stem) :]
     names = ("x", "s", "axes") if suffix else ("x", "n", "axis")
     given = dict(zip((*names, "norm", "overwrite_x", "workers"), args, strict=False)) | keywords
     x, lengths, norm = args[0], given.get(names[1]), given.get("norm")
-    is_usual = stem in _STEMS and given.get("plan") is None and given.get("workers") in (None, 1, -1)
+    is_usual = given.get("plan") is None and given.get("workers") in (None, 1, -1)
     # A backend of the user's comes before SciPy's, and so before ours.
-    if not is_usual or norm not in (None, "backward", "ortho", "forward") or _registered()[-1] is not _backend():
+    if (
+        not is_usual
+        or norm not in (None, "backward", "ortho", "forward")
+        or _registered()[-1] is not _backend()
+    ):
         return NotImplemented
     axes = given.get(names[2], {"": -1, "2": (-2, -1), "n": None}[suffix])
     if not suffix:
@@ -111,15 +154,16 @@ _backend = functools.cache(_Backend)
 
 def _site() -> sites.Site:
     """The backend is registered for as long as its function is hooked."""
-    own = sites.method(lambda: native.load().decline)
+    own, unhooked = sites.method(lambda: native.load().decline), list[int]()
 
     def swap(pointer: int) -> int:
-        backends = _registered()
-        others = [x for x in backends if x is not _backend()]
+        others = [x for x in _registered() if x is not _backend()]
         sys.modules["scipy._lib.uarray"].clear_backends(_DOMAIN)
-        for backend in others + [_backend()] * (len(others) == len(backends)):
+        for backend in others if pointer in unhooked else [*others, _backend()]:
             sys.modules["scipy.fft"].register_backend(backend)
-        return own.swap(pointer)
+        before = own.swap(pointer)
+        unhooked[:] = unhooked or [before]
+        return before
 
     return own._replace(swap=swap)
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from bridge.core import native
 from bridge.core.dtypes import NDArray
-from bridge.patch import sites
+from bridge.patch import hooks, sites
 from bridge.patch.hooks import Row
 from bridge.patch.scipy import openblas
 from bridge.patch.scipy.openblas import Function
+from bridge.patch.sites import Unexpected
 from bridge.routing import costs
 from bridge.routing.policy import Family
 
@@ -37,7 +38,9 @@ class Routine(NamedTuple):
     min_size: int = costs.MIN_BLAS_COLUMN
 
 
-def _on_matrices(options: str, driver: str, arguments: str, min_size: int = costs.MIN_BLAS_WORK) -> Routine:
+def _on_matrices(
+    options: str, driver: str, arguments: str, min_size: int = costs.MIN_BLAS_WORK
+) -> Routine:
     return Routine(options, driver, _ON_MATRICES, arguments, min_size)
 
 
@@ -61,6 +64,7 @@ _ROUTINES = {
     "spr hpr": Routine("u", "{0}", "ixiiii>i", "3*.2."),
     "syr2 her2": Routine("u", "{0}", "ixyiiiiiii>i", "3*.2.-.4"),
     "spr2 hpr2": Routine("u", "{0}", "ixyiiiiii>i", "3*.2.-."),
+    # bridge/native/openblas/matrices.h knows this probe.
     "gemm": _on_matrices("oo", "{0}{1}", "234*.5.6*.7"),
     "symm symm hemm": _on_matrices("su", "{0}{1}", "23*.4.5*.6"),
     "syrk syrk herk": _on_matrices("uo", "{0}{1}", "23*.4*.5"),
@@ -71,7 +75,7 @@ _ROUTINES = {
     "trtrs": _on_matrices("uod", "{0}{1}{2}_single", "32.4.50"),
     "potrf": _on_matrices("u", "{0}_single", "3.40", costs.MIN_FACTORED_SIDE),
     "trtri": _on_matrices("ud", "{0}{1}_single", "3.40", costs.MIN_FACTORED_SIDE),
-    "lauum": _on_matrices("u", "{0}_single", "3.40", costs.MIN_FACTORED_SIDE),
+    "lauum": _on_matrices("u", "{0}_single", "3.40", 2 * costs.MIN_FACTORED_SIDE),
 }
 # These have no driver that can be reached, so the hook is at the routine itself.
 _ENTRIES = {
@@ -90,7 +94,10 @@ _ARRAY_LENGTH = 40
 def _numbers(dtype: str) -> NDArray:
     """Powers of two, so that arithmetic is exact. With a pitch of 4, the diagonal is the largest."""
     turns = 1j if dtype.isupper() else -1
-    values = [8 if i % 5 == 0 else turns ** (i * i % 7) * 2.0 ** (i % 3 - 1) for i in range(6 * _ARRAY_LENGTH)]
+    values = [
+        8 if i % 5 == 0 else turns ** (i * i % 7) * 2.0 ** (i % 3 - 1)
+        for i in range(6 * _ARRAY_LENGTH)
+    ]
     numbers = np.array(values, dtype)
     # The last of each array is its stand-in as a single number.
     numbers[_ARRAY_LENGTH - 1 :: _ARRAY_LENGTH] = 0.5 + 2 * turns
@@ -125,7 +132,14 @@ def _probe(entry: Function, dtype: str, options: bytes, arguments: str) -> NDArr
     return memory
 
 
-def _row(name: str, routine: Routine, hooked: Function, entry: Function, options: str = "", part: str = "scipy.linalg") -> Row:
+def _row(
+    name: str,
+    routine: Routine,
+    hooked: Function,
+    entry: Function,
+    options: str = "",
+    part: str = "scipy.linalg",
+) -> Row:
     return Row(
         f"{part} {name}",
         Family.SCIPY,
@@ -140,16 +154,19 @@ def _row(name: str, routine: Routine, hooked: Function, entry: Function, options
     )
 
 
-def _drivers(name: str, routine: Routine) -> Iterator[Row]:
+@functools.cache
+def _drivers(name: str, routine: Routine) -> list[Row]:
     is_complex, part = name[0] in "cz", _DTYPES[name[0]].lower()
     signature = routine.signature.replace("x", part).replace("y", part * is_complex)
     operations = "NC" if "he" in name else "NTC" if is_complex and "sy" not in name else "NT"
     count = len(routine.options + routine.arguments)
     entry = Function(f"{name}_", f"{'i' * count}>i")
+    found = []
     for options in itertools.product(*[(_CHOICES | {"o": operations})[x] for x in routine.options]):
         driver = f"{name}_{routine.driver.format(*options)}"
         driver = driver.lower() if name[1:] in ("gemv", "gbmv", "gemm") else driver
-        yield _row(name, routine, Function(driver, signature), entry, "".join(options))
+        found.append(_row(name, routine, Function(driver, signature), entry, "".join(options)))
+    return found
 
 
 def _entries(part: str, find: Callable[[str], int]) -> Iterator[Row]:
@@ -161,6 +178,7 @@ def _entries(part: str, find: Callable[[str], int]) -> Iterator[Row]:
 def _caller(module: Any, private: str, public: str) -> Row:
     names = tuple(f"{letter}getrf_" for letter in _DTYPES)
 
+    @functools.cache
     def twin() -> Any:
         return getattr(openblas.twin_of(module, names), private)
 
@@ -185,11 +203,17 @@ def _caller(module: Any, private: str, public: str) -> Row:
 
 def rows() -> list[Row]:
     openblas.require()
-    found = list(_entries("scipy.linalg", lambda name: openblas.slot_of(f"{name}_")))
+    # Its probe shows that arguments are laid out as we assume. The others would go astray otherwise.
+    found = list(_drivers("dgemm", _ROUTINES["gemm"]))
+    if not hooks.attach_later("scipy.linalg", found.copy):
+        raise MemoryError
+    if hooks.status.get(found[0].name) != hooks.LIVE:
+        raise Unexpected("its OpenBLAS does not call dgemm's drivers as we know it to")
+    found += _entries("scipy.linalg", lambda name: openblas.slot_of(f"{name}_"))
     for letter, (stems, routine) in itertools.product(_DTYPES, _ROUTINES.items()):
         for_reals, *for_complex = stems.split()
         for stem in for_complex if for_complex and letter in "cz" else [for_reals]:
-            found += _drivers(letter + stem, routine)
+            found += _drivers(letter + stem, routine) if letter + stem != "dgemm" else ()
     for name, functions in _CALLERS.items():
         module = sys.modules.get(f"scipy.linalg.{name}")
         found += [_caller(module, *pair) for pair in functions.items() if hasattr(module, pair[0])]
@@ -200,4 +224,4 @@ def rows_for_cython() -> list[Row]:
     """scikit-learn's way to LAPACK, and that of other packages."""
     openblas.require()
     part = "scipy.linalg.cython_lapack"
-    return list(_entries(part, lambda name: openblas.slot_in(sys.modules[part].__pyx_capi__[name])))
+    return list(_entries(part, lambda name: sites.pointer_in(sys.modules[part].__pyx_capi__[name])))

@@ -22,7 +22,12 @@ _EPSILON = sys.float_info.epsilon
 
 
 def _is_plain(array: Any, codes: str) -> bool:
-    return type(array) is np.ndarray and array.dtype.char in codes and array.dtype.isnative and array.flags.aligned
+    return (
+        type(array) is np.ndarray
+        and array.dtype.char in codes
+        and array.dtype.isnative
+        and array.flags.aligned
+    )
 
 
 def _filter(given: Any, window: Window, out: Any, mode: Any, constant: Any) -> Any:
@@ -40,10 +45,14 @@ def _filter(given: Any, window: Window, out: Any, mode: Any, constant: Any) -> A
     return None if is_done else NotImplemented
 
 
-def _along(given: NDArray, axis: int, length: int, origin: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def _along(
+    given: NDArray, axis: int, length: int, origin: int
+) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The shape of a window on one axis, and how far it starts ahead."""
     axes = range(given.ndim)
-    return tuple(length if x == axis else 1 for x in axes), tuple((length // 2 + origin) * (x == axis) for x in axes)
+    return tuple(length if x == axis else 1 for x in axes), tuple(
+        (length // 2 + origin) * (x == axis) for x in axes
+    )
 
 
 def _are_integers(*values: object) -> bool:
@@ -65,40 +74,78 @@ def _terms_of(data: bytes) -> tuple[NDArray, NDArray, Terms]:
     return taps, weights[taps], terms
 
 
-def _correlate1d(given: NDArray, weights: Any, axis: Any, out: Any, mode: Any, constant: Any, origin: Any) -> Any:
-    if not (_is_plain(weights, "d") and weights.ndim == 1 and weights.size > 1 and _are_integers(axis, origin) and 0 <= axis < given.ndim):
+def _correlate1d(
+    given: NDArray, weights: Any, axis: Any, out: Any, mode: Any, constant: Any, origin: Any
+) -> Any:
+    if not (
+        _is_plain(weights, "d")
+        and weights.ndim == 1
+        and weights.size > 1
+        and _are_integers(axis, origin)
+        and 0 <= axis < given.ndim
+    ):
         return NotImplemented
     # Adding to -0.0 changes no number.
-    window = Window(*_along(given, axis, len(weights), int(origin)), *_terms_of(weights.tobytes()), -0.0)
+    window = Window(
+        *_along(given, axis, len(weights), int(origin)), *_terms_of(weights.tobytes()), -0.0
+    )
     return _filter(given, window, out, mode, constant)
 
 
-def _uniform_filter1d(given: NDArray, length: Any, axis: Any, out: Any, mode: Any, constant: Any, origin: Any) -> Any:
+def _uniform_filter1d(
+    given: NDArray, length: Any, axis: Any, out: Any, mode: Any, constant: Any, origin: Any
+) -> Any:
     if not (_are_integers(length, axis, origin) and 1 < length < 2**24 and 0 <= axis < given.ndim):
         return NotImplemented
-    window = Window(*_along(given, axis, int(length), int(origin)), np.empty(0, int), np.empty(0), Terms.RUNNING_MEAN)
+    window = Window(
+        *_along(given, axis, int(length), int(origin)),
+        np.empty(0, int),
+        np.empty(0),
+        Terms.RUNNING_MEAN,
+    )
     return _filter(given, window, out, mode, constant)
 
 
-def _correlate(given: NDArray, weights: NDArray, out: Any, mode: Any, constant: Any, origins: Any) -> Any:
-    is_usual = _is_plain(weights, "d") and isinstance(origins, list | tuple) and _are_integers(*origins)
+def _correlate(
+    given: NDArray, weights: NDArray, out: Any, mode: Any, constant: Any, origins: Any
+) -> Any:
+    is_usual = (
+        _is_plain(weights, "d") and isinstance(origins, list | tuple) and _are_integers(*origins)
+    )
     if not is_usual or len(origins) != weights.ndim or given is out:
         return NotImplemented
     taps = np.flatnonzero(abs(weights) > _EPSILON)
     before = tuple(size // 2 + int(x) for size, x in zip(weights.shape, origins, strict=True))
-    return _filter(given, Window(weights.shape, before, taps, weights.ravel()[taps], wraps=True), out, mode, constant)
+    return _filter(
+        given,
+        Window(weights.shape, before, taps, weights.ravel()[taps], wraps=True),
+        out,
+        mode,
+        constant,
+    )
 
 
 def _probe(name: str, windows: list[Any]) -> NDArray:
     """Its sums are not exact, so it shows their order. The bytes go out of range."""
-    function, image = getattr(sys.modules["scipy.ndimage"], name), 1 / np.linspace(-0.3, 0.4, 24).reshape(2, 12)
-    image = image if name == "correlate" else np.tile(image.T, 6)
+    function, image = (
+        getattr(sys.modules["scipy.ndimage"], name),
+        1 / np.linspace(-0.3, 0.4, 66).reshape(2, 33),
+    )
     modes = "nearest", "wrap", "reflect", "mirror", "constant", "grid-wrap", "grid-constant"
-    cases = [(windows[0], mode, "d") for mode in modes] + [(x, "wrap", y) for x in windows for y in "dB"]
-    return np.array([function(image * 9, x, output=dtype, mode=mode, cval=0.7, origin=-1) for x, mode, dtype in cases])
+    cases = [(windows[0], mode, "d") for mode in modes] + [
+        (x, "wrap", y) for x in windows for y in "dB"
+    ]
+    return np.array(
+        [
+            function(image * 9, x, output=dtype, mode=mode, cval=0.7, origin=-1)
+            for x, mode, dtype in cases
+        ]
+    )
 
 
-def _row(name: str, handler: Callable[..., Any], windows: list[Any], sized_by: int, min_size: int) -> Row:
+def _row(
+    name: str, handler: Callable[..., Any], windows: list[Any], sized_by: int, min_size: int
+) -> Row:
     return Row(
         f"scipy.ndimage.{name}",
         Family.SCIPY,

@@ -71,7 +71,9 @@ class Function(NamedTuple):
         return int(_method("call")(self._slot(), *numbers))
 
     def site(self) -> Site:
-        return Site(lambda: Convention.DRIVER, lambda pointer: _method("swap")(self._slot(), pointer))
+        return Site(
+            lambda: Convention.DRIVER, lambda pointer: _method("swap")(self._slot(), pointer)
+        )
 
 
 def require() -> None:
@@ -80,12 +82,6 @@ def require() -> None:
     found = ctypes.string_at(Function("openblas_get_config", ">i")()).decode()
     if not re.fullmatch(_KNOWN, found):
         raise Unexpected(f"its BLAS is an unknown one: {found}")
-
-
-def slot_in(capsule: object) -> int:
-    """Of a function that Cython gives other modules."""
-    api, held = ctypes.pythonapi, ctypes.py_object(capsule)
-    return int(api.PyCapsule_GetPointer(held, ctypes.c_void_p(api.PyCapsule_GetName(held))))
 
 
 @functools.cache
@@ -106,6 +102,9 @@ def twin_of(module: ModuleType, names: tuple[str, ...]) -> ModuleType:
         raise Unexpected("its module cannot have a second instance")
     create = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_int)
     spec = importlib.machinery.ModuleSpec(module.__name__, None)
-    twin: ModuleType = create(("PyModule_FromDefAndSpec2", ctypes.pythonapi))(definition, spec, _PYTHON_API_VERSION)
-    ctypes.pythonapi.PyModule_ExecDef(ctypes.py_object(twin), ctypes.c_void_p(definition))
+    twin: ModuleType = create(("PyModule_FromDefAndSpec2", ctypes.pythonapi))(
+        definition, spec, _PYTHON_API_VERSION
+    )
+    execute = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)
+    execute(("PyModule_ExecDef", ctypes.pythonapi))(twin, definition)
     return twin

@@ -10,7 +10,8 @@ from bridge.core import native
 from bridge.core.dtypes import NDArray, Shape
 
 # In elements: what the kernel sums at once, and a tile's width where it is short and where it is tall.
-_BLOCK, _WIDE, _NARROW = 16, 512, 32
+_BLOCK, _WIDE, _NARROW = 16, 1040, 112
+MIN_LINE = 2 * _BLOCK
 
 
 class Border(enum.IntEnum):
@@ -75,38 +76,52 @@ def _merged(spans: list[Span]) -> list[Span]:
 
 
 @functools.lru_cache(maxsize=64)
-def _plan(axes: tuple[Span, ...], is_running: bool, is_in_place: bool) -> tuple[NDArray, list[int], int] | None:
-    """The spans in the kernel's order, each axis's pitch, and the buffer's size. None if lines are too short."""
+def _plan(axes: tuple[Span, ...], is_whole: bool) -> tuple[NDArray, list[int], int] | None:
+    """The spans in the kernel's order, each axis's pitch, and the buffer's size.
+
+    None if all lines are too short. If it `is_whole`, no tile ends within an axis that is filtered.
+    """
     # Until it is known, a span's pitch is its axis.
     spans = _merged([span._replace(pitch=axis) for axis, span in enumerate(axes)])
-    usable = [x for x in spans if x.results >= _BLOCK * 3 // 4 and not (is_running and x.window > 1)]
+    usable = [x for x in spans if x.results >= MIN_LINE]
     if not usable:
         return None
-    line, is_whole = usable[-1], is_running or is_in_place
+    line = usable[-1]
     order = [*sorted((x for x in spans if x is not line), key=lambda x: x.window > 1), line]
     is_tall = is_whole and line.window == 1
     planned, pitches, size = [], [0] * len(axes), 1
     for span in reversed(order):
-        if (is_whole and span.window > 1) or abs(span.step) < abs(line.step) and span.window == 1:
+        if (is_whole and span.window > 1) or (abs(span.step) < abs(line.step) and span.window == 1):
             tile = span.results
         elif span is line:
             tile = _NARROW if is_tall else max(_WIDE, 4 * span.window)
         else:
-            tile = 1 if span.window == 1 else max(_BLOCK, 4 * span.window)
+            tile = 1 if span.window == 1 else max(_BLOCK, 3 * span.window)
         planned.append(span._replace(tile=min(tile, span.results), pitch=size))
         pitches[span.pitch] = size
         size *= planned[-1].tile + span.window - 1
     return np.array(planned[::-1], np.int32), pitches, size
 
 
-def correlate(given: NDArray, window: Window, out: NDArray, border: Border, constant: object) -> bool:
+def correlate(
+    given: NDArray, window: Window, out: NDArray, border: Border, constant: object
+) -> bool:
     """False, with nothing written, leaves it to SciPy. The weights are float64 or uint64."""
     is_in_place = given is out and sum(x > 1 for x in window.shape) == 1
     if not out.size or not given.size or (not is_in_place and np.may_share_memory(given, out)):
         return False
     blank = [0] * given.ndim
-    fields = out.shape, given.shape, window.before, window.shape, blank, blank, given.strides, out.strides
-    plan = _plan(tuple(map(Span, *fields)), window.terms is Terms.RUNNING_MEAN, is_in_place)
+    fields = (
+        out.shape,
+        given.shape,
+        window.before,
+        window.shape,
+        blank,
+        blank,
+        given.strides,
+        out.strides,
+    )
+    plan = _plan(tuple(map(Span, *fields)), window.terms is Terms.RUNNING_MEAN or is_in_place)
     if plan is None:
         return False
     (spans, pitches, size), dtype = plan, window.weights.dtype
@@ -119,5 +134,17 @@ def correlate(given: NDArray, window: Window, out: NDArray, border: Border, cons
     places = zip(np.unravel_index(window.taps, window.shape), pitches, strict=True)
     taps = np.asarray(sum(place * pitch for place, pitch in places), np.int32)
     numbers = np.array([constant, window.start], dtype)
-    run(given, out, spans, taps, window.weights, numbers, lines, buffer, border, window.terms, window.wraps)
+    run(
+        given,
+        out,
+        spans,
+        taps,
+        window.weights,
+        numbers,
+        lines,
+        buffer,
+        border,
+        window.terms,
+        window.wraps,
+    )
     return True

@@ -100,7 +100,10 @@ def test_it_has_every_name():
     assert np.ndarray is bridge.Array and issubclass(bridge.GPUArray, bridge.Array)
     assert pi == numpy.pi and isinstance(default_rng(), numpy.random.Generator)
     assert np.sin == numpy.sin and np.sum.__doc__ == numpy.sum.__doc__
-    assert repr(np.arange(2)) == "Array([0, 1])" and np.ones(1).__array_namespace__() is np
+    assert repr(np.arange(2)) == "Array([0, 1])"
+    xp = np.ones(1).__array_namespace__()
+    for whole in (xp.sum(xp.ones(3)), xp.linalg.vector_norm(xp.asarray([3.0]))):
+        assert (type(whole), whole.shape, whole.item()) == (bridge.Array, (), 3)
     with pytest.raises(AttributeError, match="float_"):
         np.float_  # noqa: B018
     with pytest.raises(TypeError, match="no subclasses"):
