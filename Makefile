@@ -16,11 +16,12 @@ SOURCES := $(shell find bridge shaders -type f -not -name '*.pyc') pyproject.tom
 RUN := $(BIN)/python -m tools.run
 PYTEST := $(BIN)/python -m pytest -n $(JOBS)
 STEP := tools/step
+ON_ONE_CORE := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/python
 DOWNLOAD_FOR_PYODIDE := $(BIN)/python -m pip download --no-deps --only-binary=:all: \
 	--implementation cp --python-version 3.14 --platform pyemscripten_2026_0_wasm32
 
 .SILENT:
-.PHONY: build demo chat serve site recipe models test-quick test test-slow test-all fuzz lint format bench browser clean
+.PHONY: build demo chat serve site recipe models test-quick test test-slow test-all fuzz lint format bench bench-scipy scipy browser clean
 
 build: $(DIST) $(TARBALL)
 
@@ -38,6 +39,9 @@ models: $(VENV)
 	$(STEP) "Fetching ResNet-18" $(BIN)/python -m examples.resnet.prepare build/assets/resnet
 	$(STEP) "Fetching the digits" $(BIN)/python -m examples.digits.prepare build/assets/digits
 
+scipy: build
+	$(STEP) "Building SciPy and scikit-learn" $(BIN)/python -m tools.scipy_wheels
+
 test-quick: build $(BYTECODE)
 	$(PYTEST) -m quick $(ARGS)
 
@@ -48,12 +52,11 @@ test-slow: build $(BYTECODE) models
 	$(BIN)/python -m tools.browsers test-slow
 	$(PYTEST) -m "slow and not elsewhere" $(ARGS)
 
-test-all: build $(BYTECODE) models build/marimo/.downloaded \
+test-all: build $(BYTECODE) models scipy build/marimo/.downloaded \
 		$(patsubst %,build/venv/%/.installed,jupyterlite marimo pyodide-build)
 	$(BIN)/python -m tools.browsers test-slow
 	$(STEP) "Building Pyodide 0.29's NumPy" $(BIN)/python -m tools.older_pyodide pyodide-0.29
 	$(STEP) "Building Pyodide 314's NumPy" $(BIN)/python -m tools.older_pyodide pyodide
-	$(STEP) "Building SciPy and scikit-learn" $(BIN)/python -m tools.scipy_wheels
 	$(PYTEST) $(ARGS)
 
 fuzz: build browser
@@ -74,10 +77,16 @@ serve: build
 	$(BIN)/python -m tools.serve $(ARGS)
 
 bench: build browser models build/assets/limits.wasm $(RELEASE)
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python bench/native_numpy.py build/assets/native.json
+	$(ON_ONE_CORE) bench/native_numpy.py build/assets/native.json
 	$(RUN) --gpu $(GPU) --packages pytest-benchmark,planer,autograd --output build/bench \
-		pytest bench -q --benchmark-json=/output/results.json $(ARGS)
+		pytest bench -q --ignore bench/bench_scipy.py --benchmark-json=/output/results.json $(ARGS)
 	$(RUN) --isolated --packages pytest-benchmark pytest -q bench/bench_threads.py::test_peers
+	$(MAKE) bench-scipy ARGS=
+
+bench-scipy: browser scipy
+	$(ON_ONE_CORE) bench/scientific.py build/assets/native-scipy.json
+	PYODIDE_DIST=build/scipy $(RUN) --gpu none --packages pytest-benchmark,scikit-learn \
+		pytest bench/bench_scipy.py -q $(ARGS)
 
 lint: $(VENV) $(NPM)
 	$(BIN)/ruff check .

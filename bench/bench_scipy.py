@@ -21,7 +21,7 @@ def test_large(race, target, name):
     times = race({"bridge": installed("simd", call), "stock": Contender(call)}, rounds=5)
     target("ms", 1e3 * times["bridge"])
     target("speed over stock", times["stock"] / times["bridge"], least)
-    if native := host_figures("native"):
+    if native := host_figures("native-scipy"):
         target("time over native", times["bridge"] / native[name])
 
 

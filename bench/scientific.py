@@ -1,11 +1,17 @@
-"""The calls of bench_scipy.py, which the host times too."""
+"""The calls of bench_scipy.py, which the host times too.
 
+python bench/scientific.py build/assets/native-scipy.json
+"""
+
+import json
+import sys
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy import fft, linalg, ndimage, signal
 from sklearn import cluster, decomposition, gaussian_process, neighbors
-from workloads import definite, normal
+from workloads import definite, normal, seconds
 
 
 def _matrices(dtype, least):
@@ -78,3 +84,7 @@ SCIENTIFIC = {
     "neighbours, 20 features": (_neighbours(20), 2),
     "Gaussian process": (_gaussian_process, 2),
 }
+
+if __name__ == "__main__":
+    figures = {name: seconds(make()) for name, (make, _) in SCIENTIFIC.items()}
+    Path(sys.argv[1]).write_text(json.dumps(figures))

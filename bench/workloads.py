@@ -1,9 +1,16 @@
 """The calls of bench_families.py. They need only NumPy, so that the host can time them too."""
 
+import statistics
+import timeit
 from functools import partial
 
 import numpy as np
 from numpy import linalg
+
+
+def seconds(call):
+    count = max(int(0.03 / timeit.timeit(call, number=1)), 1)
+    return statistics.median(timeit.repeat(call, number=count, repeat=5)) / count
 
 
 def normal(shape, dtype="f8", seed=0):

@@ -46,7 +46,7 @@ _OTHER_OPENBLAS: dict[str, Edits] = {
     "other-layout": [
         ("common_macro.h", r"void \*a, \*b, \*c, \*d,", "BLASLONG spare; void *c, *a, *b, *d,")
     ],
-    # symv returns nothing, gemv is called directly, and gbmv takes its diagonals the other way round.
+    # symv returns nothing, gemv is called directly, and gbmv has two parameters exchanged.
     "other-drivers": [
         ("common_level2.h interface/symv.c", r"int( [sd]symv_[LU]\(| \(\*symv\[\]\))", r"void\1"),
         ("kernel/generic/symv_k.c", r"(?s)int( CNAME.*return) 0", r"void\1"),

@@ -21,7 +21,7 @@ _woken: set[tuple[str, int]] = set()
 
 def attach() -> None:
     native.require_room()
-    installation.follow_scopes((~Family(0)).value)
+    installation.follow_scopes((~Family.SCIPY).value)
     for name, reason in _woken:
         _wake(name, reason)
 

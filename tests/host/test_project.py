@@ -26,7 +26,7 @@ def test_one_pure_wheel_holds_everything():
     expected = {
         *(f"native/{x}{y}.wasm" for x in ("plain", "relaxed") for y in ("", "_worker")),
         *(f"native/{x}_{y}.wasm" for x in ("plain", "relaxed") for y in ("maths", "fft")),
-        *(f"native/{name}.wasm" for name in ("linalg", "loops", "random")),
+        *(f"native/{name}.wasm" for name in ("linalg", "loops", "random", "openblas", "filters")),
         *(f"native/licenses/{name}.txt" for name in ("numpy", "lapack", "highway", "pocketfft")),
         "shaders/products/gemm.wgsl",
         "js/gpu/stream.js",

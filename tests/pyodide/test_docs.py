@@ -31,6 +31,8 @@ def blocks(language):
     return [
         pytest.param(code, id=name, marks=[pytest.mark.slow] * ("Xenova/" in code))
         for code, name in names.items()
+        # test_scipy_arrays.py runs those.
+        if not re.search("from (scipy|sklearn)", code)
     ]
 
 

@@ -55,7 +55,7 @@ def _whole(half: NDArray, others: list[int], axis: int, length: int) -> NDArray:
     out = np.empty((*half.shape[:axis], length, *half.shape[axis + 1 :]), half.dtype)
     out[*ahead, :count], rest = half, half[*ahead, length - count : 0 : -1]
     for other in others:
-        rest = rest[*(slice(None),) * other, -np.arange(half.shape[other])]
+        rest = rest.take(-np.arange(half.shape[other]), other)
     np.conjugate(rest, out=out[*ahead, count:])
     return out
 
@@ -168,7 +168,7 @@ def _site() -> sites.Site:
     return own._replace(swap=swap)
 
 
-def _probe() -> NDArray:
+def _probe() -> object:
     fft, x = sys.modules["scipy.fft"], np.arange(16.0).reshape(4, 4) % 5
     spectrum = fft.rfft2(x, norm="ortho")
     return np.concatenate([spectrum, fft.ifft(spectrum, 2, 0), fft.irfftn(spectrum)], axis=None) + 0

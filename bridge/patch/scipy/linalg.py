@@ -25,10 +25,10 @@ _ON_MATRICES = "iiiiii>i"
 
 
 class Routine(NamedTuple):
-    """`options` has a key of _CHOICES for each letter that it takes, and `driver` puts those in a name.
+    """`options` has a key of _CHOICES for each of its letters, which `driver` puts in a name.
 
     signature: the driver's, in which x is a real number, and y the other part of a complex one.
-    arguments: the rest of a probe's. A digit is itself, - is -1, . an array, * a number, and p pivots.
+    arguments: the rest of a probe's. A digit is itself, - is -1, . an array, * a number, p pivots.
     """
 
     options: str
@@ -92,7 +92,7 @@ _ARRAY_LENGTH = 40
 
 @functools.cache
 def _numbers(dtype: str) -> NDArray:
-    """Powers of two, so that arithmetic is exact. With a pitch of 4, the diagonal is the largest."""
+    """Powers of two, so that arithmetic is exact. With a pitch of 4, the diagonal is large."""
     turns = 1j if dtype.isupper() else -1
     values = [
         8 if i % 5 == 0 else turns ** (i * i % 7) * 2.0 ** (i % 3 - 1)
@@ -203,7 +203,7 @@ def _caller(module: Any, private: str, public: str) -> Row:
 
 def rows() -> list[Row]:
     openblas.require()
-    # Its probe shows that arguments are laid out as we assume. The others would go astray otherwise.
+    # Its probe shows that arguments are laid out as we assume. Else the others would go astray.
     found = list(_drivers("dgemm", _ROUTINES["gemm"]))
     if not hooks.attach_later("scipy.linalg", found.copy):
         raise MemoryError

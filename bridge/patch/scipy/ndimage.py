@@ -1,4 +1,4 @@
-"""The hooks for `scipy.ndimage`'s correlations. Terms are added in SciPy's order, which gives its bits."""
+"""The hooks for `scipy.ndimage`'s correlations. They add in its order, which gives its bits."""
 
 import functools
 import sys
@@ -85,10 +85,9 @@ def _correlate1d(
         and 0 <= axis < given.ndim
     ):
         return NotImplemented
+    shape, before = _along(given, axis, len(weights), int(origin))
     # Adding to -0.0 changes no number.
-    window = Window(
-        *_along(given, axis, len(weights), int(origin)), *_terms_of(weights.tobytes()), -0.0
-    )
+    window = Window(shape, before, *_terms_of(weights.tobytes()), start=-0.0)
     return _filter(given, window, out, mode, constant)
 
 

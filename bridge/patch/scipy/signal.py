@@ -1,4 +1,4 @@
-"""The hooks for `scipy.signal`'s direct convolutions with several axes. Those with one are NumPy's."""
+"""The hooks for `scipy.signal`'s direct convolutions on several axes. For one it calls NumPy."""
 
 import functools
 import operator
@@ -88,7 +88,7 @@ def _convolve2d(
 
 
 def _correlate(first: NDArray, second: NDArray, into: Any, mode: int) -> Any:
-    """Unless the mode is "valid", `first` has been padded at its ends to the full result's shape."""
+    """Unless the mode is "valid", `first` is padded at its ends to the full result's shape."""
     if (
         _is_little(first, second, mode)
         or not (arrays := _promoted(first, second, into))
@@ -107,7 +107,7 @@ def _correlate(first: NDArray, second: NDArray, into: Any, mode: int) -> Any:
     )
 
 
-def _probe(name: str) -> NDArray:
+def _probe(name: str) -> object:
     signal, image = sys.modules["scipy.signal"], np.arange(120.0).reshape(3, 40) % 7
     weights, modes = np.arange(8).reshape(2, 4) * (1 + 2j) - 3, ("valid", "same", "full")
     if name == "correlate":

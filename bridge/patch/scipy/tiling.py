@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import numpy as np
 from bridge.core import native
 from bridge.core.dtypes import NDArray, Shape
 
-# In elements: what the kernel sums at once, and a tile's width where it is short and where it is tall.
-_BLOCK, _WIDE, _NARROW = 16, 1040, 112
+# In elements: what the kernel sums at once, and the most that suits the cache.
+_BLOCK, _WIDEST, _TILE_SIZE = 16, 1040, 2**17
 MIN_LINE = 2 * _BLOCK
 
 
@@ -75,6 +76,14 @@ def _merged(spans: list[Span]) -> list[Span]:
     return merged
 
 
+def _height(span: Span, line: Span, is_whole: bool) -> int:
+    """Of a tile, along another axis than the line's."""
+    if span.window > 1:
+        return span.results if is_whole else min(max(_BLOCK, 3 * span.window), span.results)
+    # An image's channels lie within the line.
+    return span.results if abs(span.step) < abs(line.step) else 1
+
+
 @functools.lru_cache(maxsize=64)
 def _plan(axes: tuple[Span, ...], is_whole: bool) -> tuple[NDArray, list[int], int] | None:
     """The spans in the kernel's order, each axis's pitch, and the buffer's size.
@@ -87,20 +96,17 @@ def _plan(axes: tuple[Span, ...], is_whole: bool) -> tuple[NDArray, list[int], i
     if not usable:
         return None
     line = usable[-1]
-    order = [*sorted((x for x in spans if x is not line), key=lambda x: x.window > 1), line]
-    is_tall = is_whole and line.window == 1
-    planned, pitches, size = [], [0] * len(axes), 1
-    for span in reversed(order):
-        if (is_whole and span.window > 1) or (abs(span.step) < abs(line.step) and span.window == 1):
-            tile = span.results
-        elif span is line:
-            tile = _NARROW if is_tall else max(_WIDE, 4 * span.window)
-        else:
-            tile = 1 if span.window == 1 else max(_BLOCK, 3 * span.window)
-        planned.append(span._replace(tile=min(tile, span.results), pitch=size))
+    outer = sorted((x for x in spans if x is not line), key=lambda x: x.window > 1)
+    tiles = [_height(span, line, is_whole) for span in outer]
+    rows = math.prod(tile + span.window - 1 for tile, span in zip(tiles, outer, strict=True))
+    width = max(min(_TILE_SIZE // rows // _BLOCK * _BLOCK, _WIDEST), 2 * _BLOCK, 4 * line.window)
+    tiles.append(line.results if is_whole and line.window > 1 else min(width, line.results))
+    planned, pitches, size = list[Span](), [0] * len(axes), 1
+    for span, tile in zip([line, *outer[::-1]], tiles[::-1], strict=True):
+        planned.insert(0, span._replace(tile=tile, pitch=size))
         pitches[span.pitch] = size
-        size *= planned[-1].tile + span.window - 1
-    return np.array(planned[::-1], np.int32), pitches, size
+        size *= tile + span.window - 1
+    return (np.array(planned, np.int32), pitches, size) if size < 2**28 else None
 
 
 def correlate(

@@ -139,7 +139,12 @@ def test_signal(rng, dtypes):
             assert f"scipy.signal.{name}" in seen.loops
             assert_like_stock(result, expected := stock(call))
             if expected.dtype.kind in "fc":
-                allowed = 4 * call.args[1].size ** 0.5 * np.finfo(expected.dtype).eps * abs(expected).max()
+                allowed = (
+                    4
+                    * call.args[1].size ** 0.5
+                    * np.finfo(expected.dtype).eps
+                    * abs(expected).max()
+                )
                 np.testing.assert_allclose(result, expected, 0, allowed)
             else:
                 np.testing.assert_array_equal(result, expected)

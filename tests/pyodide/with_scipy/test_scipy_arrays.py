@@ -4,6 +4,9 @@ import os
 
 os.environ["SCIPY_ARRAY_API"] = "1"
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 import sklearn
@@ -14,10 +17,15 @@ from support import assert_matches, check_resident, placed
 
 import bridge
 
-pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.parametrize("dtype", "fd")]
+pytestmark = pytest.mark.usefixtures("device")
 rng = np.random.default_rng(0)
 POINTS = rng.standard_normal((300, 12)) * np.linspace(1, 3, 12)
 VALUES = POINTS @ rng.standard_normal(12)
+
+
+@pytest.fixture(params="fd")
+def dtype(request):
+    return request.param
 
 
 def check(model, dtype, targets, method, on_the_cpu):
@@ -74,3 +82,13 @@ def test_transforms(dtype, stem):
 def test_a_cosine_transform_goes_through_the_cpu(dtype):
     x = POINTS[:16].astype(dtype)
     assert_matches(fft.dct(placed(x)), fft.dct(x))
+
+
+@pytest.mark.filterwarnings("ignore:linalg.* ran on the CPU")
+def test_the_manuals_examples():
+    page = (Path(__file__).parents[3] / "docs/scipy.md").read_text()
+    examples = re.findall(r"(?ms)^```python\n(.*?)^```", page)
+    assert len(examples) == 2
+    for code in examples:
+        with sklearn.config_context():
+            exec(code, {})
