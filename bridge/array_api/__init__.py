@@ -15,14 +15,13 @@ from numpy import (
     ones_like, permute_dims, pi, positive, pow, prod, real, reciprocal, remainder, repeat,
     result_type, roll, round, searchsorted, sign, signbit, sin, sinh, sqrt, square, squeeze, stack,
     std, subtract, sum, take, tan, tanh, tensordot, tile, tril, triu, trunc, uint8, uint16, uint32,
-    uint64, unique_all, unique_counts, unique_inverse, unique_values, var, vecdot, where,
-    zeros_like,
+    uint64, unique_all, unique_counts, unique_inverse, var, vecdot, where, zeros_like,
 )  # fmt: skip
 
 from bridge.array_api import fft
 from bridge.array_api._adapted import (
     argsort, astype, broadcast_arrays, clip, cumulative_prod, cumulative_sum, expand_dims, finfo,
-    iinfo, reshape, sort, take_along_axis, unstack,
+    iinfo, reshape, sort, take_along_axis, unique_values, unstack,
 )  # fmt: skip
 from bridge.array_api._creation import (
     __array_namespace_info__, arange, asarray, empty, eye, from_dlpack, full, linspace, meshgrid,

@@ -57,6 +57,11 @@ def reshape(x: Any, /, shape: tuple[int, ...], *, copy: bool | None = None) -> A
     return np.reshape(x, shape) if copy is None else shapes.reshape(x, shape, copy=copy)
 
 
+def unique_values(x: Any, /) -> Any:
+    """Sorted, which scikit-learn counts on and NumPy's own is not."""
+    return np.unique(x, equal_nan=False)
+
+
 class _FloatFacts:
     """NumPy's, with Python's floats."""
 

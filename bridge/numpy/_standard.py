@@ -20,6 +20,10 @@ class Standard(ModuleType):
     def __dir__(self) -> list[str]:
         return dir(self._source)
 
+    def unique_values(self, x: Any, /) -> Any:
+        """Sorted, which scikit-learn counts on and NumPy's own is not."""
+        return self._source.unique(x, equal_nan=False)
+
     def __getattr__(self, name: str) -> Any:
         found = getattr(self._source, name)
         if name == "linalg":

@@ -102,6 +102,7 @@ def test_it_has_every_name():
     assert np.sin == numpy.sin and np.sum.__doc__ == numpy.sum.__doc__
     assert repr(np.arange(2)) == "Array([0, 1])"
     xp = np.ones(1).__array_namespace__()
+    assert xp.unique_values(xp.asarray([1, 2, 0, 9] * 9)).tolist() == [0, 1, 2, 9]
     for whole in (xp.sum(xp.ones(3)), xp.linalg.vector_norm(xp.asarray([3.0]))):
         assert (type(whole), whole.shape, whole.item()) == (bridge.Array, (), 3)
     with pytest.raises(AttributeError, match="float_"):

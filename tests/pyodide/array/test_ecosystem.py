@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,8 @@ def test_the_namespace_has_every_name_and_keyword_of_the_standard():
     assert (
         g.__array_namespace__() is g.__array_namespace__(api_version="2024.12") is bridge.array_api
     )
+    with warnings.catch_warnings(action="ignore"):
+        assert xp.unique_values(G([1, 2, 0, 9] * 9)).tolist() == [0, 1, 2, 9]
     with pytest.raises(ValueError, match="2099"):
         g.__array_namespace__(api_version="2099.12")
 

@@ -60,11 +60,14 @@ def test_ridge(dtype, fit_intercept):
     check(model, dtype, VALUES.astype(dtype), "predict", ["linalg.svd"])
 
 
+@pytest.mark.filterwarnings("ignore:unique.* ran on the CPU")
 @pytest.mark.parametrize("edges", [[0], [-3, 3]])
 def test_logistic_regression(dtype, edges):
     model, labels = LogisticRegression(C=0.01, class_weight="balanced"), np.digitize(VALUES, edges)
     if sklearn.__version__ >= "1.9":
-        return check(model, dtype, labels, "predict_proba", [])
+        return check(
+            model, dtype, labels, "predict_proba", ["unique", "unique_inverse", "download"]
+        )
     # This release has the model only for ndarrays, and converts Arrays while its support is off.
     x = POINTS.astype(dtype)
     result = sklearn.clone(model).fit(placed(x), placed(labels)).predict_proba(placed(x))
