@@ -33,24 +33,24 @@ def _sampled(calls, label):
             yield f"{name} {label} #{place}", variants[place]
 
 
-def blas_cases():
-    for dtype in "fdFD":
-        for sizes in [(2, 2, 1), (64, 64, 8), (32, 70, 64), (200, 200, 64), (2000, 16, 1)]:
-            yield from _sampled(blas_calls.on_vectors(dtype, *sizes), sizes)
-        for sizes in [
-            (2, 2, 2),
-            (32, 32, 32),
-            (100, 100, 4),
-            (16, 130, 16),
-            (520, 8, 8),
-            (2, 130, 128),
-            (1, 260, 128),
-            (5, 5, 1400),
-            (2, 2, 9000),
-        ]:
-            yield from _sampled(blas_calls.on_matrices(dtype, *sizes), sizes)
-        for sizes in [(3, 3), (16, 128), (48, 48), (64, 8), (96, 96), (128, 2), (128, 4), (190, 1)]:
-            yield from _sampled(blas_calls.factoring(dtype, *sizes), sizes)
+def blas_cases(dtype):
+    for sizes in [(2, 2, 1), (64, 64, 8), (32, 70, 64), (200, 200, 64), (2000, 16, 1)]:
+        yield from _sampled(blas_calls.on_vectors(dtype, *sizes), sizes)
+    for sizes in [
+        (2, 2, 2),
+        (16, 16, 16),
+        (32, 32, 32),
+        (100, 100, 4),
+        (16, 130, 16),
+        (520, 8, 8),
+        (2, 130, 128),
+        (1, 260, 128),
+        (5, 5, 1400),
+        (2, 2, 9000),
+    ]:
+        yield from _sampled(blas_calls.on_matrices(dtype, *sizes), sizes)
+    for sizes in [(3, 3), (16, 128), (48, 48), (64, 8), (96, 96), (128, 2), (128, 4), (190, 1)]:
+        yield from _sampled(blas_calls.factoring(dtype, *sizes), sizes)
 
 
 def structured_cases():
@@ -112,6 +112,11 @@ def transform_cases():
             yield f"{name} {shape} {dtype}", partial(getattr(fft, name), x)
 
 
-@pytest.mark.parametrize("cases", [blas_cases, structured_cases, filter_cases, transform_cases])
+@pytest.mark.parametrize("dtype", "fdFD")
+def test_no_routine_is_slower(race, target, dtype):
+    target(*worst_ratio(race, target, blas_cases(dtype)), most=1.1)
+
+
+@pytest.mark.parametrize("cases", [structured_cases, filter_cases, transform_cases])
 def test_no_size_is_slower(race, target, cases):
     target(*worst_ratio(race, target, cases()), most=1.1)

@@ -22,6 +22,7 @@ LOOPS = {
 if "--any-size" in OPTIONS:
     costs.MIN_BLAS_COLUMN = costs.MIN_BLAS_WORK = costs.MIN_FACTORED_SIDE = 0
     costs.MIN_FILTERED_SIZE = costs.MIN_FILTER_WORK = tiling.MIN_LINE = 1
+    tiling.MIN_AVERAGED_LINES = 1, 1
     # Two of signal's tests want the same bits from a transform that we take and one that we leave.
     if PART != "scipy/signal":
         costs.MIN_TRANSFORMED_SIZE = 1

@@ -23,7 +23,7 @@ INLINE bool has_work(const Hook *hook, int m, int n, int k) {
 }
 
 // For a triangle of this side, and so many vectors.
-INLINE bool has_work(const Hook *hook, int side, int count) { return pays(hook, side >= 16) && has_work(hook, side, count, side); }
+INLINE bool has_work(const Hook *hook, int side, int count) { return pays(hook, side >= (count < 8 ? 192 : 16)) && has_work(hook, side, count, side); }
 
 // x - x is NaN unless x is finite, and 0 otherwise.
 template <class T> HOT bool is_finite(const T *x, int count) {

@@ -16,23 +16,31 @@ template <class T> struct Columns {
   int count(int col) const { return bottom(col) - top(col) - 1; }
 };
 
-template <bool CONJUGATES, class T> HOT T dot(const T *x, const T *y, int count) {
-  typedef typename Lanes<T>::Register Register;
-  enum { COUNT = Lanes<T>::COUNT };
-  auto term = [](auto left, auto right) { return (CONJUGATES ? conjugate(left) : left) * right; };
-  Register sums[4] = {};
-  int i = 0;
-  for (; i + 4 * COUNT <= count; i += 4 * COUNT)
-    UNROLL for (int v = 0; v < 4; v++) sums[v] = sums[v] + term(((const Register *)(x + i))[v], ((const Register *)(y + i))[v]);
-  _Pragma("clang loop unroll(disable)") for (; i + COUNT <= count; i += COUNT)
-    sums[0] = sums[0] + term(*(const Register *)(x + i), *(const Register *)(y + i));
-  T sum = Lanes<T>::sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
-  _Pragma("clang loop vectorize(disable) unroll(disable)") for (; i < count; i++) sum = sum + term(x[i], y[i]);
-  return sum;
-}
+INLINE Pair exchanged(Pair x) { return Pair{x[1], x[0]}; }
+INLINE Quad exchanged(Quad x) { return Quad{x[1], x[0], x[3], x[2]}; }
 
-template <class T> INLINE T dot(const char *operation, const T *x, const T *y, int count) {
-  return IS_COMPLEX<T> && is_letter(operation, 'C') ? dot<IS_COMPLEX<T>>(x, y, count) : dot<false>(x, y, count);
+// For complex numbers, the four products of their parts are summed apart and joined at the end.
+template <class T> HOT T dot(const char *operation, const T *x, const T *y, int count) {
+  typedef typename Lanes<Part<T>>::Register Register;
+  enum { COUNT = Lanes<T>::COUNT };
+  Register straight[4] = {}, crossed[4] = {};
+  auto add = [&](int v, int i) {
+    Register left = *(const Register *)(x + i), right = *(const Register *)(y + i);
+    straight[v] += left * right;
+    if constexpr (IS_COMPLEX<T>) crossed[v] += left * exchanged(right);
+  };
+  int i = 0;
+  for (; i + 4 * COUNT <= count; i += 4 * COUNT) UNROLL for (int v = 0; v < 4; v++) add(v, i + v * COUNT);
+  _Pragma("clang loop unroll(disable)") for (; i + COUNT <= count; i += COUNT) add(0, i);
+  auto total = [](Register *sums) { return Lanes<T>::sum({(sums[0] + sums[1]) + (sums[2] + sums[3])}); };
+  bool conjugates = is_letter(operation, 'C');
+  T sum = total(straight);
+  if constexpr (IS_COMPLEX<T>) {
+    Part<T> sign = conjugates ? -1 : 1;
+    sum = T(real(sum) - sign * imaginary(sum), real(total(crossed)) + sign * imaginary(total(crossed)));
+  }
+  _Pragma("clang loop vectorize(disable) unroll(disable)") for (; i < count; i++) sum = sum + (conjugates ? conjugate(x[i]) : x[i]) * y[i];
+  return sum;
 }
 
 // Here OpenBLAS does skip a zero.
@@ -117,7 +125,9 @@ template <class T> bool general_product(const Hook *hook, Storage storage, Given
   bool is_plain = is_letter(operation, 'N');
   given.x.rows = is_plain ? given.n : given.m, given.y.rows = is_plain ? given.m : given.n;
   if (storage == FULL) {
-    if (!pays(hook, 2 * given.m >= hook->min_size && given.n >= 16 && 2.0 * given.m * given.n >= hook->min_size * hook->min_size)) return false;
+    // OpenBLAS adds up a few float32 columns as fast.
+    int least_cols = is_plain && sizeof(T) == 4 ? 32 : 16;
+    if (!pays(hook, 2 * given.m >= hook->min_size && given.n >= least_cols && 2.0 * given.m * given.n >= hook->min_size * hook->min_size)) return false;
     return gemm(given.alpha, operand(given.a, given.pitch, given.y.rows, given.x.rows, operation), given.x, T(1), given.y), true;
   }
   Columns<T> a = {given.a + given.above, given.m, given.n, given.above, given.below, given.pitch - 1};

@@ -65,7 +65,7 @@ _ROUTINES = {
     "syr2 her2": Routine("u", "{0}", "ixyiiiiiii>i", "3*.2.-.4"),
     "spr2 hpr2": Routine("u", "{0}", "ixyiiiiii>i", "3*.2.-."),
     # bridge/native/openblas/matrices.h knows this probe.
-    "gemm": _on_matrices("oo", "{0}{1}", "234*.5.6*.7"),
+    "gemm": _on_matrices("oo", "{0}{1}", "234*.5.6*.7", costs.MIN_BLAS_WORK // 8),
     "symm symm hemm": _on_matrices("su", "{0}{1}", "23*.4.5*.6"),
     "syrk syrk herk": _on_matrices("uo", "{0}{1}", "23*.4*.5"),
     "syr2k syr2k her2k": _on_matrices("uo", "{0}{1}", "23*.4.5*.6"),

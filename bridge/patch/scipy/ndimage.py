@@ -126,10 +126,8 @@ def _correlate(
 
 def _probe(name: str, windows: list[Any]) -> NDArray:
     """Its sums are not exact, so it shows their order. The bytes go out of range."""
-    function, image = (
-        getattr(sys.modules["scipy.ndimage"], name),
-        1 / np.linspace(-0.3, 0.4, 66).reshape(2, 33),
-    )
+    function = getattr(sys.modules["scipy.ndimage"], name)
+    image = 1 / np.linspace(-0.3, 0.4, 514).reshape(2, 257)
     modes = "nearest", "wrap", "reflect", "mirror", "constant", "grid-wrap", "grid-constant"
     cases = [(windows[0], mode, "d") for mode in modes] + [
         (x, "wrap", y) for x in windows for y in "dB"

@@ -13,6 +13,8 @@ from bridge.core.dtypes import NDArray, Shape
 # In elements: what the kernel sums at once, and the most that suits the cache.
 _BLOCK, _WIDEST, _TILE_SIZE = 16, 1040, 2**17
 MIN_LINE = 2 * _BLOCK
+# A running mean is little work, so it needs longer lines: if it moves across them, and along them.
+MIN_AVERAGED_LINES = 64, 256
 
 
 class Border(enum.IntEnum):
@@ -131,8 +133,11 @@ def correlate(
     if plan is None:
         return False
     (spans, pitches, size), dtype = plan, window.weights.dtype
+    line = Span(*spans[-1].tolist())
+    if window.terms is Terms.RUNNING_MEAN and line.results < MIN_AVERAGED_LINES[line.window > 1]:
+        return False
     try:
-        lines = np.empty((2, int(spans[-1, Span._fields.index("tile")]) + _BLOCK), dtype)
+        lines = np.empty((2, line.tile + _BLOCK), dtype)
         buffer = np.zeros(size + _BLOCK, dtype)
         run = native.function_of("filters")
     except (MemoryError, ValueError, OSError):

@@ -10,6 +10,7 @@ from support import assert_like_stock, assert_same_bits, awkward, check_like_sto
 
 import bridge
 from bridge.core.native import stock
+from bridge.patch.scipy import tiling
 
 MODES = "reflect constant nearest mirror wrap grid-mirror grid-constant grid-wrap".split()
 SHAPES = [(70_001,), (270, 250), (1100, 61), (2, 33_000), (22_000, 3), (150, 147, 3), (37, 45, 41)]
@@ -50,7 +51,8 @@ def drawn_filter(rng, rank):
 
 
 @pytest.mark.parametrize("mode", MODES)
-def test_ndimage_gives_stocks_bits(request, mode):
+def test_ndimage_gives_stocks_bits(request, monkeypatch, mode):
+    monkeypatch.setattr(tiling, "MIN_AVERAGED_LINES", (1, 1))
     rng = np.random.default_rng([request.config.getoption("seed"), MODES.index(mode)])
     # Our `exp` would round a Gaussian's weights otherwise.
     with bridge.install(only="scipy"):
@@ -63,6 +65,17 @@ def test_ndimage_gives_stocks_bits(request, mode):
                 result = call()
             assert f"scipy.ndimage.{name}" in seen.loops, (case, call)
             assert_same_bits(result, stock(call))
+
+
+@pytest.mark.parametrize(
+    ("columns", "axis", "is_ours"), [(63, 0, False), (64, 0, True), (255, 1, False), (256, 1, True)]
+)
+def test_a_running_mean_needs_long_lines(rng, columns, axis, is_ours):
+    call = partial(ndimage.uniform_filter1d, rng.standard_normal((1100, columns)), 3, axis)
+    with bridge.install(), bridge.profile() as seen:
+        result = call()
+    assert ("scipy.ndimage.uniform_filter1d" in seen.loops) == is_ours
+    assert_same_bits(result, call())
 
 
 def test_an_output_that_meets_the_input(rng):
