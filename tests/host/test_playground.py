@@ -157,7 +157,9 @@ def test_every_example_runs(visitor):
         assert canvases == (visitor.driver.find_elements("css selector", drawn) if drawn else [])
         colours = """const [canvas] = arguments, {width, height} = canvas;
             return new Set(canvas.getContext("2d").getImageData(0, 0, width, height).data).size"""
-        assert all(visitor.driver.execute_script(colours, x) > 20 for x in canvases)
+        # The browser's test camera has flat colours, which the filter rounds to six levels.
+        shades = 6 if "video" in name else 20
+        assert all(visitor.driver.execute_script(colours, x) > shades for x in canvases), name
 
 
 FILMING = """from playground import page
