@@ -2,7 +2,7 @@
 
     python -m tools.scipy_wheels
 
-No registry has them for WASM. This needs micromamba, make and a C compiler, and about 40 minutes
+No registry has them for WASM. This needs micromamba, make and a C compiler, and about 50 minutes
 of CPU time the first time. The wheels are for tests only: they lack Pythran's code and `scipy.odr`.
 
 build/scipy is as near to the release as can be. scipy-newer has the next scikit-learn, and the
