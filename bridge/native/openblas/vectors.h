@@ -16,9 +16,6 @@ template <class T> struct Columns {
   int count(int col) const { return bottom(col) - top(col) - 1; }
 };
 
-INLINE Pair exchanged(Pair x) { return Pair{x[1], x[0]}; }
-INLINE Quad exchanged(Quad x) { return Quad{x[1], x[0], x[3], x[2]}; }
-
 // For complex numbers, the four products of their parts are summed apart and joined at the end.
 template <class T> HOT T dot(const char *operation, const T *x, const T *y, int count) {
   typedef typename Lanes<Part<T>>::Register Register;
@@ -37,7 +34,8 @@ template <class T> HOT T dot(const char *operation, const T *x, const T *y, int 
   T sum = total(straight);
   if constexpr (IS_COMPLEX<T>) {
     Part<T> sign = conjugates ? -1 : 1;
-    sum = T(real(sum) - sign * imaginary(sum), real(total(crossed)) + sign * imaginary(total(crossed)));
+    T mixed = total(crossed);
+    sum = T(real(sum) - sign * imaginary(sum), real(mixed) + sign * imaginary(mixed));
   }
   _Pragma("clang loop vectorize(disable) unroll(disable)") for (; i < count; i++) sum = sum + (conjugates ? conjugate(x[i]) : x[i]) * y[i];
   return sum;

@@ -21,10 +21,14 @@ struct TwoComplex64 {
   Quad parts = {};
 };
 
+// Each real part changes places with its imaginary one.
+INLINE Pair exchanged(Pair x) { return Pair{x[1], x[0]}; }
+INLINE Quad exchanged(Quad x) { return Quad{x[1], x[0], x[3], x[2]}; }
+
 INLINE Complex operator+(Complex x, Complex y) { return x.parts + y.parts; }
 INLINE Complex operator-(Complex x, Complex y) { return x.parts - y.parts; }
 INLINE Complex operator*(Complex x, Complex y) {
-  return x.parts[0] * y.parts + Pair{-x.parts[1], x.parts[1]} * Pair{y.parts[1], y.parts[0]};
+  return x.parts[0] * y.parts + Pair{-x.parts[1], x.parts[1]} * exchanged(y.parts);
 }
 INLINE Complex64 operator+(Complex64 x, Complex64 y) { return {x.parts[0] + y.parts[0], x.parts[1] + y.parts[1]}; }
 INLINE Complex64 operator-(Complex64 x, Complex64 y) { return {x.parts[0] - y.parts[0], x.parts[1] - y.parts[1]}; }
@@ -35,7 +39,7 @@ INLINE TwoComplex64 operator+(TwoComplex64 x, TwoComplex64 y) { return {x.parts 
 INLINE TwoComplex64 operator-(TwoComplex64 x, TwoComplex64 y) { return {x.parts - y.parts}; }
 INLINE TwoComplex64 operator*(TwoComplex64 x, TwoComplex64 y) {
   Quad a = x.parts, b = y.parts;
-  return {Quad{a[0], a[0], a[2], a[2]} * b + __builtin_shufflevector(-a, a, 1, 5, 3, 7) * Quad{b[1], b[0], b[3], b[2]}};
+  return {Quad{a[0], a[0], a[2], a[2]} * b + __builtin_shufflevector(-a, a, 1, 5, 3, 7) * exchanged(b)};
 }
 INLINE TwoComplex64 operator*(Complex64 x, TwoComplex64 y) { return TwoComplex64{{x.parts[0], x.parts[1], x.parts[0], x.parts[1]}} * y; }
 
